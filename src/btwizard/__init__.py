@@ -1,0 +1,1 @@
+"""The MQL5 Wizard for backtrader."""

@@ -1,0 +1,49 @@
+"""The `btwizard` command."""
+
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from btwizard.cli import commands
+from btwizard.errors import WizardError
+
+
+def build_app() -> App:
+    app = App(
+        name="btwizard",
+        help="Compose signals, backtest them on FX bars, and optimise the result.",
+        version=lambda: version("btwizard"),
+        default_parameter=Parameter(negative=(), show_default=False),
+        result_action="return_value",
+    )
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None, default_command: str | None = None) -> int:
+    """Run a command line and return its exit code. A command may return a code of its own."""
+    app = build_app()
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if default_command and not (words and words[0] in app):
+        words.insert(0, default_command)
+    try:
+        return int(app(words, exit_on_error=False, print_error=False) or 0)
+    except (WizardError, CycloptsError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(f"error: {error.strerror or error}: {error.filename or ''}".rstrip(": "), file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,1 @@
+"""The backtrader plugin: broker, feed and indicator."""

@@ -1,0 +1,1 @@
+"""The trading rules in a compiled loop over many settings."""

@@ -1,0 +1,1 @@
+"""Daily use: take in new bars and say what to do next."""

@@ -1,0 +1,129 @@
+"""Bid-price bars, checked and oldest first."""
+
+import hashlib
+from dataclasses import dataclass, fields, replace
+from datetime import date
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from btwizard.arrays import Bools, Floats, Times
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DAY = np.timedelta64(86_400, "s")
+
+# With no time zone, a stamp may be as far east as Tokyo or as far west as Los Angeles.
+_EAST = np.timedelta64(9, "h")
+_WEST = np.timedelta64(8, "h")
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """One symbol's bars. Every array has a value a bar; times are `datetime64[s]`."""
+
+    symbol: str
+    time: Times
+    """The bar's name: its trading date, or the opening stamp of an intraday bar."""
+    open: Floats
+    high: Floats
+    low: Floats
+    close: Floats
+    volume: Floats
+    """Zero where the source has none."""
+    spread: Floats
+    """The source's own ask less bid, as a price. NaN where unknown."""
+    jump_from: Floats
+    """The last price traded through before a jump to the close. NaN where the bar moves to its close."""
+    trading_day: Times
+    """The `datetime64[D]` that the bar belongs to. Swap and rollover spreads fall where it changes."""
+    known_from: Times
+    """The earliest UTC time at which the bar may have closed. A decision on it may use nothing later."""
+    known_by: Times
+    """The latest such time. Read as a side series, the bar counts as unknown until then."""
+    period: np.timedelta64
+    close_only: bool = False
+    source: str = "prices given in Python"
+    repairs: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        symbol: str,
+        time: Any,
+        close: Any,
+        open: Any = None,
+        high: Any = None,
+        low: Any = None,
+        **rest: Any,
+    ) -> Self:
+        """Bars from clean arrays, with no checks. Fields left out get the values for an unknown time zone.
+
+        With closes alone, each bar opens at the previous close and jumps to its own.
+        """
+        time, close = np.asarray(time, "datetime64[s]"), np.asarray(close, float)
+        close_only = open is None
+        if close_only:
+            open = np.concatenate([close[:1], close[:-1]])
+            high, low = np.maximum(open, close), np.minimum(open, close)
+        period = rest.pop("period") if "period" in rest else usual_step(time)
+        defaults: dict[str, Any] = {
+            "volume": np.zeros(len(time)),
+            "spread": np.full(len(time), np.nan),
+            "jump_from": open.copy() if close_only else np.full(len(time), np.nan),
+            "trading_day": time.astype("datetime64[D]"),
+            # A lone price may have been seen at any moment of its period.
+            "known_from": (time if close_only else time + period) - _EAST,
+            "known_by": time + period + _WEST,
+        }
+        open, high, low = (np.asarray(prices, float) for prices in (open, high, low))
+        return cls(
+            symbol, time, open, high, low, close, period=period, close_only=close_only, **defaults | rest
+        )
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def select(self, rows: slice | Bools) -> Self:
+        return replace(self, **{name: values[rows] for name, values in self.columns().items()})
+
+    def columns(self) -> dict[str, Any]:
+        """The per-bar arrays, by field name."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+    def rows_between(self, first: date | None, last: date | None) -> slice:
+        """The rows whose trading day lies from `first` to `last`, both included."""
+        start = 0 if first is None else int(np.searchsorted(self.trading_day, np.datetime64(first)))
+        stop = (
+            len(self)
+            if last is None
+            else int(np.searchsorted(self.trading_day, np.datetime64(last), "right"))
+        )
+        return slice(start, max(start, stop))
+
+    def labels(self) -> list[str]:
+        """Each bar's name in ISO 8601: a date for daily bars, otherwise a date and a time."""
+        return list(np.datetime_as_string(self.time, "D" if self.period >= DAY else "s").tolist())
+
+    def digest(self) -> str:
+        """A hash of everything that a signal or an engine can see."""
+        digest = hashlib.sha256(f"{self.symbol} {self.period} {self.close_only}".encode())
+        for values in self.columns().values():
+            digest.update(values.tobytes())
+        return digest.hexdigest()
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        prices = {name: getattr(self, name) for name in ("open", "high", "low", "close", "volume")}
+        return pd.DataFrame(prices, index=pd.DatetimeIndex(self.time, name="time"))
+
+
+def usual_step(time: Times) -> np.timedelta64:
+    """The commonest distance between neighbouring stamps, or a day when there are too few to tell."""
+    if len(time) < 2:
+        return DAY
+    steps, counts = np.unique(np.diff(time), return_counts=True)
+    return np.timedelta64(steps[counts.argmax()], "s")

@@ -1,0 +1,99 @@
+"""Finding plug-ins: by entry point, or as `file.py:Class`. Built-in ones get no special treatment."""
+
+import hashlib
+import importlib
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar, Literal, TypeVar
+
+from btwizard import settings as declared
+from btwizard.errors import WizardError, suggest
+
+Group = Literal["signals", "money", "trailing", "sources", "wrappers", "strategies", "instruments"]
+Base = TypeVar("Base")
+
+_NOUNS = {
+    "signals": "signal",
+    "money": "money rule",
+    "trailing": "trailing rule",
+    "sources": "data source",
+    "wrappers": "strategy wrapper",
+}
+
+
+class Plugin:
+    """A class whose settings are declared in a nested `Settings` class."""
+
+    Settings: ClassVar[type[declared.Settings]] = declared.Settings
+    settings: Any
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = self.Settings.parse(settings)
+
+
+@cache
+def registered(group: Group) -> Mapping[str, EntryPoint]:
+    """The installed plug-ins of a group, by name. None is imported yet."""
+    return {point.name: point for point in sorted(entry_points(group=f"btwizard.{group}"))}
+
+
+def find_plugin(group: Group, kind: str | type, base: type[Base]) -> type[Base]:
+    """The class that `kind` names: a registered name, `file.py:Class`, `module:Class`, or the class itself."""
+    found = _load(group, kind) if isinstance(kind, str) else kind
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise WizardError(f"'{kind}' is not a {_NOUNS[group]}: it must be a subclass of {base.__name__}.")
+    if missing := sorted(getattr(found, "__abstractmethods__", ())):
+        raise WizardError(f"The {_NOUNS[group]} {found.__name__} lacks the methods: {', '.join(missing)}.")
+    return found
+
+
+def kind_name(group: Group, kind: str | type) -> str:
+    """The text by which `find_plugin` finds `kind` again."""
+    if isinstance(kind, str):
+        return kind
+    for name, point in registered(group).items():
+        if point.attr == kind.__name__ and kind.__module__.startswith(point.module):
+            return name
+    return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def _load(group: Group, kind: str) -> Any:
+    place, colon, name = kind.rpartition(":")
+    if not colon:
+        known = registered(group)
+        if point := known.get(kind) or known.get(kind.lower()):
+            return point.load()
+        if kind.endswith(".py"):
+            raise WizardError(f"Name the class as well as its file, as in {kind}:MyClass.")
+        raise WizardError(f"Unknown {_NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")
+    try:
+        module = _import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
+    except WizardError:
+        raise
+    except Exception as error:
+        raise WizardError(f"Cannot import {place}: {type(error).__name__}: {error}") from error
+    if not hasattr(module, name):
+        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
+        raise WizardError(f"{place} has no class '{name}'. {suggest(name, classes)}")
+    return getattr(module, name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise WizardError(f"No such file: {path}")
+    source = path.read_bytes()
+    # Named by its content, so that it shadows no module and an edited file is read again.
+    name = f"btwizard_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path.resolve())
+        try:
+            exec(compile(source, module.__file__, "exec"), vars(module))
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

@@ -1,0 +1,1 @@
+"""Optimising, walk-forward testing and scouting."""

@@ -1,0 +1,122 @@
+"""Settings, each declared once. Validation, strategy files, search ranges and docs all read the declaration."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Self, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
+
+from btwizard.errors import WizardError, suggest
+
+_BOUND_SIGNS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
+
+
+def setting(
+    default: Any, help: str, *, search: tuple[float, float, float] | None = None, **bounds: Any
+) -> Any:
+    """Declare a setting. `bounds` are pydantic's (`ge`, `lt`, ...); `search` is a start, stop and step."""
+    extra: dict[str, Any] = {"search": list(search)} if search else {}
+    return Field(default, description=help, json_schema_extra=extra, **bounds)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """One setting, as listings and searches see it."""
+
+    name: str
+    default: Any
+    help: str
+    allowed: str
+    choices: tuple[Any, ...]
+    search: tuple[float, float, float] | None
+
+
+class Settings(BaseModel):
+    """A frozen group of settings that rejects unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _accept_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        kinds = _kinds(cls.model_fields[info.field_name or ""].annotation)
+        if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
+            raise ValueError("should be a number")
+        if isinstance(value, str) and value.strip().lower() in _choices(kinds):
+            return value.strip().lower()
+        if any(get_origin(kind) is tuple for kind in kinds) and isinstance(value, int | float | str | dict):
+            return (value,)
+        return value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], section: str = "") -> Self:
+        """Validate a user's values. `section` is the dotted place of these keys, for the message."""
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            raise WizardError(cls._explain(error, section)) from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError, section: str) -> str:
+        fault = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        place = [str(part) for part in fault["loc"] if isinstance(part, str) and part.isidentifier()]
+        key = ".".join(filter(None, [section, *place]))
+        if fault["type"] == "extra_forbidden":
+            known = [declared.name for declared in cls.declarations()]
+            return f"Unknown setting '{key}'. {suggest(place[-1], known) if len(place) == 1 else ''}".strip()
+        if fault["type"] == "missing":
+            return f"The setting '{key}' is required."
+        reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
+        if not place:
+            return f"{section}: {reason}." if section else f"{reason}."
+        return f"{key} = {fault['input']!r}: {reason}."
+
+    @classmethod
+    def declarations(cls) -> Iterator[Declaration]:
+        for name, field in cls.model_fields.items():
+            extra: Any = field.json_schema_extra or {}
+            yield Declaration(
+                name=field.alias or name,
+                default=None if field.is_required() else field.default,
+                help=field.description or "",
+                allowed=_describe(field),
+                choices=_choices(_kinds(field.annotation)),
+                search=tuple(extra["search"]) if "search" in extra else None,
+            )
+
+    @classmethod
+    def path_keys(cls) -> list[str]:
+        """The settings declared as `Path`, which a strategy file gives relative to its own folder."""
+        return [name for name, field in cls.model_fields.items() if Path in _kinds(field.annotation)]
+
+    def to_table(self) -> dict[str, Any]:
+        """Plain values that `parse` reads back, fit for JSON and TOML."""
+        return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+def _kinds(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _choices(kinds: tuple[Any, ...]) -> tuple[Any, ...]:
+    if bool in kinds:
+        return (False, True)
+    return tuple(choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind))
+
+
+def _describe(field: FieldInfo) -> str:
+    kinds = _kinds(field.annotation)
+    if choices := _choices(kinds):
+        return ", ".join(str(choice).lower() for choice in choices)
+    names = {int: "whole number", float: "number", str: "text", Path: "file", tuple: "list"}
+    kind = get_origin(kinds[0]) or kinds[0]
+    bounds = [
+        f"{sign} {getattr(bound, word):g}"
+        for bound in field.metadata
+        for word, sign in _BOUND_SIGNS.items()
+        if getattr(bound, word, None) is not None
+    ]
+    return ", ".join([names.get(kind, getattr(kind, "__name__", "value")), *bounds])

@@ -1,0 +1,1 @@
+"""The Signal contract, compositions and the vote."""

@@ -1,0 +1,140 @@
+"""Which signals vote, and how. A description only: each run builds fresh signals from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from btwizard.errors import WizardError, suggest
+from btwizard.plugins import find_plugin, kind_name
+from btwizard.settings import Settings, setting
+from btwizard.signal.contract import Context, Signal
+
+GROUP = "group"
+MAX_SIGNALS = 64
+
+
+class Seat(Settings):
+    """The keys that every signal has, besides its own."""
+
+    weight: float = setting(
+        1.0, "Multiplies the signal's net score in the vote", ge=0, le=100, search=(0, 1, 0.1)
+    )
+    invert: bool = setting(False, "Subtract the signal's term from the vote")
+    ignore: bool = setting(False, "Leave the signal out altogether, also from the divisor")
+    symbol: str | None = setting(None, "Read this symbol's bars, not the traded ones")
+    data: str | None = setting(None, "Read bars from this source or file, not the strategy's")
+    timeframe: str | None = setting(None, "Read bars of this coarser time frame, such as W1")
+
+
+@dataclass(frozen=True)
+class Voter:
+    """One signal of a composition, or a group of them that votes as one."""
+
+    name: str
+    kind: str | type
+    seat: Seat
+    settings: Mapping[str, Any]
+    """The signal's own settings, as the user gave them."""
+    members: "Composition | None" = None
+    """A group's signals."""
+
+    @classmethod
+    def from_table(cls, name: str, table: Mapping[str, Any], section: str = "signals") -> "Voter":
+        place = f"{section}.{name}"
+        if not isinstance(table, Mapping):
+            raise WizardError(f"{place} must be a table of settings, such as [{place}].")
+        own = dict(table)
+        kind = own.pop("kind", GROUP if "signals" in own else name)
+        if not isinstance(kind, str | type):
+            raise WizardError(f"{place}.kind = {kind!r}: should be the name of a signal.")
+        seat = Seat.parse({key: own.pop(key) for key in Seat.model_fields if key in own}, place)
+        if kind == GROUP:
+            members = Composition.from_table(own.pop("signals", {}), f"{place}.signals")
+            _refuse_unknown(own, [], place)
+            return cls(name, kind, seat, {}, members)
+        declared = _signal_class(kind).Settings
+        _refuse_unknown(own, [setting.name for setting in declared.declarations()], place)
+        declared.parse(own, place)
+        return cls(name, kind, seat, own)
+
+    def signal_class(self) -> type[Signal]:
+        return _signal_class(self.kind)
+
+    def build(self, context: Context) -> Signal:
+        return self.signal_class()(context, **self.settings)
+
+    def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
+        """What `from_table` reads back. Without `defaults`, the signal's own keys are those that were given."""
+        own: Mapping[str, Any] = self.settings
+        if self.members:
+            own = {"signals": self.members.to_table(defaults=defaults)}
+        elif defaults:
+            own = self.signal_class().Settings.parse(own).to_table()
+        kind = kind_name("signals", self.kind) if defaults else self.kind
+        return {"kind": kind, **self.seat.to_table(), **own}
+
+
+@dataclass(frozen=True)
+class Composition:
+    """The signals of a strategy. It is not iterable, so `optstrategy` never takes it for a grid axis."""
+
+    voters: tuple[Voter, ...]
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any], section: str = "signals") -> "Composition":
+        if not isinstance(table, Mapping) or not table:
+            raise WizardError(f"Give at least one signal, as a table such as [{section}.mlp].")
+        if len(table) > MAX_SIGNALS:
+            raise WizardError(f"{section} has {len(table)} signals; the limit is {MAX_SIGNALS}.")
+        voters = tuple(Voter.from_table(name, values, section) for name, values in table.items())
+        if all(voter.seat.ignore for voter in voters):
+            raise WizardError(f"Every one of {section} is ignored, so nothing would vote.")
+        return cls(voters)
+
+    @property
+    def active(self) -> tuple[Voter, ...]:
+        return tuple(voter for voter in self.voters if not voter.seat.ignore)
+
+    def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
+        return {voter.name: voter.to_table(defaults=defaults) for voter in self.voters}
+
+
+def compose(*kinds: str | type | Mapping[str, Any], **named: str | type | Mapping[str, Any]) -> Composition:
+    """Describe a set of signals. Each is a kind, a class, or a table with `kind` and any settings.
+
+    >>> [voter.name for voter in compose("rsi", slow={"kind": "ma", "period": 50, "weight": 0.5}).voters]
+    ['rsi', 'slow']
+    """
+    tables = {name: _as_table(given) for name, given in named.items()}
+    unnamed: dict[str, Any] = {}
+    for table in map(_as_table, kinds):
+        unnamed[free_name(table.get("kind", GROUP), {**tables, **unnamed})] = table
+    return Composition.from_table(unnamed | tables)
+
+
+def free_name(kind: str | type, taken: Mapping[str, Any]) -> str:
+    """The name of a signal that was given none: its kind, numbered from 2 when that is taken."""
+    stem = kind.__name__ if isinstance(kind, type) else Path(kind.rpartition(":")[2]).name
+    stem = stem if isinstance(kind, type) or ":" in kind else stem.lower()
+    return next(
+        name for count in range(1, len(taken) + 2) if (name := stem + str(count) * (count > 1)) not in taken
+    )
+
+
+def _as_table(given: str | type | Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(given, Signal):
+        raise WizardError(f"Give the class {type(given).__name__}, not an object: each run builds its own.")
+    return dict(given) if isinstance(given, Mapping) else {"kind": given}
+
+
+def _signal_class(kind: str | type) -> type[Signal]:
+    return find_plugin("signals", kind, Signal)  # type: ignore[type-abstract]
+
+
+def _refuse_unknown(given: Mapping[str, Any], own_keys: list[str], place: str) -> None:
+    for key in given:
+        if key not in own_keys:
+            raise WizardError(
+                f"Unknown setting '{place}.{key}'. {suggest(key, [*own_keys, *Seat.model_fields])}"
+            )

@@ -1,0 +1,1 @@
+"""Repeatable experiments with the learning signals."""

@@ -1,0 +1,1 @@
+"""The rules of orders, fills and the account. Nothing here knows of backtrader."""

@@ -1,0 +1,45 @@
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from btwizard.cli.app import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Keep the user's own cache out of the tests. Workers and child processes inherit this one."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="btwizard-tests-", ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        os.environ["BTWIZARD_CACHE_DIR"] = os.environ.get("BTWIZARD_TEST_CACHE_DIR", folder.name)
+
+
+@pytest.fixture(scope="session")
+def market_dir():
+    """The folder of real market files, which are not part of the project."""
+    if not os.environ.get("BTWIZARD_MARKET_DIR"):
+        pytest.skip("BTWIZARD_MARKET_DIR is not set")
+    return Path(os.environ["BTWIZARD_MARKET_DIR"]).resolve()
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process."""
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        return Outcome(code, *capsys.readouterr())
+
+    return run
