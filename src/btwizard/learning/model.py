@@ -1,0 +1,28 @@
+"""The pure part of a learner. Importing this loads JAX."""
+
+from abc import abstractmethod
+from typing import Any
+
+import equinox as eqx
+import numpy as np
+from jax import Array
+
+
+class Model(eqx.Module):
+    """A first state and a pure step.
+
+    Mark the fields that shape the computation as `eqx.field(static=True)`. The others, such as a
+    learning rate, are passed at run time, so a search over them compiles once.
+    """
+
+    @abstractmethod
+    def init(self, random: np.random.Generator) -> Any:
+        """The state before any bar: a tree of arrays. Their places in it name them in a checkpoint."""
+
+    @abstractmethod
+    def step(self, state: Any, inputs: dict[str, Array], learning: Array) -> tuple[Any, dict[str, Array]]:
+        """Learn from the labels that this bar completes, if `learning`, and then forecast.
+
+        The answers are `long` and `short` in 0..100, optionally `proposals` shaped (side, field), and any
+        diagnostics. A diagnostic named `loss` is watched for divergence.
+        """

@@ -1,0 +1,76 @@
+"""Made-up prices with a known edge, to measure how much of it a signal finds."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.errors import WizardError, suggest
+from btwizard.market.bars import Bars
+from btwizard.signal.contract import Scores
+
+Kind = Literal["linear", "lag", "product", "flip", "noise"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+JUDGED_BARS = 2_000
+
+_USUAL_LAG_AND_STRENGTH = {
+    "linear": (1, 0.3),
+    "lag": (7, -0.3),
+    "product": (1, 0.5),
+    "flip": (1, 0.3),
+    "noise": (1, 0.0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Planted:
+    """Bars whose log return is `volatility * moves`, where a move is its `edge` plus standard normal noise."""
+
+    bars: Bars
+    edge: Floats
+    moves: Floats
+
+    def captured(self, scores: Scores, last: int = JUDGED_BARS) -> float:
+        """The share of the edge that the sign of each previous score earned: 1 is all of it, 0 is chance."""
+        sides = _sides(scores, last)
+        edge = self.edge[-len(sides) :]
+        return float(sides @ edge / np.abs(edge).sum()) if edge.any() else np.nan
+
+    def hit_rate(self, scores: Scores, last: int = JUDGED_BARS) -> float:
+        """How often a score that took a side called the next move."""
+        sides = _sides(scores, last)
+        hits = (sides * self.moves[-len(sides) :] > 0)[sides != 0]
+        return float(hits.mean()) if len(hits) else np.nan
+
+
+def plant(
+    kind: Kind,
+    seed: int = 0,
+    *,
+    count: int = 5_000,
+    lag: int | None = None,
+    strength: float | None = None,
+    price: float = 1.1,
+    volatility: float = 0.005,
+) -> Planted:
+    """Daily closes with an edge of `strength` times the move `lag` bars back.
+
+    `product` takes the sign of that move times the one before it, and `flip` changes sign half-way.
+    """
+    if kind not in KINDS:
+        raise WizardError(f"Unknown planted series '{kind}'. {suggest(kind, KINDS)}")
+    usual_lag, usual_strength = _USUAL_LAG_AND_STRENGTH[kind]
+    lag, strength = lag or usual_lag, usual_strength if strength is None else strength
+    moves = np.random.default_rng([seed, KINDS.index(kind)]).standard_normal(count)
+    edge = np.zeros(count)
+    for bar in range(lag + 1, count):
+        cause = np.sign(moves[bar - lag] * moves[bar - lag - 1]) if kind == "product" else moves[bar - lag]
+        edge[bar] = strength * (-cause if kind == "flip" and bar >= count // 2 else cause)
+        moves[bar] += edge[bar]
+    days = np.busday_offset("2000-01-03", np.arange(count))
+    return Planted(Bars.of("EURUSD", days, price * np.exp(volatility * moves.cumsum())), edge, moves)
+
+
+def _sides(scores: Scores, last: int) -> Floats:
+    return np.asarray(np.sign(scores.long - scores.short)[:-1][-last:], float)

@@ -1,0 +1,94 @@
+"""Running a model: one compiled loop serves a single bar and a whole history. Importing this loads JAX."""
+
+import os
+from functools import cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.experimental.compilation_cache import compilation_cache
+
+from btwizard.errors import WizardError
+from btwizard.learning.model import Model
+from btwizard.signal.contract import State
+from btwizard.storage import cache_folder
+
+CHUNK = 256
+MAX_CACHE_BYTES = 500_000_000
+
+
+class Member:
+    """One seed's state, and the means to move it on."""
+
+    def __init__(self, model: Model, random: np.random.Generator) -> None:
+        _refuse_forked()
+        self._model = model
+        with jax.enable_x64(False):
+            self._state = _on_processor(model.init(random))
+
+    def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:
+        """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
+        _refuse_forked()
+        with jax.enable_x64(False):
+            self._state, answers = _run(self._model, self._state, inputs, count, learning)
+        return dict(answers)
+
+    def state(self) -> State:
+        _refuse_forked()
+        return {name: np.array(leaf) for name, leaf in self._leaves().items()}
+
+    def restore(self, state: State) -> None:
+        _refuse_forked()
+        leaves = [state[name] for name in self._leaves()]
+        self._state = _on_processor(jax.tree.unflatten(jax.tree.structure(self._state), leaves))
+
+    def _leaves(self) -> dict[str, Array]:
+        places = jax.tree.leaves_with_path(self._state)
+        return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in places}
+
+
+def _loop(
+    model: Model, state: Any, inputs: dict[str, Array], count: Array, learning: Array
+) -> tuple[Any, dict[str, Array]]:
+    # The count is a run-time value, so one bar and a full chunk run the very same machine code.
+    step = jax.jit(lambda state, row: model.step(state, jax.tree.map(lambda x: x[row], inputs), learning))
+
+    def body(row: Array, carried: tuple[Any, dict[str, Array]]) -> tuple[Any, dict[str, Array]]:
+        state, answers = step(carried[0], row)
+        return state, {name: rows.at[row].set(answers[name]) for name, rows in carried[1].items()}
+
+    shapes = step.eval_shape(state, jnp.int32(0))[1]
+    blank = {name: jnp.zeros((CHUNK, *shape.shape), shape.dtype) for name, shape in shapes.items()}
+    return lax.fori_loop(jnp.int32(0), count, body, (state, blank))  # type: ignore[no-any-return]
+
+
+_run = jax.jit(_loop, donate_argnames="state")
+
+
+def _on_processor(state: Any) -> Any:
+    # Fresh copies, since the loop overwrites its state in place. These nets are too small to gain from a GPU.
+    return jax.device_put(jax.tree.map(np.array, state), jax.devices("cpu")[0])
+
+
+@cache
+def _first_process() -> int:
+    """Set JAX up, once, and return the process that did so."""
+    if jax.config.jax_compilation_cache_dir is None:
+        # JAX keys each entry on the program itself, its own version and the processor: none can be stale.
+        compilation_cache.set_cache_dir(str(cache_folder("jax")))
+        compilation_cache.reset_cache()
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+        # With a limit, JAX also locks the folder against processes that write at the same time.
+        jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
+    return os.getpid()
+
+
+def _refuse_forked() -> None:
+    if _first_process() != os.getpid():
+        raise WizardError(
+            "A learning signal cannot run in a process that was forked after JAX had started: it would hang."
+            " Score the bars once and pass the votes as `signals=`, or use maxcpus=1,"
+            " or call multiprocessing.set_start_method('spawn')."
+        )
