@@ -1,0 +1,185 @@
+"""Modules on oscillators that swing about zero."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from pydantic import model_validator
+
+from btwizard.market.indicators import AppliedPrice, Average, Sma
+
+from .declare import PatternSettings, bars, in_use, price, weight
+from .oscillator import OscillatorModule
+from .oscillator_lines import (
+    AcceleratorLine,
+    AwesomeLine,
+    MacdLine,
+    PowerLine,
+    Symmetric,
+    TrixLine,
+    VigorLine,
+)
+from .patterns import LONG, SHORT
+from .price_lines import Line
+from .swings import Swings
+
+
+class Macd(OscillatorModule):
+    """MACD: turns, crossings of the signal line and of zero, and divergences."""
+
+    class Settings(PatternSettings):
+        fast: int = bars(12, "Period of the fast EMA", (4, 20, 2))
+        slow: int = bars(24, "Period of the slow EMA", (22, 60, 2))
+        signal: int = bars(9, "Bars in the signal line, a simple average", (3, 15, 1))
+        applied: AppliedPrice = price()
+        patterns: tuple[int, ...] = in_use(6)
+        pattern_0: int = weight(10, "the line rises")
+        pattern_1: int = weight(30, "it turns up")
+        pattern_2: int = weight(80, "it crosses above the signal line")
+        pattern_3: int = weight(50, "it crosses above zero")
+        pattern_4: int = weight(60, "it diverges from the price, below zero")
+        pattern_5: int = weight(100, "it diverges twice running, below zero")
+
+        @model_validator(mode="after")
+        def _fast_is_faster(self) -> Self:
+            if self.fast >= self.slow:
+                raise ValueError(f"fast ({self.fast}) must be less than slow ({self.slow})")
+            return self
+
+    def build_line(self) -> Line:
+        return MacdLine(self.settings.fast, self.settings.slow, self.settings.applied)
+
+    def build_signal_line(self) -> tuple[Average, int]:
+        return Sma(self.settings.signal), self.settings.signal
+
+    def patterns(self, sign: int) -> Sequence[bool]:
+        divergences = Swings(self.trace).divergences() if self.level(sign, 0) < 0 else (False, False)
+        return True, self.turned(sign), self.crossed_signal(sign), self.crossed_zero(sign), *divergences
+
+
+class Trix(OscillatorModule):
+    """TRIX, the slope of a triple EMA: turns, crossings of zero, and divergence."""
+
+    class Settings(PatternSettings):
+        period: int = bars(14)
+        applied: AppliedPrice = price()
+        patterns: tuple[int, ...] = in_use(4)
+        pattern_0: int = weight(20, "the line rises")
+        pattern_1: int = weight(80, "it turns up")
+        pattern_2: int = weight(100, "it crosses above zero")
+        pattern_3: int = weight(70, "it diverges from the price, wholly below zero")
+
+    decimals = 13
+
+    def build_line(self) -> Line:
+        return TrixLine(self.settings.period, self.settings.applied)
+
+    def patterns(self, sign: int) -> Sequence[bool]:
+        diverges = self.level(sign, 0) < 0 and self.diverges_below_zero(sign, (0, 1, 2))
+        return True, self.turned(sign), self.crossed_zero(sign), diverges
+
+
+class RelativeVigorIndex(OscillatorModule):
+    """Relative Vigor Index: its slope, and crossings of the signal line."""
+
+    class Settings(PatternSettings):
+        period: int = bars(10)
+        patterns: tuple[int, ...] = in_use(2)
+        pattern_0: int = weight(60, "the line rises")
+        pattern_1: int = weight(100, "it crosses above the signal line")
+
+    decimals = 9
+
+    def build_line(self) -> Line:
+        return VigorLine(self.settings.period)
+
+    def build_signal_line(self) -> tuple[Average, int]:
+        return Symmetric(), 4
+
+    def patterns(self, sign: int) -> Sequence[bool]:
+        return True, self.crossed_signal(sign)
+
+
+class AwesomeOscillator(OscillatorModule):
+    """Awesome Oscillator: saucers, crossings of zero, and divergence."""
+
+    class Settings(PatternSettings):
+        patterns: tuple[int, ...] = in_use(4)
+        pattern_0: int = weight(30, "the line does not fall")
+        pattern_1: int = weight(20, "it turns up above zero: a saucer; this overrules pattern 2")
+        pattern_2: int = weight(70, "it crosses above zero")
+        pattern_3: int = weight(90, "it turns up in a divergence, wholly below zero")
+
+    final_pattern = 1
+
+    def build_line(self) -> Line:
+        return AwesomeLine()
+
+    def gate(self, sign: int) -> bool:
+        return self.step(sign, 0) >= 0
+
+    def patterns(self, sign: int) -> Sequence[bool]:
+        above, turned = self.level(sign, 0) > 0, self.turned(sign)
+        diverges = turned and not above and self.diverges_below_zero(sign, (0, 1, 2))
+        return True, above and turned, self.crossed_zero(sign), diverges
+
+
+class AcceleratorOscillator(OscillatorModule):
+    """Accelerator Oscillator: two rising steps above zero, or three below it."""
+
+    class Settings(PatternSettings):
+        patterns: tuple[int, ...] = in_use(3)
+        pattern_0: int = weight(90, "the line does not fall")
+        pattern_1: int = weight(50, "it has not fallen for two steps above zero, or three below")
+        pattern_2: int = weight(30, "those steps came straight after a fall")
+
+    steps = 4
+
+    def build_line(self) -> Line:
+        return AcceleratorLine()
+
+    def gate(self, sign: int) -> bool:
+        return self.step(sign, 0) >= 0
+
+    def patterns(self, sign: int) -> Sequence[bool]:
+        needed = 2 if self.level(sign, 1) >= 0 else 3
+        sustained = self.step(sign, 1) >= 0 and self.step(sign, needed - 1) >= 0
+        return True, sustained, sustained and self.step(sign, needed) < 0
+
+
+class PowerModule(OscillatorModule):
+    """Elder's powers each speak for one side only: that which gains as the power fades."""
+
+    side: ClassVar[int]
+
+    def build_line(self) -> Line:
+        return PowerLine(self.settings.period, "low" if self.side == LONG else "high")
+
+    def gate(self, sign: int) -> bool:
+        return sign == self.side and self.level(sign, 0) <= 0 and sign * self.trace.runs[0] > 0
+
+    def patterns(self, sign: int) -> Sequence[bool]:
+        return True, self.diverges_below_zero(sign, (0, 2))
+
+
+class BearsPower(PowerModule):
+    """Bears Power: votes long, and only long, as the bears weaken."""
+
+    class Settings(PatternSettings):
+        period: int = bars(13, search=(5, 41, 2))
+        patterns: tuple[int, ...] = in_use(2)
+        pattern_0: int = weight(20, "the line rises, below zero")
+        pattern_1: int = weight(80, "it diverges from the price, with both troughs below zero")
+
+    side = LONG
+
+
+class BullsPower(PowerModule):
+    """Bulls Power: votes short, and only short, as the bulls weaken."""
+
+    class Settings(PatternSettings):
+        period: int = bars(13, search=(5, 41, 2))
+        patterns: tuple[int, ...] = in_use(2)
+        pattern_0: int = weight(20, "the line falls, above zero")
+        pattern_1: int = weight(80, "it diverges from the price, with both peaks above zero")
+
+    side = SHORT

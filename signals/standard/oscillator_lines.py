@@ -1,0 +1,158 @@
+"""Indicators that are drawn in a window of their own, with MetaTrader's definitions."""
+
+from math import isnan, nan
+
+from btwizard.market.indicators import AppliedPrice, Ema, Sma, Smma, applied_price
+from btwizard.signal.contract import Bar
+
+from .arithmetic import Channel, ratio
+from .price_lines import Line, StackedEma
+
+
+class Symmetric:
+    """The mean of the last four values with weights 1, 2, 2, 1."""
+
+    def __init__(self) -> None:
+        self._earlier = (nan, nan, nan)
+
+    def update(self, value: float) -> float:
+        first, second, third = self._earlier
+        self._earlier = (second, third, value)
+        return (first + 2 * second + 2 * third + value) / 6
+
+
+class RsiLine(Line):
+    def __init__(self, period: int, applied: AppliedPrice) -> None:
+        self._gain, self._movement, self._applied = Smma(period), Smma(period), applied
+        self._price = nan
+        self.wait = period
+
+    def update(self, bar: Bar) -> float:
+        before, self._price = self._price, applied_price(self._applied, bar)
+        change = self._price - before
+        gain, movement = self._gain.update(max(change, 0.0)), self._movement.update(abs(change))
+        return 100 * (gain / movement) if movement else 50.0
+
+
+class CciLine(Line):
+    def __init__(self, period: int, applied: AppliedPrice) -> None:
+        self._mean, self._applied = Sma(period), applied
+        self.wait = period - 1
+
+    def update(self, bar: Bar) -> float:
+        price = applied_price(self._applied, bar)
+        mean = self._mean.update(price)
+        if isnan(mean):
+            return nan
+        deviation = sum([abs(value - mean) for value in self._mean.window]) / self._mean.period
+        return ratio(price - mean, deviation, price, otherwise=0) / 0.015
+
+
+class DeMarkerLine(Line):
+    def __init__(self, period: int) -> None:
+        self._up, self._down = Sma(period), Sma(period)
+        self._high = self._low = nan
+        self.wait = period
+
+    def update(self, bar: Bar) -> float:
+        up = self._up.update(max(bar.high - self._high, 0.0))
+        down = self._down.update(max(self._low - bar.low, 0.0))
+        self._high, self._low = bar.high, bar.low
+        return ratio(up, up + down, bar.close, otherwise=0)
+
+
+class PercentRangeLine(Line):
+    def __init__(self, period: int) -> None:
+        self._channel = Channel(period)
+        self._depth = 0.5
+        self.wait = period - 1
+
+    def update(self, bar: Bar) -> float:
+        top, bottom = self._channel.update(bar.high, bar.low)
+        if isnan(top):
+            return nan
+        self._depth = ratio(top - bar.close, top - bottom, bar.close, otherwise=self._depth)
+        return -100 * self._depth
+
+
+class StochasticLine(Line):
+    """Slowed by dividing sums, where most libraries average the ratios."""
+
+    def __init__(self, period: int, slowing: int, closes_only: bool) -> None:
+        self._channel, self._height, self._span = Channel(period), Sma(slowing), Sma(slowing)
+        self._closes_only = closes_only
+        self.wait = period + slowing - 2
+
+    def update(self, bar: Bar) -> float:
+        high, low = (bar.close, bar.close) if self._closes_only else (bar.high, bar.low)
+        top, bottom = self._channel.update(high, low)
+        height, span = self._height.update(bar.close - bottom), self._span.update(top - bottom)
+        return 100 * ratio(height, span, bar.close, otherwise=1)
+
+
+class MacdLine(Line):
+    def __init__(self, fast: int, slow: int, applied: AppliedPrice) -> None:
+        self._fast, self._slow, self._applied = Ema(fast), Ema(slow), applied
+        self.wait = slow - 1
+
+    def update(self, bar: Bar) -> float:
+        price = applied_price(self._applied, bar)
+        return self._fast.update(price) - self._slow.update(price)
+
+
+class TrixLine(Line):
+    """The triple EMA's change over one bar, as a fraction."""
+
+    def __init__(self, period: int, applied: AppliedPrice) -> None:
+        self._triple = StackedEma(period, applied, (0, 0, 1))
+        self._value = nan
+        self.wait = self._triple.wait + 1
+
+    def update(self, bar: Bar) -> float:
+        before, self._value = self._value, self._triple.update(bar)
+        return (self._value - before) / before
+
+
+class VigorLine(Line):
+    def __init__(self, period: int) -> None:
+        self._body, self._mean_body = Symmetric(), Sma(period)
+        self._range, self._mean_range = Symmetric(), Sma(period)
+        self.wait = period + 2
+
+    def update(self, bar: Bar) -> float:
+        body = self._mean_body.update(self._body.update(bar.close - bar.open))
+        span = self._mean_range.update(self._range.update(bar.high - bar.low))
+        return ratio(body, span, bar.close, otherwise=0)
+
+
+class AwesomeLine(Line):
+    wait = 33
+
+    def __init__(self) -> None:
+        self._fast, self._slow = Sma(5), Sma(34)
+
+    def update(self, bar: Bar) -> float:
+        price = applied_price("median", bar)
+        return self._fast.update(price) - self._slow.update(price)
+
+
+class AcceleratorLine(Line):
+    wait = AwesomeLine.wait + 4
+
+    def __init__(self) -> None:
+        self._awesome, self._mean = AwesomeLine(), Sma(5)
+
+    def update(self, bar: Bar) -> float:
+        awesome = self._awesome.update(bar)
+        return awesome - self._mean.update(awesome)
+
+
+class PowerLine(Line):
+    """How far the bar's high, or its low, lies above the EMA of closes."""
+
+    def __init__(self, period: int, extreme: AppliedPrice) -> None:
+        self._average, self._extreme = Ema(period), extreme
+        self.wait = period - 1
+
+    def update(self, bar: Bar) -> float:
+        return applied_price(self._extreme, bar) - self._average.update(bar.close)
