@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from btwizard.arrays import Bools, Floats, Times
+from btwizard.arrays import Bools, Floats, Ints, Times
+from btwizard.market.timeframes import DAY as DAY
 
 if TYPE_CHECKING:
     import pandas as pd
 
-DAY = np.timedelta64(86_400, "s")
-
 # With no time zone, a stamp may be as far east as Tokyo or as far west as Los Angeles.
-_EAST = np.timedelta64(9, "h")
-_WEST = np.timedelta64(8, "h")
+EAST = np.timedelta64(9, "h")
+WEST = np.timedelta64(8, "h")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,8 @@ class Bars:
     close_only: bool = False
     source: str = "prices given in Python"
     repairs: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """How the source was read."""
 
     @classmethod
     def of(
@@ -74,8 +75,8 @@ class Bars:
             "jump_from": open.copy() if close_only else np.full(len(time), np.nan),
             "trading_day": time.astype("datetime64[D]"),
             # A lone price may have been seen at any moment of its period.
-            "known_from": (time if close_only else time + period) - _EAST,
-            "known_by": time + period + _WEST,
+            "known_from": (time if close_only else time + period) - EAST,
+            "known_by": time + period + WEST,
         }
         open, high, low = (np.asarray(prices, float) for prices in (open, high, low))
         return cls(
@@ -85,7 +86,7 @@ class Bars:
     def __len__(self) -> int:
         return len(self.time)
 
-    def select(self, rows: slice | Bools) -> Self:
+    def select(self, rows: slice | Bools | Ints) -> Self:
         return replace(self, **{name: values[rows] for name, values in self.columns().items()})
 
     def columns(self) -> dict[str, Any]:

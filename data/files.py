@@ -1,0 +1,15 @@
+"""The user's own export."""
+
+from btwizard.errors import WizardError
+from btwizard.market.quotes import Quotes
+from btwizard.market.reading.prices import read_prices
+from btwizard.market.source import Request, Source
+
+
+class FileSource(Source):
+    """A file of prices, as a broker, a vendor or a spreadsheet saved it."""
+
+    def read(self, request: Request) -> Quotes:
+        if request.path is None:
+            raise WizardError("Give the file's own path, as in --data EURUSD.csv.")
+        return read_prices(request.path, request.instrument, request.options)

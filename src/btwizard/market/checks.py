@@ -1,0 +1,100 @@
+"""What every source's rows go through: order, repeats, missing prices and impossible ones."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.errors import WizardError
+from btwizard.market.quotes import Quotes, counted, stamp_text
+
+WAY_OUT = "If the prices are right, set read.check_prices=false."
+
+
+def drop_missing(quotes: Quotes) -> Quotes:
+    """Vendors write a missing price as a blank, a word or a zero."""
+    present = quotes.prices > 0
+    if not present.all():
+        if (negative := (quotes.prices < 0).any(axis=0)).any():
+            row = int(negative.argmax())
+            raise quotes.fault(row, f"{np.nanmin(quotes.prices[:, row]):g} is not a price.")
+        if not present[:-1].any():
+            quotes, present = replace(quotes, prices=quotes.prices[-1:]), present[-1:]
+        quotes = quotes.without(~present.all(axis=0), "row", "with a missing price")
+    if not len(quotes):
+        raise WizardError(f"{quotes.source} has no rows with prices.")
+    if len(quotes) > 1 and (quotes.prices == quotes.close).all():
+        return replace(quotes, prices=quotes.prices[-1:])
+    return quotes
+
+
+def put_in_order(quotes: Quotes) -> Quotes:
+    """Oldest first, and each stamp once."""
+    steps = np.diff(quotes.moments.view(np.int64))
+    if (steps > 0).all():
+        return quotes
+    if (steps < 0).any():
+        note = "order: newest first" if (steps <= 0).all() else "order: mixed"
+        quotes = quotes.select(np.argsort(quotes.moments, kind="stable"))
+        quotes = replace(quotes, notes=(*quotes.notes, note))
+    repeats = np.append(False, quotes.moments[1:] == quotes.moments[:-1])
+    differs = repeats & np.append(False, np.diff(quotes.prices).any(axis=0))
+    # Yahoo appends its live quote, at times under the date of the last bar.
+    differs[-1] &= not quotes.from_yahoo
+    if differs.any():
+        row = int(differs.argmax())
+        other = "another row" if quotes.lines is None else quotes.place(row - 1)
+        raise quotes.fault(
+            row,
+            f"{stamp_text(quotes.clock[row])} is also the time of {other}, with other prices."
+            " Remove the wrong row. If the rows are ticks, export bars.",
+        )
+    return quotes.without(repeats, "row", "repeating the one before")
+
+
+def fit_ranges(quotes: Quotes) -> Quotes:
+    """Widen a high and low that leave out the bar's own open or close, as some vendors' do now and then."""
+    if quotes.close_only:
+        return quotes
+    open, high, low, close = quotes.prices
+    top, bottom = quotes.prices.max(axis=0), quotes.prices.min(axis=0)
+    wrong = (top != high) | (bottom != low)
+    if not wrong.any():
+        return quotes
+    if not quotes.from_yahoo and (inverted := high < low).any():
+        row = int(inverted.argmax())
+        raise quotes.fault(
+            row, f"the high, {high[row]:g}, is below the low, {low[row]:g}. Mend the row, or the header."
+        )
+    if wrong.sum() > max(5, len(quotes) / 2):
+        raise quotes.fault(
+            int(wrong.argmax()),
+            "here and in most rows, the open or the close lies outside the high and low."
+            " Check that the header names the columns rightly.",
+        )
+    where = counted(quotes.clock[wrong], "bar", "to hold the open and the close")
+    return quotes.repaired(f"Widened the range of {where}.", prices=np.stack([open, top, bottom, close]))
+
+
+def usual_level(close: Floats) -> Floats:
+    """The middle one of each close and its two neighbours, which one false row can't move."""
+    if len(close) < 3:
+        return close
+    before, own, after = close[:-2], close[1:-1], close[2:]
+    return np.pad(np.clip(own, np.minimum(before, after), np.maximum(before, after)), 1, mode="edge")
+
+
+def refuse_wild_prices(quotes: Quotes, currencies: bool) -> None:
+    """Refuse a price far beyond any that a market has printed beside its neighbours, such as a lost digit."""
+    level, factor = usual_level(quotes.close), 1.6 if currencies else 8.0
+    wild = (quotes.prices.max(axis=0) > level * factor) | (quotes.prices.min(axis=0) < level / factor)
+    if not wild.any():
+        level = np.append(level[0], level[:-1])
+        wild = (quotes.close > level * 8) | (quotes.close < level / 8)
+    if wild.any():
+        row = int(wild.argmax())
+        price = max(quotes.prices[:, row], key=lambda value: abs(np.log(value / level[row])))
+        raise quotes.fault(
+            row,
+            f"the price {price:g} doesn't fit its neighbours, near {level[row]:g}. Mend the row. {WAY_OUT}",
+        )

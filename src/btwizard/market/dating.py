@@ -1,0 +1,124 @@
+"""From stamps to bars: each row's period, its trading day, and when it became known."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from btwizard.arrays import Bools, Times
+from btwizard.market.bars import Bars
+from btwizard.market.quotes import Quotes, counted
+from btwizard.market.timeframes import DAY, MONTH, WEEK
+from btwizard.market.zones import FRIDAY, FX_CLOCK, HOUR, SUNDAY, Zone, dates_of, weekdays_of
+
+_NO_TIME = np.timedelta64(0, "s")
+
+
+def find_period(moments: Times) -> np.timedelta64:
+    """The length of a bar, from stamps in order. Weekends, holes and clock changes don't mislead it."""
+    steps, counts = np.unique(np.diff(moments), return_counts=True)
+    if not len(steps):
+        return DAY
+    step = steps[np.argmax(counts >= counts.max() / 2)]
+    if step < 20 * HOUR:
+        return np.timedelta64(step, "s")
+    if step >= 27 * DAY and steps[0] >= 14 * DAY:
+        return MONTH
+    return WEEK if 6 * DAY <= step <= 8 * DAY and len(moments) > 2 else DAY
+
+
+def trading_dates(clock: Times, utc: Times | None, fixings: bool = False) -> tuple[Times, bool]:
+    """The date of each daily row, and whether its stamp is known to be the time at which the bar opens.
+
+    A bar that opens in the afternoon or evening belongs to the next date. Such stamps run from Sunday to
+    Thursday, which tells them from the stamps of closes.
+    """
+    written = dates_of(clock)
+    late = (clock - written >= 12 * HOUR) & (not fixings)
+    if utc is not None and not fixings:
+        # A stamp's place in the UTC day tells more than that in the day of whoever saved the file.
+        timed = clock != written
+        written = np.where(timed, dates_of(utc), written)
+        late = timed & (utc - written >= 12 * HOUR)
+    weekdays = weekdays_of(written[late])
+    if np.sum(weekdays == FRIDAY) > 4 * np.sum(weekdays == SUNDAY):
+        return dates_of(clock), False
+    return written + late, True
+
+
+def make_bars(quotes: Quotes, symbol: str, zone: Zone | None, fx_hours: bool) -> Bars:
+    """Bars from checked rows in order. `zone` is that of stamps that name none."""
+    period = find_period(quotes.moments)
+    utc = quotes.utc if quotes.utc is not None or zone is None else zone.to_utc(quotes.clock)
+    if period < DAY:
+        time = quotes.moments
+        days = _intraday_days(quotes.clock, utc, fx_hours)
+        known = None if utc is None else (utc if quotes.close_only else utc + period, utc + period)
+    else:
+        days, known, quotes = _daily_calendar(quotes, utc, period, fx_hours)
+        time = days
+    given = {"volume": quotes.volume, "spread": quotes.spread}
+    bars = Bars.of(
+        symbol,
+        time,
+        quotes.close,
+        *quotes.prices[:-1],
+        period=period,
+        trading_day=days,
+        source=quotes.source,
+        repairs=quotes.repairs,
+        notes=quotes.notes,
+        **{name: values for name, values in given.items() if values is not None},
+    )
+    if quotes.fixings and utc is not None:
+        known = utc, utc
+    if known is not None:
+        return replace(bars, known_from=known[0], known_by=known[1])
+    # A week's last price is Friday's, and a month may have 28 days or 31.
+    slack = 3 * DAY if period > DAY else _NO_TIME
+    return replace(bars, known_from=bars.known_from - slack, known_by=bars.known_by + slack // 3)
+
+
+def _intraday_days(clock: Times, utc: Times | None, fx_hours: bool) -> Times:
+    if not fx_hours:
+        return np.maximum.accumulate(dates_of(clock))
+    return dates_of(clock if utc is None else FX_CLOCK.from_utc(utc))
+
+
+def _daily_calendar(
+    quotes: Quotes, utc: Times | None, period: np.timedelta64, fx_hours: bool
+) -> tuple[Times, tuple[Times, Times] | None, Quotes]:
+    days, opening = trading_dates(quotes.clock, quotes.utc, quotes.fixings)
+    dates_alone = quotes.utc is None and (quotes.clock == dates_of(quotes.clock)).all()
+    if dates_alone and fx_hours and period == DAY and (early := _weeks_a_day_early(days)).any():
+        days, utc = days + early, None
+        quotes = quotes.repaired(
+            f"Moved {counted(quotes.clock[early], 'bar', 'a day on')}: the weeks ran from Sunday to Thursday."
+        )
+    if (same := days[1:] == days[:-1]).any():
+        row = int(same.argmax()) + 1
+        raise quotes.fault(
+            row, f"this row and {quotes.place(row - 1)} are both the daily bar of {days[row]}. Remove one."
+        )
+    if utc is None or period > DAY:
+        return days, None, quotes
+    earliest, latest = utc + period, utc + period
+    if quotes.close_only or not opening:
+        earliest = utc
+    elif dates_alone and not quotes.from_yahoo:
+        # A date alone doesn't say whether the day ended at its own midnight or at 17:00 in New York.
+        rollover = FX_CLOCK.to_utc(days + DAY)
+        earliest, latest = np.minimum(earliest, rollover), np.maximum(latest, rollover)
+    return days, (earliest, latest), quotes
+
+
+def _weeks_a_day_early(days: Times) -> Bools:
+    """Rows whose evening stamps lost their time of day, as London's do in UTC, each summer."""
+    weekdays = weekdays_of(days)
+    weeks = np.unique(days - (weekdays + 1) % 7, return_inverse=True)[1]
+    sunday, friday = (np.bincount(weeks, weekdays == day) > 0 for day in (SUNDAY, FRIDAY))
+    early = sunday & ~friday
+    if early.sum() < max(2, 0.9 * sunday.sum()):
+        return np.zeros(len(days), bool)
+    # A week with neither day goes as the one before it.
+    telling = np.maximum.accumulate(np.where(sunday | friday, np.arange(len(early)), 0))
+    return early[telling][weeks]

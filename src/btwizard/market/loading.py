@@ -1,0 +1,131 @@
+"""From whatever `--data` names to checked, dated and repaired bars."""
+
+import re
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from btwizard.errors import WizardError, suggest
+from btwizard.market.bars import Bars
+from btwizard.market.checks import drop_missing, fit_ranges, put_in_order, refuse_wild_prices
+from btwizard.market.dating import find_period, make_bars
+from btwizard.market.instrument import Instrument, is_currency
+from btwizard.market.quotes import Quotes
+from btwizard.market.repairs import borrow_closes, leaking_rows, mend_false_prices
+from btwizard.market.resampling import resample
+from btwizard.market.side_series import DatedSeries
+from btwizard.market.source import ReadOptions, Request, Source
+from btwizard.market.symbol_check import refuse_other_symbol
+from btwizard.market.timeframes import DAY
+from btwizard.market.weekends import fold_weekends
+from btwizard.market.zones import dates_of, find_zone
+from btwizard.plugins import find_plugin, registered
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def load_bars(
+    data: "str | Path | pd.DataFrame | Bars",
+    instrument: Instrument,
+    options: ReadOptions | None = None,
+    *,
+    since: date | None = None,
+    until: date | None = None,
+) -> Bars:
+    """The bars of a source, a file or a frame, up to the trading day `until`.
+
+    Nothing is cut at `since`. It lets a source say that it doesn't reach so far back.
+    """
+    request = Request(instrument, options or ReadOptions(), since, until)
+    bars = data if isinstance(data, Bars) else _prepare(_quotes(data, request), request)
+    if until is not None:
+        if len(bars) and bars.trading_day[0] > np.datetime64(until):
+            raise WizardError(
+                f"There are no bars up to {until}: {bars.source} runs from {bars.trading_day[0]}"
+                f" to {bars.trading_day[-1]}."
+            )
+        bars = bars.select(bars.rows_between(None, until))
+    return resample(bars, request.options.timeframe) if request.options.timeframe else bars
+
+
+@cache
+def fixing_rates(base: str, quote: str) -> DatedSeries:
+    """The ECB's fixings, unrounded: units of `quote` for one of `base`."""
+    pair = Instrument(symbol=base + quote, base=base, quote=quote, digits=10, spread=0)
+    quotes = _quotes("ecb", Request(pair))
+    return DatedSeries(
+        dates_of(quotes.clock), quotes.close, find_zone(quotes.zone or "UTC").to_utc(quotes.clock)
+    )
+
+
+def names_a_source(data: str) -> bool:
+    """Whether `data` is a registered source, `file.py:Class` or `module:Class`, and so not a file's path."""
+    return data.lower() in registered("sources") or bool(re.fullmatch(r"(.+\.py(:\w+)?|[\w.]{2,}:\w+)", data))
+
+
+def _quotes(data: "str | Path | pd.DataFrame", request: Request) -> Quotes:
+    name = "prices given in Python"
+    given: pd.DataFrame | Quotes = data
+    if isinstance(data, str | Path):
+        name = str(data)
+        if isinstance(data, Path) or not names_a_source(name):
+            request = replace(request, path=_existing(Path(data).expanduser()))
+        source = find_plugin("sources", "file" if request.path else name, Source)  # type: ignore[type-abstract]
+        given = source().read(request)
+    if isinstance(given, Quotes):
+        return given
+    from btwizard.market.reading.prices import frame_prices
+
+    return frame_prices(given, name, request.instrument, request.options)
+
+
+def _existing(path: Path) -> Path:
+    if path.exists():
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise WizardError(f"No such file: {path}")
+    sources = registered("sources").keys() - {"file"}
+    raise WizardError(f"'{path}' is neither a file nor a data source. {suggest(str(path), sources)}")
+
+
+def _prepare(quotes: Quotes, request: Request) -> Bars:
+    instrument, options = request.instrument, request.options
+    currencies = is_currency(instrument.base) and is_currency(instrument.quote)
+    quotes = drop_missing(quotes)
+    if options.check_prices and instrument.base and not quotes.fixings:
+        refuse_other_symbol(quotes, instrument, fixing_rates)
+    quotes = drop_missing(replace(quotes, prices=quotes.prices.round(instrument.digits)))
+    quotes = put_in_order(quotes)
+    period = find_period(quotes.moments)
+    may_leak = period == DAY and not quotes.close_only
+    if may_leak and not quotes.from_yahoo and leaking_rows(quotes.prices).any():
+        quotes = replace(quotes, from_yahoo=True)
+    if quotes.from_yahoo and currencies:
+        quotes = mend_false_prices(_daily_or_finer(quotes, period))
+    if options.check_prices and not quotes.fixings:
+        refuse_wild_prices(quotes, currencies)
+    quotes = fit_ranges(quotes)
+    zone = options.tz or quotes.zone if not quotes.fixings else quotes.zone
+    # Whatever is quoted as a pair keeps the FX market's hours: gold does too.
+    fx_hours = bool(instrument.base)
+    bars = make_bars(quotes, instrument.symbol, find_zone(zone) if zone else None, fx_hours)
+    if fx_hours:
+        bars = fold_weekends(bars)
+    if may_leak and quotes.from_yahoo:
+        prices = np.array([bars.open, bars.high, bars.low, bars.close])
+        bars = borrow_closes(bars, leaking_rows(prices, from_yahoo=currencies))
+    return bars
+
+
+def _daily_or_finer(quotes: Quotes, period: np.timedelta64) -> Quotes:
+    if period > DAY and not quotes.close_only:
+        raise WizardError(
+            f"{quotes.source} holds Yahoo's weekly or monthly FX bars, whose false closes can't be repaired."
+            " Give its daily bars, and set read.timeframe to W1 or MN1."
+        )
+    return quotes

@@ -1,0 +1,83 @@
+"""Prices as a source gave them: in any order, unchecked, and not yet dated."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from btwizard.arrays import Bools, Floats, Ints, Times
+from btwizard.errors import WizardError
+
+
+@dataclass(frozen=True, eq=False)
+class Quotes:
+    """Rows of prices on their way to becoming `Bars`."""
+
+    source: str
+    clock: Times
+    """The stamps as written, as `datetime64[s]`."""
+    prices: Floats
+    """Shaped (field, row): open, high, low and close, or the close alone. NaN where missing."""
+    utc: Times | None = None
+    """The same stamps in UTC, where they name their own zone."""
+    zone: str | None = None
+    """The zone of `clock`, where the source or the file's format tells."""
+    volume: Floats | None = None
+    spread: Floats | None = None
+    lines: Ints | None = None
+    """Each row's line in its file."""
+    fixings: bool = False
+    """Whether each price was seen at the very moment of its stamp."""
+    from_yahoo: bool = False
+    notes: tuple[str, ...] = ()
+    """How the rows were read."""
+    repairs: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.clock)
+
+    @property
+    def close(self) -> Floats:
+        return self.prices[-1]  # type: ignore[no-any-return]
+
+    @property
+    def close_only(self) -> bool:
+        return len(self.prices) == 1
+
+    @property
+    def moments(self) -> Times:
+        """The stamps on one unbroken clock."""
+        return self.clock if self.utc is None else self.utc
+
+    def select(self, rows: Bools | Ints) -> Self:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        chosen: dict[str, Any] = {k: v[..., rows] for k, v in values.items() if isinstance(v, np.ndarray)}
+        return replace(self, **chosen)
+
+    def without(self, rows: Bools, noun: str, reason: str) -> Self:
+        """Drop rows, and record that."""
+        if not rows.any():
+            return self
+        return self.select(~rows).repaired(f"Dropped {counted(self.clock[rows], noun, reason)}.")
+
+    def repaired(self, sentence: str, **changes: Any) -> Self:
+        return replace(self, repairs=(*self.repairs, sentence), **changes)
+
+    def place(self, row: int) -> str:
+        return stamp_text(self.clock[row]) if self.lines is None else f"line {self.lines[row]}"
+
+    def fault(self, row: int, cause: str) -> WizardError:
+        return WizardError(f"{self.source}, {self.place(row)}: {cause}")
+
+
+def stamp_text(stamp: np.datetime64) -> str:
+    return str(stamp).replace("T", " ").removesuffix(" 00:00:00")
+
+
+def counted(stamps: Times, noun: str, rest: str = "") -> str:
+    """Such as '2 rows with no price (2020-01-01, 2020-12-25)'. Many stamps are given as a span."""
+    if len(stamps) <= 3:
+        when = ", ".join(map(stamp_text, np.sort(stamps)))
+    else:
+        when = f"{stamp_text(stamps.min())} to {stamp_text(stamps.max())}"
+    return f"{len(stamps):,} {noun}{'s' * (len(stamps) != 1)} {rest}".rstrip() + f" ({when})"

@@ -1,0 +1,177 @@
+"""How a text file is laid out, from its first lines: separator, header, decimal mark and time columns."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from btwizard.errors import WizardError
+from btwizard.market.reading.names import plain, role_of
+from btwizard.market.reading.numbers import BLANKS, decimal_mark, is_number
+from btwizard.market.reading.stamp_forms import form_of
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[-+][\d:]+))?", re.IGNORECASE)
+_SAMPLE_ROWS = 120
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    skipped_rows: int
+    """The rows above the data."""
+    first_line: int
+    names: Row
+    """A name for every column, empty where it has none."""
+    tickers: Row
+    """Each column's ticker, in a file that yfinance wrote."""
+    stamp_columns: list[int]
+    decimal: str
+    decimal_is_sure: bool
+
+
+def find_layout(text: str, source: str) -> Layout:
+    """Lay out a file from its first whole lines."""
+    if not text.strip():
+        raise WizardError(f"{source} is empty.")
+    tried = {separator: _rows(text, separator) for separator in SEPARATORS}
+    separator = max(tried, key=lambda separator: _fitness(tried[separator][0], separator))
+    rows, lines = tried[separator]
+    first = next((index for index, row in enumerate(rows) if _is_data(row)), None)
+    if first is None:
+        raise _no_data(rows, lines, source)
+    header = _header_row(rows[:first])
+    # A row of numbers with a broken date is no title: it must be read, and refused.
+    numeric = [
+        index
+        for index in range(0 if header is None else header + 1, first)
+        if _numbers_in(rows[index]) >= (1 if header is not None else max(2, _numbers_in(rows[first]) - 1))
+    ]
+    start = numeric[0] if numeric else first
+    names = [] if header is None else rows[header]
+    data = [row for row in rows[first:] if _is_data(row)]
+    _refuse_surplus(names, data[0], separator, f"{source}, line {lines[first]}")
+    width = max(len(names), *map(len, data))
+    names = [*names, *[""] * (width - len(names))]
+    stamp_columns = find_stamp_columns(names, [*data[0], *[""] * (width - len(data[0]))])
+    cells = [cell for row in data for column, cell in enumerate(row) if column not in stamp_columns]
+    proven = decimal_mark(cells)
+    first_mark = next((mark for cell in cells if is_number(cell) for mark in ".," if mark in cell), ".")
+    return Layout(
+        separator,
+        start,
+        lines[start],
+        names,
+        next((row for row in rows[:start] if _is_ticker_row(row)), []),
+        stamp_columns,
+        proven or first_mark,
+        decimal_is_sure=bool(proven) or first_mark == "." or separator == ";",
+    )
+
+
+def find_stamp_columns(names: Row, row: Row) -> list[int]:
+    """The column of dates, then that of the time of day if there is one."""
+    forms = {column: form for column, cell in enumerate(row) if (form := form_of(cell))}
+    if not forms:
+        return []
+    # A bare number may be an index or a volume, unless its name says otherwise.
+    date = min(forms, key=lambda column: (role_of(names[column])[0] != "time", row[column].isdigit(), column))
+    if {"hour", "count"} & forms[date].words.keys() and row[date][-8:] != "00:00:00":
+        return [date]
+    for column, cell in enumerate(row):
+        compact = cell.isdigit() and len(cell) <= 6 and role_of(names[column])[0] == "time"
+        unnamed = not any(names) and column == date + 1 and re.fullmatch(r"\d{4}00", cell)
+        if (
+            column != date
+            and "hour" not in forms[date].words
+            and (_TIME_OF_DAY.fullmatch(cell) or compact or unnamed)
+        ):
+            return [date, column]
+    return [date]
+
+
+def _rows(text: str, separator: str) -> tuple[list[Row], list[int]]:
+    """The first rows, and the line on which each starts."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    rows: list[Row] = []
+    lines, filled = [1], 0
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            lines.append(reader.line_num + 1)
+            if (filled := filled + any(rows[-1])) == _SAMPLE_ROWS:
+                break
+    except csv.Error:
+        pass
+    return rows, lines
+
+
+def _numbers_in(row: Row) -> int:
+    return sum(map(is_number, row))
+
+
+def _is_data(row: Row) -> bool:
+    """Whether a row has a date, and a number or a blank where one could be."""
+    date = next((column for column, cell in enumerate(row) if form_of(cell)), None)
+    if date is None:
+        return False
+    others = row[:date] + row[date + 1 :]
+    return any(is_number(cell) or (cell and cell.lower() in BLANKS) for cell in others)
+
+
+def _fitness(rows: list[Row], separator: str) -> tuple[int, int, int]:
+    """A separator is right when it gives rows of data, and cells that are each one thing."""
+    filled = [row for row in rows if any(row)][:40]
+    data = [row for row in filled if _is_data(row)]
+    others = set(SEPARATORS) - {separator, ",", " "}
+    clean = sum(not any(mark in cell for cell in row for mark in others) for row in data)
+    return clean, len(data), 0 if data else sum(map(_numbers_in, filled))
+
+
+def _header_row(above: list[Row]) -> int | None:
+    """The row with the most known names. Failing that, the last with two cells of text."""
+
+    def merit(index: int) -> tuple[int, int, int]:
+        roles = {role_of(cell)[0] for cell in above[index]} - {"", "symbol"}
+        return len(roles), sum(map(bool, above[index])), index
+
+    named = [
+        index
+        for index, row in enumerate(above)
+        if len(row) > 1 and not _numbers_in(row) and not any(map(form_of, row))
+        if sum(map(bool, row)) > 1 or (not row[0] and row[1]) or merit(index)[0]
+    ]
+    return max(named, key=merit, default=None)
+
+
+def _is_ticker_row(row: Row) -> bool:
+    """yfinance writes the word Ticker, then the ticker of each column."""
+    return (
+        len(row) > 1
+        and plain(row[0]) == "ticker"
+        and all(row[1:])
+        and not any(role_of(c)[0] for c in row[1:])
+    )
+
+
+def _refuse_surplus(names: Row, row: Row, separator: str, place: str) -> None:
+    filled = max(column for column, cell in enumerate(row) if cell) + 1
+    if names and filled > len(names):
+        hint = " Numbers with a decimal comma need quotes, or semicolons between them." * (separator == ",")
+        raise WizardError(f"{place}: the row has {filled} values, and the header {len(names)} names.{hint}")
+
+
+def _no_data(rows: list[Row], lines: list[int], source: str) -> WizardError:
+    width = Counter(map(len, filter(any, rows))).most_common(1)
+    for row, line in zip(rows, lines, strict=False):
+        if _numbers_in(row) and len(row) == width[0][0] > 1:
+            cell = next(cell for cell in row if cell)
+            return WizardError(
+                f"{source}, line {line}: '{cell[:60]}' is not a date, and no other cell of the row is."
+                " Write dates as 2024-01-31, or export the file again without saving it from a spreadsheet."
+            )
+    return WizardError(f"{source} has no rows with a date and a number.")

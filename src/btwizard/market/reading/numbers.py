@@ -1,0 +1,52 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from btwizard.arrays import Bools, Floats
+
+BLANKS = ("", ".", "-", "--", "—", "null", "nan", "na", "n/a", "n.a.", "#n/a", "#n/d", "#nv", "none", "nd")
+
+_DECORATION = "[\\s'’$€£¥%]"  # noqa: RUF001
+_NUMBER = re.compile(r"[-+]?(\d+|\d*[.,]\d+|\d{1,3}([.,]\d{3})+([.,]\d+)?)(e[-+]?\d+|[kmb])?")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MINUS = "\N{MINUS SIGN}"
+
+
+def _bare(cell: str) -> str:
+    return re.sub(_DECORATION, "", cell.lower()).replace(_MINUS, "-")
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(_bare(cell)))
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that these cells prove. None when they have no mark, or only such as 1,234."""
+    votes = {".": 0, ",": 0}
+    for cell in map(_bare, cells):
+        marks = re.findall("[.,]", cell)
+        if marks and _NUMBER.fullmatch(cell) and not _EITHER_WAY.fullmatch(cell):
+            repeated = marks.count(marks[-1]) > 1
+            votes[{".": ",", ",": "."}[marks[-1]] if repeated else marks[-1]] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def parse_numbers(cells: pd.Series, decimal: str) -> tuple[Floats, Bools]:
+    """The cells' values, NaN where blank, and which cells are neither numbers nor blank."""
+    if pd.api.types.is_numeric_dtype(cells):
+        values = cells.to_numpy(float, na_value=np.nan)
+        return values, np.isinf(values)
+    text = cells.astype(object).where(cells.notna(), "").astype(str).str.lower()
+    text = text.str.replace(_DECORATION, "", regex=True).str.replace(_MINUS, "-")
+    blank = text.isin(BLANKS).to_numpy()
+    point, group = re.escape(decimal), re.escape({".": ",", ",": "."}[decimal])
+    grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+({point}\d*)?")
+    text = text.mask(grouped, text.str.replace(group, "", regex=True)).str.replace(",", ".")
+    for suffix, power in (("k", "e3"), ("m", "e6"), ("b", "e9")):
+        text = text.str.replace(suffix, power)
+    values = pd.to_numeric(text.mask(blank), errors="coerce").to_numpy(float, na_value=np.nan)
+    return values, ~np.isfinite(values) & ~blank

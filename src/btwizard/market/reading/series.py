@@ -1,0 +1,55 @@
+"""A file of dated numbers: interest rates, conversion rates, or any side series."""
+
+from pathlib import Path
+
+import numpy as np
+
+from btwizard.arrays import Floats, Times
+from btwizard.errors import WizardError
+from btwizard.market.bars import WEST
+from btwizard.market.reading.names import find_roles
+from btwizard.market.reading.table import Table, read_table
+from btwizard.market.timeframes import DAY
+from btwizard.market.zones import dates_of
+
+
+def read_dated_values(path: Path, column: str | None, lag_days: float | None) -> tuple[Times, Floats, Times]:
+    """Each value's date, the value, and the UTC time at which it became known. Oldest first."""
+    table = read_table(path)
+    stamps = table.stamps(None, "Write the dates as 2024-01-31.")
+    chosen = _value_column(table) if column is None else table.column_named(column)
+    values = table.sure_numbers(chosen)
+    moments = stamps.clock if stamps.utc is None else stamps.utc
+    rows = table.distinct_rows(moments, values[np.newaxis], ~np.isnan(values))
+    if not len(rows):
+        raise WizardError(f"{path} has no values in {table.label(chosen)}.")
+    if lag_days is not None:
+        known = moments[rows] + np.timedelta64(round(lag_days * 86_400), "s")
+    else:
+        zone_doubt = WEST * (stamps.utc is None)
+        known = moments[rows] + _periods(stamps.clock[rows], np.unique(moments)) + zone_doubt
+    return dates_of(stamps.clock[rows]), values[rows], np.maximum.accumulate(known)
+
+
+def _value_column(table: Table) -> int:
+    numeric = table.numeric_columns()
+    if len(numeric) == 1:
+        return numeric[0]
+    roles = find_roles(table.names)
+    if (close := roles.get("bid close", roles.get("close"))) is not None:
+        return close
+    if not numeric:
+        raise WizardError(f"{table.source} has no column of numbers.")
+    raise WizardError(
+        f"{table.source} has several columns of numbers: {', '.join(map(table.label, numeric))}."
+        " Name one with `column`, or remove the others."
+    )
+
+
+def _periods(clock: Times, all_moments: Times) -> Times:
+    """How long the period of each value lasts. Months and quarters go by the calendar."""
+    step = np.quantile(np.diff(all_moments), 0.5, method="lower") if len(all_moments) > 1 else DAY
+    if step < 28 * DAY:
+        return np.full(len(clock), step)
+    months = clock.astype("datetime64[M]")
+    return (months + round(step / DAY / 30.44)).astype("datetime64[s]") - months.astype("datetime64[s]")

@@ -1,0 +1,70 @@
+"""A data file's bytes, unpacked and within the size limit."""
+
+import gzip
+import zipfile
+import zlib
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from btwizard.errors import WizardError
+
+MAX_BYTES = 1_000_000_000
+"""About 40 years of minute bars."""
+
+_SAMPLE_BYTES = 40_000
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        raise WizardError(f"{path} is a folder, not a file." if path.is_dir() else f"No such file: {path}")
+    _check_size(path, path.stat().st_size)
+    if path.suffix.lower() in (".xls", ".xlsx", ".xlsm", ".ods", ".numbers", ".parquet", ".hst", ".hcc"):
+        raise WizardError(f"{path} is not a text file. Save or export it as CSV.")
+    try:
+        if path.suffix.lower() == ".zip":
+            return _unzip(path)
+        if path.suffix.lower() == ".gz":
+            return _gunzip(path)
+        return path.read_bytes()
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise WizardError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+
+
+def decode_start(content: bytes, path: Path) -> tuple[str, str]:
+    """The file's encoding, and its first whole lines."""
+    start = content
+    if len(content) > _SAMPLE_BYTES:
+        end = max(content.rfind(mark, 0, _SAMPLE_BYTES) for mark in (b"\n", b"\r")) + 1 or _SAMPLE_BYTES
+        # A line's end may be the first half of a character of UTF-16.
+        start = content[: end + (content[end] == 0 and end % 2)]
+    decoded = from_bytes(start).best()
+    if decoded is None:
+        raise WizardError(f"{path} is not a text file. Save or export it as CSV.")
+    return decoded.encoding.replace("ascii", "utf_8"), str(decoded).lstrip("\ufeff")
+
+
+def _unzip(path: Path) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        files = [item for item in archive.infolist() if item.file_size and "__MACOSX" not in item.filename]
+        tables = [item for item in files if item.filename.lower().endswith(".csv")] or files
+        if len(tables) != 1:
+            raise WizardError(f"{path} holds {len(tables)} data files. Unpack it, and give one of them.")
+        _check_size(path, tables[0].file_size)
+        return archive.read(tables[0])
+
+
+def _gunzip(path: Path) -> bytes:
+    with gzip.open(path) as stream:
+        size = 0
+        while chunk := stream.read(1 << 24):
+            _check_size(path, size := size + len(chunk))
+        stream.seek(0)
+        return stream.read()
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise WizardError(
+            f"{path} is larger than the limit of {MAX_BYTES // 10**6:,} MB. Give a shorter period or coarser bars."
+        )

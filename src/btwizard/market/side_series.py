@@ -1,0 +1,46 @@
+"""Dated numbers, joined to bars on the time at which each became known."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from btwizard.arrays import Floats, Times
+from btwizard.market.bars import Bars
+
+
+@dataclass(frozen=True, eq=False)
+class DatedSeries:
+    """Values, oldest first."""
+
+    dates: Times
+    """The `datetime64[D]` that each value is dated."""
+    values: Floats
+    known: Times
+    """The UTC time from which each value may be used."""
+
+    @classmethod
+    def of_closes(cls, bars: Bars) -> Self:
+        return cls(bars.trading_day, bars.close, bars.known_by)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def at(self, utc_times: Times) -> Floats:
+        """The latest value known at each time. NaN before the first."""
+        return self._padded()[np.searchsorted(self.known, utc_times, "right")]
+
+    def before(self, days: Times) -> Floats:
+        """The latest value dated before each day. NaN before the first."""
+        return self._padded()[np.searchsorted(self.dates, days.astype("datetime64[D]"), "left")]
+
+    def _padded(self) -> Floats:
+        return np.concatenate([[np.nan], self.values])
+
+
+def read_series(path: Path | str, column: str | None = None, lag_days: float | None = None) -> DatedSeries:
+    """A file of dates and values. Each is known `lag_days` after its stamp, or else one whole period after."""
+    from btwizard.market.reading.series import read_dated_values
+
+    return DatedSeries(*read_dated_values(Path(path), column, lag_days))

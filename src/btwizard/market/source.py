@@ -1,0 +1,64 @@
+"""Where prices come from. A source only fetches; checks, dates and repairs are the same for all."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import field_validator
+
+from btwizard.market.instrument import Instrument
+from btwizard.market.quotes import Quotes
+from btwizard.market.timeframes import period_of, timeframe_name
+from btwizard.market.zones import find_zone
+from btwizard.plugins import Plugin
+from btwizard.settings import Settings, setting
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+class ReadOptions(Settings):
+    """The `[read]` table: what a file doesn't say about itself, and the time frame wanted."""
+
+    tz: str | None = setting(None, "The zone of stamps that name none: Europe/London, UTC+2, NY+7")
+    timeframe: str | None = setting(None, "Resample to this time frame: M15, H4, D1, W1, MN1")
+    date_order: DateOrder | None = setting(None, "How to read a date such as 01/02/2024")
+    check_prices: bool = setting(True, "Refuse prices that are plainly not the symbol's")
+
+    @field_validator("tz")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            find_zone(name)
+        return name
+
+    @field_validator("timeframe")
+    @classmethod
+    def _usual_spelling(cls, name: str | None) -> str | None:
+        return None if name is None else timeframe_name(period_of(name))
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a source is asked for."""
+
+    instrument: Instrument
+    options: ReadOptions = field(default_factory=ReadOptions)
+    since: date | None = None
+    """The first date that must be there. Give earlier ones too: signals warm up on them."""
+    until: date | None = None
+    """The last date needed. Later ones may be given, and are cut off."""
+    path: Path | None = None
+    """The file, for the `file` source."""
+
+
+class Source(Plugin, ABC):
+    """A supplier of prices, named by `--data`: a registered name, or `file.py:Class`."""
+
+    @abstractmethod
+    def read(self, request: Request) -> "pd.DataFrame | Quotes":
+        """Bid prices: a frame with times and either open, high, low and close, or one price."""

@@ -1,0 +1,65 @@
+"""Are these the symbol's prices at all? The ECB's fixings tell."""
+
+from collections.abc import Callable
+from itertools import permutations
+
+import numpy as np
+
+from btwizard.arrays import Bools, Floats, Times
+from btwizard.errors import WizardError
+from btwizard.market.checks import WAY_OUT
+from btwizard.market.instrument import Instrument
+from btwizard.market.quotes import Quotes
+from btwizard.market.side_series import DatedSeries
+from btwizard.market.zones import dates_of
+
+Fixings = Callable[[str, str], DatedSeries]
+
+_MAJORS = ("EUR", "USD", "GBP", "JPY", "CHF", "AUD", "CAD", "NZD")
+
+
+def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> None:
+    """Refuse prices of quite another size than the symbol's, or that follow another pair day by day."""
+    dates = dates_of(quotes.clock)
+    rows = np.flatnonzero(np.append(dates[1:] != dates[:-1], True))
+    dates, close = dates[rows], quotes.close[rows]
+    expected, fresh = _fixed_near(dates, instrument.base, instrument.quote, fixings)
+    errors = np.abs(np.log(close / expected))
+    # Inflation takes a currency far in a few years, so a fixing of another time allows far more.
+    judged, factor = (fresh, 3) if fresh.any() else (~fresh, 30)
+    error = np.median(errors[judged])
+    if error < 0.02:
+        return
+    symbol = instrument.base + instrument.quote
+    twin = _pair_followed(dates, close, {*_MAJORS, instrument.base, instrument.quote}, fixings)
+    if error > np.log(factor) or twin not in (None, symbol):
+        at = int(np.argmax(judged & (errors >= error)))
+        near = "" if np.isnan(error) else f", which is near {expected[at]:.4g}"
+        hint = f"These look like {twin}'s prices: give --symbol {twin}." if twin else "Check --symbol."
+        raise quotes.fault(
+            rows[at], f"the price {close[at]:g} doesn't fit {instrument.symbol}{near}. {hint} {WAY_OUT}"
+        )
+
+
+def _fixed_near(dates: Times, base: str, quote: str, fixings: Fixings) -> tuple[Floats, Bools]:
+    """The latest fixing on each date, or else the first, and whether it is of the same week."""
+    try:
+        series = fixings(base, quote)
+    except WizardError:
+        return np.full(len(dates), np.nan), np.zeros(len(dates), bool)
+    rows = np.maximum(np.searchsorted(series.dates, dates, "right") - 1, 0)
+    return series.values[rows], np.abs(dates - series.dates[rows]) < np.timedelta64(7, "D")
+
+
+def _pair_followed(dates: Times, close: Floats, currencies: set[str], fixings: Fixings) -> str | None:
+    found = {code: _fixed_near(dates, "EUR", code, fixings) for code in sorted(currencies)}
+    per_euro = {code: np.where(fresh, np.log(rates), np.nan) for code, (rates, fresh) in found.items()}
+    for base, quote in permutations(per_euro, 2):
+        pair = per_euro[quote] - per_euro[base]
+        own, pair = np.log(close[~np.isnan(pair)]), pair[~np.isnan(pair)]
+        if len(pair) >= 60 and np.median(np.abs(own - pair)) < 0.007:
+            moves, own_moves = np.diff(pair), np.diff(own)
+            # The level alone may be chance; moves that agree by four standard errors are not.
+            if moves @ own_moves * len(moves) ** 0.5 > 4 * np.linalg.norm(moves) * np.linalg.norm(own_moves):
+                return base + quote
+    return None

@@ -1,0 +1,90 @@
+"""The FX week: five trading days, whatever a vendor writes for the hours around them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from btwizard.arrays import Bools
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.market.quotes import counted
+from btwizard.market.resampling import group_starts, join_bars
+from btwizard.market.timeframes import DAY
+from btwizard.market.zones import SATURDAY, SUNDAY, fx_days, weekdays_of
+
+
+def fold_weekends(bars: Bars) -> Bars:
+    """Drop fillers, and give Sunday's hours to Monday and Saturday's to Friday."""
+    if bars.period > DAY:
+        return bars
+    bars = _without(bars, _fillers(bars), "filler bar", "from hours when the market was shut")
+    weekdays = weekdays_of(bars.trading_day)
+    if (weekdays < SATURDAY).all() or _trades_all_week(bars):
+        return bars
+    if bars.period < DAY:
+        return replace(bars, trading_day=fx_days(bars.trading_day))
+    stray = (weekdays == SATURDAY) & (bars.close_only | (bars.high == bars.low))
+    # A Sunday with no bar after it is the first hours of an unfinished Monday.
+    stray[-1] |= weekdays[-1] == SUNDAY
+    bars = _without(bars, stray, "stray weekend bar", "")
+    days = fx_days(bars.trading_day)
+    moved = days != bars.trading_day
+    if not moved.any():
+        return bars
+    starts = group_starts(days)
+    joined = join_bars(bars, starts)
+    # A Friday that took in Saturday's first hours closed long before Saturday did.
+    overrun = np.maximum(joined.trading_day - days[starts], np.timedelta64(0, "D"))
+    return replace(
+        joined,
+        time=days[starts].astype("datetime64[s]"),
+        trading_day=days[starts],
+        known_from=joined.known_from - overrun,
+        repairs=(
+            *bars.repairs,
+            f"Joined {counted(bars.time[moved], 'short weekend bar')} to the nearest weekday.",
+        ),
+    )
+
+
+def _fillers(bars: Bars) -> Bools:
+    """Bars in which nothing moved, in a run that reaches into a weekend or has no volume."""
+    still = (bars.high == bars.low) & np.append(True, bars.close[1:] == bars.close[:-1])
+    if not still.any():
+        return still  # type: ignore[no-any-return]
+    weekdays = weekdays_of(bars.trading_day)
+    if bars.period == DAY:
+        shut = weekdays >= SATURDAY
+    else:
+        runs = np.cumsum(~still)
+        shut = np.isin(runs, runs[still & (weekdays == SATURDAY)])
+    # A quiet hour keeps its bars. Only a whole day without a trade is a holiday.
+    if bars.volume[~still].all() and not still.all():
+        shut |= ~np.isin(bars.trading_day, np.unique(bars.trading_day[~still | (bars.volume > 0)]))
+    return still & shut  # type: ignore[no-any-return]
+
+
+def _trades_all_week(bars: Bars) -> bool:
+    """Whether Saturdays are like other days, as in made-up prices. Those are left as they are."""
+    weekdays = weekdays_of(bars.trading_day)
+    saturday, week = weekdays == SATURDAY, weekdays < SATURDAY
+    if saturday.sum() < week.sum() / 11 or not saturday.any():
+        return False
+    ranges = bars.high - bars.low
+    lively = not week.any() or np.median(ranges[saturday]) > np.median(ranges[week]) / 3
+    # East of Greenwich the week runs into Saturday, but then it has no Sunday.
+    return bool(lively and ((weekdays == SUNDAY).any() or weekdays[-1] == SATURDAY))
+
+
+def _without(bars: Bars, rows: Bools, noun: str, reason: str) -> Bars:
+    if not rows.any():
+        return bars
+    if rows.all():
+        raise WizardError(f"{bars.source} has no bars from hours when the market was open.")
+    repair = f"Dropped {counted(bars.time[rows], noun, reason)}."
+    kept = replace(bars.select(~rows), repairs=(*bars.repairs, repair))
+    if kept.close_only:
+        open = np.append(kept.close[0], kept.close[:-1])
+        high, low = np.maximum(open, kept.close), np.minimum(open, kept.close)
+        return replace(kept, open=open, high=high, low=low, jump_from=open.copy())
+    return kept
