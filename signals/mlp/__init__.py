@@ -1,1 +1,5 @@
-"""The mlp signal."""
+"""The regularised multilayer perceptron."""
+
+from .signal import Mlp
+
+__all__ = ["Mlp"]

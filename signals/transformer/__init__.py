@@ -1,1 +1,5 @@
-"""The transformer signal."""
+"""The decoder-only transformer."""
+
+from .signal import Transformer
+
+__all__ = ["Transformer"]

@@ -90,7 +90,7 @@ class Learner(Signal):
         return {name: value for name, value in self.latest.items() if name not in (*SIDES, "proposals")}
 
     def state(self) -> State:
-        groups = {f"member{number}": member.state() for number, member in enumerate(self._members)}
+        groups = {f"member{number}": member.state() for number, member in enumerate(self.members)}
         groups |= {"inputs": self.input_state(), "latest": self.latest}
         arrays = {f"{group}.{name}": np.array(v) for group, own in groups.items() for name, v in own.items()}
         return {"bars_seen": np.array(self.bars_seen, np.int64), **arrays}
@@ -101,13 +101,14 @@ class Learner(Signal):
             raise WizardError(
                 f"The saved state does not fit this {type(self).__name__}: '{misfits[0]}' differs."
             )
-        for number, member in enumerate(self._members):
+        for number, member in enumerate(self.members):
             member.restore(_group(state, f"member{number}"))
         self.restore_inputs(_group(state, "inputs"))
         self.bars_seen, self.latest = int(state["bars_seen"]), _group(state, "latest")
 
     @cached_property
-    def _members(self) -> "list[Member]":
+    def members(self) -> "list[Member]":
+        """The ensemble, built when it is first needed."""
         from btwizard.learning.runtime import Member
 
         model, seed = self.model(), self.context.seed % 2**64
@@ -120,7 +121,7 @@ class Learner(Signal):
         for first in range(0, count, CHUNK):
             rows = min(CHUNK, count - first)
             padded = {name: _padded(values[first : first + rows], CHUNK) for name, values in inputs.items()}
-            opinions = [member.advance(padded, rows, not self.frozen) for member in self._members]
+            opinions = [member.advance(padded, rows, not self.frozen) for member in self.members]
             answers = {name: _pooled([own[name] for own in opinions], rows) for name in opinions[0]}
             self._refuse_divergence(answers)
             self._silence_warm_up(answers)

@@ -25,7 +25,7 @@ _USUAL_LAG_AND_STRENGTH = {
 
 @dataclass(frozen=True, eq=False)
 class Planted:
-    """Bars whose log return is `volatility * moves`, where a move is its `edge` plus standard normal noise."""
+    """Bars whose log return is `volatility * moves`. A move is its `edge` plus standard normal noise."""
 
     bars: Bars
     edge: Floats

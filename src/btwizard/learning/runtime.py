@@ -1,6 +1,7 @@
 """Running a model: one compiled loop serves a single bar and a whole history. Importing this loads JAX."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,11 @@ from btwizard.storage import cache_folder
 
 CHUNK = 256
 MAX_CACHE_BYTES = 500_000_000
+# A step is a chain of tiny operations. Handing them between threads costs up to three times the work itself.
+ONE_THREAD = {
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+    "xla_cpu_multi_thread_eigen": False,
+}
 
 
 class Member:
@@ -32,8 +38,14 @@ class Member:
         """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
         _refuse_forked()
         with jax.enable_x64(False):
-            self._state, answers = _run(self._model, self._state, inputs, count, learning)
+            self._state, answers = _compiled_loop()(self._model, self._state, inputs, count, learning)
         return dict(answers)
+
+    def read(self, reader: Callable[[Any], Array]) -> Any:
+        """What a pure function makes of the state."""
+        _refuse_forked()
+        with jax.enable_x64(False):
+            return np.array(reader(self._state))
 
     def state(self) -> State:
         _refuse_forked()
@@ -64,7 +76,15 @@ def _loop(
     return lax.fori_loop(jnp.int32(0), count, body, (state, blank))  # type: ignore[no-any-return]
 
 
-_run = jax.jit(_loop, donate_argnames="state")
+@cache
+def _compiled_loop() -> Any:
+    options: dict[str, Any] = ONE_THREAD
+    try:
+        jax.jit(lambda: 0).lower().compile(options)
+    except jax.errors.JaxRuntimeError:
+        # XLA renames its options between releases. Without them the loop is only slower.
+        options = {}
+    return jax.jit(_loop, donate_argnames="state", compiler_options=options)
 
 
 def _on_processor(state: Any) -> Any:

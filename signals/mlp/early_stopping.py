@@ -1,0 +1,62 @@
+"""Early stopping within one bar's epochs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from btwizard.learning.chance import branch
+from btwizard.learning.forecaster import Schedule
+from btwizard.learning.optimiser import Training
+from btwizard.learning.tape import Tape
+
+HELD_OUT_EVERY = 4
+
+Batch = tuple[Array, Array]
+
+
+def split_batches(tape: Tape, key: Array, plan: Schedule) -> tuple[Batch, Batch]:
+    """A batch to train on and one to judge by. Every fourth bar's example is kept for judging."""
+    stored = tape.stored(plan.window)
+
+    def inside(ages: Array, step: int) -> Array:
+        # An age that falls off the old end of the tape steps back in.
+        return jnp.maximum(jnp.where(ages < stored, ages, ages - step), 0)
+
+    ages = tape.draw(key, plan.batch, plan.window)
+    trained = inside(ages + ((tape.bars - ages) % HELD_OUT_EVERY == 0), 2)
+    ages = tape.draw(branch(key, 0), plan.batch, plan.window)
+    held_out = inside(ages + (tape.bars - ages) % HELD_OUT_EVERY, HELD_OUT_EVERY)
+    return tape.examples(trained, plan.window), tape.examples(held_out, plan.window)
+
+
+class _Search(NamedTuple):
+    latest: Training
+    best: Training
+    least_error: Array
+    epochs: Array
+    idle_epochs: Array
+
+
+def stop_early(
+    training: Training,
+    descend: Callable[[Training], Training],
+    held_out_error: Callable[[Training], Array],
+    epochs: int,
+    patience: int,
+) -> Training:
+    """The best training met, the first included, before `patience` epochs in a row bring no gain."""
+
+    def epoch(search: _Search) -> _Search:
+        latest = descend(search.latest)
+        error = held_out_error(latest)
+        gain = error < search.least_error
+        best, least = jax.tree.map(
+            lambda new, old: jnp.where(gain, new, old), (latest, error), (search.best, search.least_error)
+        )
+        return _Search(latest, best, least, search.epochs + 1, jnp.where(gain, 0, search.idle_epochs + 1))
+
+    first = _Search(training, training, held_out_error(training), jnp.int32(0), jnp.int32(0))
+    return lax.while_loop(lambda own: (own.epochs < epochs) & (own.idle_epochs < patience), epoch, first).best

@@ -1,0 +1,107 @@
+"""The `mlp` signal and its settings."""
+
+import math
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, field_validator
+
+from btwizard.learning.change_learner import ChangeLearner, ChangeSettings
+from btwizard.settings import setting
+
+if TYPE_CHECKING:
+    from btwizard.learning.model import Model
+
+Activation = Literal[
+    "relu", "leaky_relu", "elu", "selu", "gelu", "swish", "softplus", "tanh", "softsign", "sigmoid",
+    "hard_sigmoid", "linear",
+]  # fmt: skip
+Norm = Literal[
+    "frobenius", "nuclear", "spectral", "p2", "minus_p2", "p1", "minus_p1", "inf", "minus_inf", "entrywise"
+]
+
+
+class MlpSettings(ChangeSettings):
+    presets: ClassVar = {
+        "regressor": {
+            "window": 4,
+            "layers": (7,),
+            "activation": "softsign",
+            "loss": "huber",
+            "regulariser": "l2",
+            "l2_norm": "frobenius",
+            "lambda": 1e-3,
+        },
+        "classifier": {
+            "window": 3,
+            "layers": (6,),
+            "activation": "sigmoid",
+            "loss": "categorical_cross_entropy",
+            "regulariser": "l1",
+            "l1_norm": "p1",
+            "lambda": 1e-3,
+        },
+    }
+
+    preset: Literal["regressor", "classifier"] | None = setting(
+        None, "Start from the 4-7-1 regressor or the 3-6-3 classifier; other settings override it"
+    )
+    inputs: Literal["changes", "classes"] = setting(
+        "changes", "Read the scaled changes, or only whether each was down, flat or up"
+    )
+    layers: tuple[Annotated[int, Field(ge=1, le=4_096)], ...] = setting(
+        (32,), "The width of each hidden layer", max_length=16
+    )
+    activation: Activation = setting("relu", "The hidden layers' activation")
+    loss: Literal["mse", "mae", "huber", "binary_cross_entropy", "categorical_cross_entropy"] = setting(
+        "mse", "The error to lower; a cross-entropy makes the net a classifier of down, flat and up"
+    )
+    flat_band: float = setting(0.25, "A change within this share of the typical one is flat", ge=0, le=2)
+    learning_rate: float = setting(
+        0.002, "The size of a gradient step", gt=0, le=10, search=(0.001, 0.005, 0.001)
+    )
+    regulariser: Literal["none", "l1", "l2", "elastic_net", "dropout", "early_stopping"] = setting(
+        "elastic_net", "What holds the net back from fitting noise"
+    )
+    strength: float = setting(
+        0.008,
+        "The weight of the l1, l2 or elastic_net penalty",
+        ge=0,
+        le=100,
+        search=(0, 0.01, 0.002),
+        alias="lambda",
+    )
+    alpha: float = setting(0.5, "For elastic_net: the share of the L1 penalty", ge=0, le=1)
+    l1_norm: Norm = setting("entrywise", "The matrix norm of the L1 penalty")
+    l2_norm: Norm = setting("frobenius", "The matrix norm of the L2 penalty")
+    penalty_gradient: Literal["exact", "uniform"] = setting(
+        "exact", "The penalty's own gradient, or the article's: one number added to every output's gradient"
+    )
+    dropout: float = setting(0.2, "For dropout: the share of hidden units left out of a step", ge=0, lt=1)
+    patience: int = setting(
+        2,
+        "For early_stopping: epochs with no gain on held-out examples that end a bar's training",
+        ge=1,
+        le=1_000,
+    )
+
+    @field_validator("l1_norm", "l2_norm", mode="before")
+    @classmethod
+    def _name_infinity(cls, norm: Any) -> Any:
+        """TOML reads a bare `inf` as a number."""
+        return "inf" if norm == math.inf else "minus_inf" if norm == -math.inf else norm
+
+    def size(self) -> tuple[int, int]:
+        weights = sum(inputs * outputs for inputs, outputs in pairwise([self.window, *self.layers, 1]))
+        return weights, weights
+
+
+class Mlp(ChangeLearner):
+    """A regularised perceptron that learns on every bar to forecast the next change of the close."""
+
+    Settings = MlpSettings
+
+    def model(self) -> "Model":
+        from .perceptron import Perceptron
+
+        return Perceptron.of(self.settings)
