@@ -1,17 +1,21 @@
 """Which signals vote, and how. A description only: each run builds fresh signals from it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import field_validator
+
 from btwizard.errors import WizardError, suggest
+from btwizard.market.timeframes import period_of, timeframe_name
 from btwizard.plugins import find_plugin, kind_name
 from btwizard.settings import Settings, setting
 from btwizard.signal.contract import Context, Signal
 
 GROUP = "group"
 MAX_SIGNALS = 64
+_BAR_KEYS = ("symbol", "data", "timeframe")
 
 
 class Seat(Settings):
@@ -25,6 +29,11 @@ class Seat(Settings):
     symbol: str | None = setting(None, "Read this symbol's bars, not the traded ones")
     data: str | None = setting(None, "Read bars from this source or file, not the strategy's")
     timeframe: str | None = setting(None, "Read bars of this coarser time frame, such as W1")
+
+    @field_validator("timeframe")
+    @classmethod
+    def _usual_spelling(cls, name: str | None) -> str | None:
+        return None if name is None else timeframe_name(period_of(name))
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,8 @@ class Voter:
         place = f"{section}.{name}"
         if not isinstance(table, Mapping):
             raise WizardError(f"{place} must be a table of settings, such as [{place}].")
+        if "." in name:
+            raise WizardError(f"The signal name '{name}' has a dot, which separates the parts of a key.")
         own = dict(table)
         kind = own.pop("kind", GROUP if "signals" in own else name)
         if not isinstance(kind, str | type):
@@ -65,7 +76,7 @@ class Voter:
         return self.signal_class()(context, **self.settings)
 
     def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
-        """What `from_table` reads back. Without `defaults`, the signal's own keys are those that were given."""
+        """What `from_table` reads back. Without `defaults`, a signal's own keys are only those given."""
         own: Mapping[str, Any] = self.settings
         if self.members:
             own = {"signals": self.members.to_table(defaults=defaults)}
@@ -95,6 +106,19 @@ class Composition:
     @property
     def active(self) -> tuple[Voter, ...]:
         return tuple(voter for voter in self.voters if not voter.seat.ignore)
+
+    def signals(self, *, ignored: bool = False) -> Iterator[Voter]:
+        """Each signal, those in groups too: named `group.member`, and reading its group's bars."""
+        for voter in self.voters if ignored else self.active:
+            if voter.members is None:
+                yield voter
+                continue
+            for member in voter.members.signals(ignored=ignored):
+                handed_down = {
+                    key: getattr(member.seat, key) or getattr(voter.seat, key) for key in _BAR_KEYS
+                }
+                seat = member.seat.model_copy(update=handed_down)
+                yield replace(member, name=f"{voter.name}.{member.name}", seat=seat)
 
     def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
         return {voter.name: voter.to_table(defaults=defaults) for voter in self.voters}

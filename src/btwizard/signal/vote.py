@@ -8,7 +8,7 @@ import numpy as np
 
 from btwizard.arrays import Bools, Floats, Times
 from btwizard.signal.composition import Composition, Seat
-from btwizard.signal.contract import Scores
+from btwizard.signal.contract import SIDES, Answer, Proposal, Scores, Side
 
 
 def term(seat: Seat, long: Any, short: Any) -> Any:
@@ -24,6 +24,32 @@ def tally(terms: list[Any]) -> Any:
     return np.round(sum(terms) / len(terms), 9) + 0.0
 
 
+def with_groups(
+    composition: Composition, scores: Mapping[str, Scores], prefix: str = ""
+) -> dict[str, Scores]:
+    """The scores of every active signal and group. A member of a group is named `group.member`."""
+    found: dict[str, Scores] = {}
+    for voter in composition.active:
+        name = prefix + voter.name
+        if voter.members is None:
+            found[name] = scores[name]
+            continue
+        members = with_groups(voter.members, scores, f"{name}.")
+        vote, veto = _count(voter.members, members, f"{name}.")
+        found |= {name: Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto), **members}
+    return found
+
+
+def _count(composition: Composition, scores: Mapping[str, Scores], prefix: str = "") -> tuple[Floats, Bools]:
+    seated = [(voter.seat, scores[prefix + voter.name]) for voter in composition.active]
+    vote = np.asarray(tally([term(seat, own.long, own.short) for seat, own in seated]), float)
+    veto = np.zeros(len(vote), bool)
+    for _, own in seated:
+        if own.veto is not None:
+            veto |= own.veto
+    return vote, veto
+
+
 @dataclass(frozen=True, eq=False)
 class Votes:
     """A composition's scores, a row a traded bar. Pass it as `signals=` to reuse them over many passes."""
@@ -31,22 +57,47 @@ class Votes:
     composition: Composition
     time: Times
     scores: Mapping[str, Scores]
-    """By name, for at least the active voters. A group's are its own vote, split by sign."""
+    """By name, for at least the active voters. A group's are its own vote, split by sign, and its members'
+    are there as `group.member`."""
 
     @property
     def vote(self) -> Floats:
-        voters = self.composition.active
-        terms = [term(v.seat, self.scores[v.name].long, self.scores[v.name].short) for v in voters]
-        return np.asarray(tally(terms), float)
+        return _count(self.composition, self.scores)[0]
 
     @property
     def veto(self) -> Bools:
-        vetoes = (self.scores[voter.name].veto for voter in self.composition.active)
-        return np.any(
-            [np.zeros(len(self.time), bool), *(veto for veto in vetoes if veto is not None)], axis=0
-        )
+        return _count(self.composition, self.scores)[1]
+
+    def recount(self, composition: Composition) -> "Votes":
+        """The same signals' scores under other weights, `invert` or `ignore`, inside groups too."""
+        return Votes(composition, self.time, {**self.scores, **with_groups(composition, self.scores)})
 
     def select(self, rows: slice) -> "Votes":
-        return Votes(
-            self.composition, self.time[rows], {name: s.select(rows) for name, s in self.scores.items()}
-        )
+        scores = {name: own.select(rows) for name, own in self.scores.items()}
+        return Votes(self.composition, self.time[rows], scores)
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """The vote on one bar."""
+
+    vote: float
+    veto: bool
+    answers: Mapping[str, Answer]
+
+    @classmethod
+    def of(cls, composition: Composition, answers: Mapping[str, Answer], prefix: str = "") -> "Ballot":
+        terms, veto = [], False
+        for voter in composition.active:
+            if voter.members is None:
+                answer = answers[prefix + voter.name]
+            else:
+                group = cls.of(voter.members, answers, f"{prefix}{voter.name}.")
+                answer = Answer(max(group.vote, 0.0), max(-group.vote, 0.0), group.veto)
+            terms.append(term(voter.seat, float(answer.long), float(answer.short)))
+            veto |= answer.veto
+        return cls(float(tally(terms)), veto, answers)
+
+    def proposal(self, name: str, side: Side) -> Proposal:
+        """The named signal's stop, target and size for an entry on `side`; NaN where it offers none."""
+        return self.answers.get(name, Answer()).proposals[SIDES.index(side)] or Proposal()

@@ -1,0 +1,125 @@
+"""Scores kept on disk, under a hash of everything that shaped them."""
+
+import hashlib
+import json
+import os
+import platform
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import btwizard
+from btwizard.errors import WizardError
+from btwizard.signal.array_file import ArrayFormat, scores_as_arrays, scores_from_arrays
+from btwizard.signal.contract import IMPORTED_AT, History, Scores, Signal
+from btwizard.storage import cache_folder, code_digest
+
+MAX_BYTES = 512 * 2**20
+_FORMAT = ArrayFormat("score cache entry", 1)
+
+
+def first_key(signal: Signal) -> str | None:
+    """What stands for a signal that has seen no bars, or None if its scores can't safely be kept."""
+    kind = type(signal)
+    if not vars(kind).get("cacheable") or (code := _code(kind)) is None:
+        return None
+    try:
+        files = [_file_digest(path) for path in _paths(signal.settings.model_dump())]
+    except OSError:
+        return None
+    settings = signal.settings.model_dump_json(), signal.context.instrument.model_dump_json()
+    return _hash(kind.__qualname__, code, settings, files, signal.context.seed, _environment())
+
+
+def next_key(key: str, history: History, frozen: bool) -> str:
+    """What stands for the signal behind `key` once it has taken in `history` as well."""
+    beside = {"": history.next_time, **history.series}
+    digests = {name: hashlib.sha256(v.tobytes()).hexdigest() for name, v in beside.items() if v is not None}
+    return _hash(key, history.bars.digest(), digests, frozen)
+
+
+def fetch(key: str) -> Scores | None:
+    try:
+        path = cache_folder("scores") / key
+        scores = scores_from_arrays(_FORMAT.read(path)[1])
+        path.touch()
+    except (WizardError, OSError):
+        return None
+    return scores
+
+
+def keep(key: str, scores: Scores) -> None:
+    """Store the scores. A full or read-only disk costs time later, and is no reason to stop a run."""
+    with suppress(WizardError, OSError):
+        folder = cache_folder("scores")
+        _FORMAT.write(folder / key, {}, scores_as_arrays(scores))
+        _drop_least_used(folder)
+
+
+def _drop_least_used(folder: Path) -> None:
+    entries = []
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            entries.append((status.st_mtime_ns, status.st_size, path))
+    total = 0
+    for _, size, path in sorted(entries, reverse=True):
+        total += size
+        if total > MAX_BYTES:
+            path.unlink(missing_ok=True)
+
+
+def _code(kind: type) -> list[str] | None:
+    """Hashes of the framework, and of the file or package of the class and of each of its bases."""
+    named_by_content, places = [], {Path(btwizard.__file__).parent}
+    for base in kind.__mro__:
+        if base.__module__.startswith("btwizard_plugin_"):
+            named_by_content.append(base.__module__)
+        elif base.__module__.partition(".")[0] not in sys.stdlib_module_names:
+            place = _place(base)
+            if place is None:
+                return None
+            places.add(place)
+    files = (file for place in places for file in (place.rglob("*.py") if place.is_dir() else [place]))
+    # A file edited after its import may no longer be the code that runs in this process.
+    if any(IMPORTED_AT < file.stat().st_mtime <= time.time() for file in files):
+        return None
+    return [*named_by_content, code_digest(*sorted(places))]
+
+
+def _place(kind: type) -> Path | None:
+    """The outermost package folder that holds the class, or its lone file."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if file is None or not file.endswith(".py") or "<locals>" in kind.__qualname__:
+        return None
+    place = Path(file)
+    while (place.parent / "__init__.py").is_file():
+        place = place.parent
+    return place if place.exists() else None
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _paths(part)
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _environment() -> list[Any]:
+    # An installed library's folder of metadata has its version in its name.
+    libraries = sorted({found.name for folder in sys.path for found in Path(folder).glob("*.dist-info")})
+    switches = sorted(item for item in os.environ.items() if item[0].startswith(("JAX_", "XLA_")))
+    return [sys.version, platform.machine(), libraries, switches]
+
+
+def _hash(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

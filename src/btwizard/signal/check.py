@@ -1,0 +1,95 @@
+"""The promises that every signal makes, put to the test."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.market.instrument import find_instrument
+from btwizard.market.source import ReadOptions
+from btwizard.progress import progress
+from btwizard.signal.composition import Composition, Voter, compose
+from btwizard.signal.contract import Context
+from btwizard.signal.panel import Panel
+from btwizard.signal.trial import Trial
+
+
+class Finding(NamedTuple):
+    promise: str
+    fault: str | None
+    """None when the promise held."""
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """What `check_signal` found. It is true when every promise held."""
+
+    name: str
+    findings: tuple[Finding, ...]
+    silent: bool = False
+    """The signal never spoke on these bars, so the check says little about it."""
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.fault for finding in self.findings)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        lines = [f"{self.name}: {'passed' if self.passed else 'FAILED'}"]
+        for promise, fault in self.findings:
+            lines.append(f"  FAIL  {promise}\n        {fault}" if fault else f"  ok    {promise}")
+        if self.silent:
+            lines.append("  It was silent on every bar, so this shows little.")
+        return "\n".join(lines)
+
+
+def check_signal(
+    signal: str | type | Mapping[str, Any], /, bars: Bars | None = None, **settings: Any
+) -> CheckReport:
+    """Test a kind or a class, with any settings, on `bars` or else on a random walk.
+
+    >>> check_signal("rsi", period=5).passed
+    True
+    """
+    table = {**signal, **settings} if isinstance(signal, Mapping) else {"kind": signal, **settings}
+    voter = compose(table).voters[0]
+    if voter.members is not None:
+        raise WizardError("Check a group's signals one by one.")
+    return check_voter(voter, Context() if bars is None else Context(find_instrument(bars.symbol)), bars)
+
+
+def check_voter(
+    voter: Voter,
+    context: Context,
+    bars: Bars | None = None,
+    data: Any = "ecb",
+    reading: ReadOptions | None = None,
+) -> CheckReport:
+    """`check_signal` for one signal of a strategy. Of many `bars`, the last few hundred are used."""
+    alone = Composition((replace(voter, seat=voter.seat.model_copy(update={"ignore": False})),))
+    trial = Trial(lambda: Panel(alone, context, data, reading), bars)
+    promises: dict[str, Callable[[], str | None]] = {
+        "scores lie within 0..100": trial.runs,
+        "the same seed gives the same scores": trial.repeats,
+        "later bars never change an earlier score": trial.never_peeks,
+        "bar by bar equals one call": trial.steps_alike,
+        "asking for a score changes nothing": trial.answers_again,
+        "saving and resuming changes nothing": trial.resumes,
+        "flat prices and a 15% gap give sound scores": trial.survives_shocks,
+    }
+    findings: list[Finding] = []
+    with progress(f"Checking {voter.name}", len(promises)) as advance:
+        for promise, test in promises.items():
+            try:
+                fault = test()
+            except WizardError as error:
+                fault = str(error)
+            findings.append(Finding(promise, fault))
+            advance(1)
+            # The other tests compare two runs, which means nothing if a run fails or can't be repeated.
+            if fault and test in (trial.runs, trial.repeats):
+                return CheckReport(voter.name, tuple(findings))
+    return CheckReport(voter.name, tuple(findings), trial.silent)

@@ -1,0 +1,134 @@
+"""A panel on disk: each signal's settings and state, and the bars that led to them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from btwizard.errors import WizardError
+from btwizard.market.bars import DAY, Bars
+from btwizard.market.timeframes import timeframe_name
+from btwizard.signal.array_file import ArrayFormat, nest, under
+from btwizard.signal.contract import State, bar_name
+from btwizard.signal.journal import Journal
+from btwizard.signal.panelist import Panelist
+
+FORMAT = ArrayFormat("checkpoint", 1)
+_LONGEST_HOLIDAY = 7 * DAY
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    journal: Journal
+    seed: int
+    signals: Mapping[str, Mapping[str, Any]]
+    """By name, what `_identity` gave."""
+    states: Mapping[str, State]
+    """A signal that gives no state has none here, and replays the journal."""
+    origin: str = "the checkpoint"
+
+    @classmethod
+    def of(cls, panelists: Sequence[Panelist], journal: Journal, seed: int) -> "Checkpoint":
+        if not journal:
+            raise WizardError("There is nothing to save before the first bar.")
+        states = {own.name: state for own in panelists if (state := own.state()) is not None}
+        return cls(journal, seed, {own.name: _identity(own) for own in panelists}, states)
+
+    def pack(self) -> tuple[dict[str, Any], State]:
+        market, arrays = self.journal.pack()
+        # Numbered, since a signal's name may hold any character.
+        for number, state in enumerate(self.states.values()):
+            arrays |= nest(f"state{number}", state)
+        return {
+            "market": market,
+            "seed": self.seed,
+            "signals": self.signals,
+            "states": [*self.states],
+        }, arrays
+
+    @classmethod
+    def unpack(cls, description: Mapping[str, Any], arrays: State, origin: str) -> "Checkpoint":
+        states = {name: under(f"state{number}", arrays) for number, name in enumerate(description["states"])}
+        journal = Journal.unpack(description["market"], arrays)
+        return cls(journal, description["seed"], description["signals"], states, origin)
+
+    def write(self, path: Path) -> None:
+        FORMAT.write(path, *self.pack())
+
+    @classmethod
+    def read(cls, path: Path) -> "Checkpoint":
+        return cls.unpack(*FORMAT.read(path), str(path))
+
+    def require_same_signals(self, panelists: Sequence[Panelist], symbol: str, seed: int) -> None:
+        """Weights and `invert` may differ, and saved signals may be left out: no state depends on those."""
+        self._require_same("symbol", self.journal.bars.symbol, symbol)
+        self._require_same("seed", self.seed, seed)
+        for panelist in panelists:
+            if (saved := self.signals.get(panelist.name)) is None:
+                names = ", ".join(self.signals)
+                raise WizardError(f"{self.origin} has no signal '{panelist.name}'. It holds: {names}.")
+            # A setting that a later release added was, in effect, saved at its default.
+            defaults = {key.name: _plain(key.default) for key in panelist.signal.Settings.declarations()}
+            for key, value in _identity(panelist).items():
+                self._require_same(f"signals.{panelist.name}.{key}", saved.get(key, defaults.get(key)), value)
+
+    def _require_same(self, key: str, saved: Any, given: Any) -> None:
+        if saved != given:
+            saved, given = ("unset" if value is None else value for value in (saved, given))
+            raise WizardError(f"{self.origin} was saved with {key} = {saved}, but this run has {given}.")
+
+    def first_new_row(self, bars: Bars) -> int:
+        """Where `bars` go on from the saved ones. Bars that don't continue those are refused."""
+        seen, last = self.journal.bars, self.journal.last_time
+        if len(seen) > 1 and len(bars) > 1 and abs(bars.period / seen.period - 1) > 0.15:
+            saved, given = timeframe_name(seen.period), timeframe_name(bars.period)
+            raise WizardError(f"{self.origin} was saved on {saved} bars, but these are {given}.")
+        row = int(np.searchsorted(bars.time, last, "right"))
+        if (
+            row
+            and bars.time[row - 1] == last
+            and not np.isclose(bars.close[row - 1], seen.close[-1], 1e-6, 0)
+        ):
+            raise WizardError(
+                f"{self.origin} was saved on other prices: its last bar, {bar_name(last)}, closed at "
+                f"{seen.close[-1]:g} in {seen.source}, but at {bars.close[row - 1]:g} in {bars.source}."
+            )
+        if not row and len(bars) and bars.time[0] - last > bars.period + _LONGEST_HOLIDAY:
+            raise WizardError(
+                f"{self.origin} ends at {bar_name(last)}, and the data begins at {bars.labels()[0]}. "
+                "Give the bars in between as well."
+            )
+        return row
+
+    def refuse_test_from(self, label: str, learns: bool) -> WizardError:
+        seen = self.journal.bars
+        learned = learns and not self.journal.frozen[-1]
+        return WizardError(
+            f"{self.origin} has already {'learned from' if learned else 'read'} the bars up to "
+            f"{seen.labels()[-1]}, so it can't be tested from {label}. "
+            f"Use --from {seen.trading_day[-1] + 1} or later."
+        )
+
+
+def _identity(panelist: Panelist) -> dict[str, Any]:
+    """What must be the same for a saved state to be this signal's."""
+    seat, signal = panelist.voter.seat, panelist.signal
+    return {
+        "kind": type(signal).__name__,
+        "symbol": signal.context.instrument.symbol,
+        "timeframe": seat.timeframe,
+        "derived_seed": panelist.seed,
+        **_plain(signal.settings.model_dump(by_alias=True)),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON would give it back. Files may be moved or renamed, so paths all count as one."""
+    if isinstance(value, dict):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return "a file" if isinstance(value, Path) else to_jsonable_python(value, fallback=repr)

@@ -1,0 +1,160 @@
+"""What one signal reads as the traded bars go by. Everything is joined on when it became known."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from btwizard.arrays import Ints, Times
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.market.instrument import Instrument, find_instrument
+from btwizard.market.loading import load_bars
+from btwizard.market.resampling import join_bars, resample
+from btwizard.market.side_series import DatedSeries, read_series
+from btwizard.market.source import ReadOptions
+from btwizard.market.timeframes import DAY, MONTH, period_of
+from btwizard.plugins import registered
+from btwizard.signal.composition import Seat
+from btwizard.signal.contract import History, Needs, SideSeries
+from btwizard.signal.next_bar import following
+
+
+class Market(NamedTuple):
+    """The traded instrument, and where its bars come from."""
+
+    instrument: Instrument
+    data: Any = "ecb"
+    reading: ReadOptions | None = None
+
+    def instrument_for(self, seat: Seat) -> Instrument:
+        if seat.symbol is None or seat.symbol == self.instrument.symbol:
+            return self.instrument
+        found = find_instrument(seat.symbol)
+        return self.instrument if found.symbol == self.instrument.symbol else found
+
+    def other_bars(self, seat: Seat) -> Bars | None:
+        """The bars that a seat reads in place of the traded ones, if any."""
+        instrument = self.instrument_for(seat)
+        if seat.data is not None and not (isinstance(self.data, str) and seat.data == self.data):
+            # The strategy's time zone belongs to its own file, and could date these bars too early.
+            return load_bars(seat.data, instrument)
+        if instrument is self.instrument:
+            return None
+        if not (isinstance(self.data, str) and self.data.lower() in registered("sources")):
+            raise WizardError(
+                f"it reads {instrument.symbol}, but the strategy's data is {self.instrument.symbol}'s. "
+                "Give the signal its own `data`."
+            )
+        return load_bars(self.data, instrument, self.reading)
+
+
+class Feed:
+    """Hands a signal its bars. Giving the traded bars in pieces changes nothing."""
+
+    def __init__(self, seat: Seat, needs: Needs, market: Market) -> None:
+        self._stages: list[_OtherBars | _CoarserBars] = []
+        if (other := market.other_bars(seat)) is not None:
+            self._stages.append(_OtherBars(other))
+        if seat.timeframe is not None:
+            self._stages.append(_CoarserBars(seat.timeframe))
+        self._next_time = needs.next_time
+        self._series = {series.name: _load_series(series) for series in needs.series}
+        if len(self._series) < len(needs.series):
+            raise WizardError("two of its side series have the same name.")
+
+    @property
+    def reads_traded_bars(self) -> bool:
+        return not self._stages
+
+    def take(self, traded: Bars) -> tuple[History, Ints]:
+        """The signal's new bars, and for each traded bar how many of those had closed by then."""
+        bars, closed = traded, np.arange(1, len(traded) + 1)
+        for stage in self._stages:
+            bars, counts = stage.take(bars)
+            closed = np.concatenate([[0], counts])[closed]
+        series = {name: _read_only(values.at(bars.known_from)) for name, values in self._series.items()}
+        next_time = following(bars).time if self._next_time else None
+        bars = replace(bars, **{name: _read_only(values) for name, values in bars.columns().items()})
+        return History(bars, next_time, series), closed
+
+
+class _OtherBars:
+    """Lets each bar of another series through once it has surely closed."""
+
+    def __init__(self, bars: Bars) -> None:
+        self._bars = bars
+        self._known_by = np.maximum.accumulate(bars.known_by)
+        self._passed = 0
+
+    def take(self, traded: Bars) -> tuple[Bars, Ints]:
+        first = self._passed
+        known = np.searchsorted(self._known_by, traded.known_from, "right")
+        known = np.maximum.accumulate(np.maximum(known, first))
+        self._passed = int(known.max(initial=first))
+        return self._bars.select(slice(first, self._passed)), known - first
+
+
+class _CoarserBars:
+    """Builds coarser bars. One closes when the calendar ends it or, after a holiday, as the next begins."""
+
+    def __init__(self, timeframe: str) -> None:
+        self._timeframe, self._period = timeframe, period_of(timeframe)
+        self._unfinished: list[Bars] = []
+        self._last_name = np.datetime64("0001-01-01", "s")
+
+    def take(self, new: Bars) -> tuple[Bars, Ints]:
+        if self._period == new.period or not len(new):
+            return new, np.arange(1, len(new) + 1)
+        fine = end_to_end([*self._unfinished, new])
+        begun = resample(fine, self._timeframe).time
+        names = begun[np.searchsorted(begun, self._clock(fine), "right") - 1]
+        ends = names.astype("datetime64[M]") + 1 if self._period == MONTH else names + self._period
+        on_time = self._clock(following(fine)) >= ends
+        overtaken = np.append(names[1:] != names[:-1], False)
+        # A bar that comes after its period was closed, as on a Saturday, joins the next period.
+        candidates = np.flatnonzero((on_time | overtaken) & (names > self._last_name))
+        last = candidates[np.unique(names[candidates], return_index=True)[1]]
+        bounds = np.concatenate([[0], last + 1])
+        finished = fine.select(slice(bounds[-1]))
+        self._unfinished = [fine.select(slice(bounds[-1], None))]
+        if not len(last):
+            return finished, np.zeros(len(new), np.int64)
+        self._last_name, closing = names[last[-1]], last + ~on_time[last]
+        coarse = replace(
+            join_bars(finished, bounds[:-1]),
+            time=names[last],
+            known_from=fine.known_from[closing],
+            known_by=fine.known_by[closing],
+            period=self._period,
+        )
+        return coarse, np.searchsorted(closing, np.arange(len(fine) - len(new), len(fine)), "right")
+
+    def _clock(self, fine: Bars) -> Times:
+        return fine.time if self._period < DAY else fine.trading_day
+
+
+def end_to_end(pieces: Sequence[Bars]) -> Bars:
+    """The pieces end to end, described as the last one is."""
+    columns = [piece.columns() for piece in pieces]
+    joined: dict[str, Any] = {name: np.concatenate([piece[name] for piece in columns]) for name in columns[0]}
+    return replace(pieces[-1], **joined)
+
+
+def _load_series(series: SideSeries) -> DatedSeries:
+    if series.symbol is not None:
+        bars = load_bars(series.path or series.source, find_instrument(series.symbol))
+        lag = np.timedelta64(round((series.lag_days or 0) * 86_400), "s")
+        # A lag may hold a close back, but never brings it forward.
+        return DatedSeries.of_closes(replace(bars, known_by=np.maximum(bars.known_by, bars.time + lag)))
+    if series.path is None:
+        raise WizardError(f"its side series '{series.name}' needs a `path` or a `symbol`.")
+    return read_series(series.path, series.column, series.lag_days)
+
+
+def _read_only(values: Any) -> Any:
+    """A view through which a signal can't alter the prices that the account will be settled on."""
+    view = values.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,73 @@
+"""Turning a signal's faults into one message that names the signal and the bar."""
+
+import inspect
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from btwizard.arrays import Times
+from btwizard.errors import WizardError
+from btwizard.signal.contract import SIDES, Proposal, Scores, on_bar
+
+
+@contextmanager
+def blaming(name: str, kind: type, time: datetime | None = None) -> Iterator[None]:
+    """Report whatever the block raises as a failure of this signal."""
+    try:
+        yield
+    except Exception as error:
+        notes = [note for note in getattr(error, "__notes__", []) if note.startswith("on the bar")]
+        when = "".join(f" {note}" for note in notes[:1] or ([on_bar(time)] if time else []))
+        if isinstance(error, WizardError):
+            raise WizardError(f"The signal '{name}' stopped{when}: {error}") from error
+        cause = f"{type(error).__name__}: {error}{_own_line(error, kind)}"
+        raise WizardError(f"The signal '{name}' failed{when}: {cause}") from error
+
+
+def _own_line(error: Exception, kind: type) -> str:
+    """The last line of the signal's own file that the error passed through."""
+    files = {member.__code__.co_filename for member in vars(kind).values() if inspect.isfunction(member)}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+
+
+def checked_scores(given: Scores, time: Times) -> Scores:
+    """What `score_history` gave, as NumPy arrays of the agreed types, or else an error at its first fault."""
+    if not isinstance(given, Scores):
+        raise WizardError(f"score_history gave {type(given).__name__}, and must give Scores.")
+    scores = Scores(
+        np.asarray(given.long, float),
+        np.asarray(given.short, float),
+        None if given.veto is None else np.asarray(given.veto, bool),
+        None if given.proposals is None else np.asarray(given.proposals, float),
+        {name: np.asarray(values) for name, values in given.diagnostics.items()},
+    )
+    _check_shapes(scores, len(time))
+    sound = (np.minimum(scores.long, scores.short) >= 0) & (np.maximum(scores.long, scores.short) <= 100)
+    if (proposals := scores.proposals) is not None:
+        sound &= ~((proposals < 0) | np.isinf(proposals) | (proposals > [np.inf, np.inf, 1])).any(axis=(1, 2))
+    if not sound.all():
+        row = int(sound.argmin())
+        try:
+            scores.answer(row).checked()
+        except WizardError as error:
+            error.add_note(on_bar(time[row]))
+            raise
+    return scores
+
+
+def _check_shapes(scores: Scores, rows: int) -> None:
+    expected = [
+        ("long", scores.long, (rows,)),
+        ("short", scores.short, (rows,)),
+        ("veto", scores.veto, (rows,)),
+        ("proposals", scores.proposals, (rows, len(SIDES), len(Proposal._fields))),
+        *((name, values, (rows, *values.shape[1:])) for name, values in scores.diagnostics.items()),
+    ]
+    for name, values, shape in expected:
+        if values is not None and values.shape != shape:
+            raise WizardError(f"for {rows} bars its '{name}' has the shape {values.shape}, not {shape}.")

@@ -1,0 +1,179 @@
+"""The experiments behind `check_signal`. They never use the score cache."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.errors import WizardError
+from btwizard.market.bars import DAY, Bars
+from btwizard.market.instrument import Instrument
+from btwizard.market.timeframes import period_of
+from btwizard.signal.contract import SIDES, AccountView, Proposal, Scores, ask, on_bar
+from btwizard.signal.feed import end_to_end
+from btwizard.signal.guard import blaming
+from btwizard.signal.panel import Panel
+
+BARS_AFTER_WARM_UP = 300
+_CUTS = (0.15, 0.38, 0.61, 0.87)
+# A vectorised sum may round otherwise than a running one.
+_TOLERANCE = 1e-6
+_PRICES = ("open", "high", "low", "close")
+_COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
+
+
+class Trial:
+    """One signal on one set of bars. Each test gives the fault that it found, or None."""
+
+    def __init__(self, fresh_panel: Callable[[], Panel], bars: Bars | None) -> None:
+        self._fresh_panel = fresh_panel
+        panel = fresh_panel()
+        panelist = panel.panelists[0]
+        timeframe = panelist.voter.seat.timeframe
+        period = DAY if bars is None else bars.period
+        warm_up = int(panelist.warm_up * (period_of(timeframe) / period if timeframe else 1))
+        count = warm_up + BARS_AFTER_WARM_UP
+        if bars is None:
+            bars = random_walk(panel.context.instrument, count)
+        self._bars = bars.select(slice(-count, None))
+        speaking = len(self._bars) - warm_up
+        if speaking < 10:
+            raise WizardError(f"Too few bars: checking '{panelist.name}' takes at least {warm_up + 10}.")
+        self._cuts = [warm_up + int(share * speaking) for share in _CUTS]
+
+    @cached_property
+    def whole(self) -> Scores:
+        return self._score(self._bars)
+
+    @cached_property
+    def _stepped(self) -> Scores:
+        panel = self._fresh_panel()
+        for row in range(len(self._bars)):
+            panel.step(self._bars, row, _account(self._bars, row))
+        return panel.panelists[0].scores()
+
+    @property
+    def silent(self) -> bool:
+        return not _table(self.whole)[:, :3].any()
+
+    def runs(self) -> None:
+        _ = self.whole
+
+    def repeats(self) -> str | None:
+        advice = "Draw all random numbers from self.context.seed, and keep all state in the object."
+        return self._differs(self._score(self._bars), "in a second run", advice)
+
+    def never_peeks(self) -> str | None:
+        return next(filter(None, self._peeks()), None)
+
+    def _peeks(self) -> Iterator[str | None]:
+        for cut in self._cuts:
+            past, future = self._bars.select(slice(cut)), self._bars.select(slice(cut, None))
+            after = f"the bars after {past.labels()[-1]}"
+            yield self._differs(self._score(past), f"without {after}")
+            altered = end_to_end([past, _mirrored(future, past.close[-1])])
+            yield self._differs(self._score(altered).select(slice(cut)), f"when {after} are altered")
+
+    def steps_alike(self) -> str | None:
+        if fault := self._differs(self._stepped, "bar by bar"):
+            return fault
+        panel, cut = self._fresh_panel(), self._cuts[1]
+        self._feed(panel, self._bars, range(cut))
+        scores = self._feed(panel, self._bars, range(cut, len(self._bars)))
+        return self._differs(scores, "in two calls", "score_history must go on from the bars before it.")
+
+    def answers_again(self) -> str | None:
+        panel = self._fresh_panel()
+        panelist = panel.panelists[0]
+        for row in range(len(self._bars)):
+            panel.step(self._bars, row, _account(self._bars, row))
+            if panelist.bars_read:
+                with blaming(panelist.name, type(panelist.signal)):
+                    ask(panelist.signal)
+        advice = "Change the state in update() alone."
+        return self._differs(panelist.scores(), "when asked twice", advice, self._stepped)
+
+    def resumes(self) -> str | None:
+        pieces = []
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "check.safetensors")
+            for first, stop in pairwise([0, *self._cuts[::2], len(self._bars)]):
+                panel = self._fresh_panel()
+                if first:
+                    panel.load(path)
+                pieces.append(self._feed(panel, self._bars, range(first, stop)))
+                panel.save(path)
+        return self._differs(
+            Scores.join(pieces), "after resuming", "state() must hold all that update() changes."
+        )
+
+    def survives_shocks(self) -> None:
+        bars, cuts = self._bars, self._cuts
+        row = np.arange(len(bars))
+        flat = (row < cuts[0]) | ((cuts[2] <= row) & (row < cuts[3]))
+        level = np.where(row < cuts[0], bars.close[cuts[0]], bars.close[cuts[2]])
+        gap = np.where(row < cuts[1], 1, 0.85)
+        self._score(
+            replace(bars, **{name: np.where(flat, level, getattr(bars, name)) * gap for name in _PRICES})
+        )
+
+    def _score(self, bars: Bars) -> Scores:
+        return self._feed(self._fresh_panel(), bars, range(len(bars)))
+
+    @staticmethod
+    def _feed(panel: Panel, bars: Bars, rows: range) -> Scores:
+        if panel.needs_account:
+            for row in rows:
+                panel.step(bars, row, _account(bars, row))
+        else:
+            panel.score(bars.select(slice(rows.start, rows.stop)))
+        return panel.panelists[0].scores()
+
+    def _differs(self, scores: Scores, how: str, advice: str = "", usual: Scores | None = None) -> str | None:
+        found = _table(scores)
+        expected = _table(usual or self.whole)[: len(found)]
+        unequal = np.argwhere(~np.isclose(found, expected, 0, _TOLERANCE, equal_nan=True))
+        if not len(unequal):
+            return None
+        row, column = unequal[0]
+        values = f"is {expected[row, column]:.9g}, but {found[row, column]:.9g} {how}"
+        return f"Its {_COLUMNS[column]} {on_bar(self._bars.time[row])} {values}. {advice}".strip()
+
+
+def random_walk(instrument: Instrument, count: int, seed: int = 0) -> Bars:
+    """Daily bars up to the end of 2024, with gaps, wicks and volume."""
+    random = np.random.default_rng(seed)
+    gap, body, above, below = random.normal(0, [[0.0005], [0.005], [0.003], [0.003]], (4, count))
+    close = 120_000 * instrument.tick * np.exp(np.cumsum(gap + body))
+    opened = close * np.exp(-body)
+    high, low = np.maximum(opened, close) * (1 + abs(above)), np.minimum(opened, close) * (1 - abs(below))
+    prices = (values.round(instrument.digits) for values in (close, opened, high, low))
+    days = np.busday_offset(np.datetime64("2024-12-31"), np.arange(1 - count, 1))
+    volume = random.integers(1_000, 100_000, count).astype(float)
+    return Bars.of(instrument.symbol, days, *prices, volume=volume, period=DAY, source="a random walk")
+
+
+def _mirrored(bars: Bars, pivot: float) -> Bars:
+    """Every move reversed and doubled, so that neither its direction nor its size stays."""
+    opened, low, high, close = (pivot**3 / getattr(bars, name) ** 2 for name in _PRICES)
+    return replace(bars, open=opened, high=high, low=low, close=close, volume=bars.volume * 3)
+
+
+def _account(bars: Bars, row: int) -> AccountView:
+    """An account that has been long since the first bar."""
+    profit = 10_000 * float(bars.close[row] / bars.close[0] - 1) / 2
+    return AccountView(10_000, 10_000 + profit, 0.05, 0.5, profit, row)
+
+
+def _table(scores: Scores) -> Floats:
+    table = np.full((len(scores.long), len(_COLUMNS)), np.nan)
+    table[:, 0], table[:, 1] = scores.long, scores.short
+    table[:, 2] = 0 if scores.veto is None else scores.veto
+    if scores.proposals is not None:
+        table[:, 3:] = scores.proposals.reshape(len(table), -1)
+    return table

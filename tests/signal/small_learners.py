@@ -1,0 +1,6 @@
+"""The learners at sizes that compile quickly. Tests that share these also share the compiled code."""
+
+SMALL = {
+    "mlp": {"window": 4, "layers": [4], "warm_up": 20},
+    "transformer": {"window": 4, "width": 4, "heads": 1, "hidden": 4, "warm_up": 20},
+}

@@ -1,0 +1,175 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from btwizard.errors import WizardError
+from btwizard.signal.composition import compose
+from btwizard.signal.contract import AccountView, Context, Proposal, Scores
+from btwizard.signal.panel import Panel
+from btwizard.signal.scoring import score_bars
+from tests.signal.toys import Banker, Coin, Echo, Fixed, Quiet, Tally, daily, stepped, walk
+
+MIXED = compose(
+    Coin, Tally, pair={"signals": {"echo": {"kind": Echo}, "coin": {"kind": Coin}}, "timeframe": "W1"}
+)
+
+
+def holding(lots):
+    return AccountView(1000, 1000, lots, 0, 0, 0)
+
+
+def long_scores(composition, name, seed=0):
+    return Panel(composition, Context(seed=seed)).score(walk(5)).scores[name].long.tolist()
+
+
+def test_bar_by_bar_equals_one_call():
+    bars = walk()
+    whole, (panel, ballots) = Panel(MIXED).score(bars), stepped(MIXED, bars)
+    assert [ballot.vote for ballot in ballots] == whole.vote.tolist() == panel.votes().vote.tolist()
+    np.testing.assert_array_equal(
+        panel.votes().scores["pair.echo"].proposals, whole.scores["pair.echo"].proposals
+    )
+
+
+@given(st.integers(0, 40), st.integers(0, 40))
+def test_calls_and_steps_can_be_mixed(called, steps):
+    bars, panel = walk(), Panel(MIXED)
+    panel.score(bars.select(slice(called)))
+    for row in range(called, called + steps):
+        panel.step(bars, row)
+    rest = panel.score(bars.select(slice(called + steps, None)))
+    assert panel.votes().vote.tolist() == Panel(MIXED).score(bars).vote.tolist()
+    assert rest.time.tolist() == bars.time[called + steps :].tolist()
+
+
+def test_a_bar_is_never_taken_in_twice():
+    bars, panel = daily([1, 2]), Panel(compose(Tally))
+    panel.score(bars)
+    with pytest.raises(WizardError, match="up to 2024-01-02, so not 2024-01-02 again"):
+        panel.step(bars, 1)
+
+
+def test_each_signal_has_a_seed_of_its_own_that_follows_the_strategys():
+    pair = compose(a=Coin, b=Coin)
+    assert long_scores(pair, "a") == long_scores(pair, "a")
+    assert len({tuple(long_scores(pair, name, seed)) for name in "ab" for seed in (0, 1)}) == 4
+
+
+def test_renaming_ignoring_or_adding_another_kind_leaves_a_seed_alone():
+    changed = compose(Fixed, first={"kind": Coin, "ignore": True}, second=Coin)
+    assert long_scores(changed, "second") == long_scores(compose(a=Coin, b=Coin), "b")
+
+
+def test_a_ballot_gives_the_named_signals_proposal():
+    ballot = Panel(compose(Echo, Fixed)).step(daily([1.1]), 0)
+    assert ballot.proposal("Echo", "long") == (0.01, 0.02, 0.5)
+    assert np.isnan([ballot.proposal("Echo", "short"), ballot.proposal("Fixed", "long")]).all()
+
+
+def test_freezing_stops_learning_at_the_first_traded_bar():
+    votes = score_bars(compose(Tally), daily([1, 2, 3, 4, 5]), first_row=3, freeze=True)
+    assert votes.vote.tolist() == [0, 1, 2, 2, 2]
+
+
+def test_freezing_a_learner_that_has_learned_nothing_is_refused():
+    with pytest.raises(WizardError, match="--from"):
+        score_bars(compose(Tally), walk(), freeze=True)
+
+
+@pytest.mark.parametrize(("seat", "count", "gets"), [({}, 10, 10), ({"timeframe": "W1"}, 40, 8)])
+def test_too_few_of_a_signals_own_bars_are_refused(seat, count, gets):
+    class Slow(Quiet):
+        def warm_up(self):
+            return 10
+
+    with pytest.raises(WizardError, match=f"'Slow' needs more than 10 to warm up, and gets {gets}"):
+        score_bars(compose({"kind": Slow, **seat}), daily([1] * count))
+
+
+def test_a_signal_that_reads_the_account_has_no_scores_without_one():
+    for attempt in (lambda c: score_bars(c, walk()), lambda c: Panel(c).step(walk(), 0)):
+        with pytest.raises(WizardError, match="'Banker' reads the real account"):
+            attempt(compose(Banker))
+
+
+def test_only_a_signal_that_asks_for_the_account_sees_it():
+    panel = Panel(compose(Banker, Echo))
+    assert panel.step(daily([1]), 0, holding(3)).vote == 2
+    assert panel.panelists[1].signal.seen[0].account is None
+
+
+def test_a_mixed_panel_scores_ahead_what_needs_no_account():
+    bars, panel = daily([2, 4, 6, 8]), Panel(compose(Banker, Echo))
+    panel.prepare(bars, first_row=2)
+    assert len(panel.panelists[1].signal.seen) == 4
+    assert [panel.step(bars, 2, holding(2)).vote, panel.step(bars, 3, holding(10)).vote] == [6, 12]
+    assert panel.votes().scores["Banker"].long.tolist() == [2, 4, 6, 16]
+
+
+def score_in_one_call(composition, bars):
+    return score_bars(composition, bars)
+
+
+both_ways = pytest.mark.parametrize("run", [score_in_one_call, stepped])
+
+
+@both_ways
+@pytest.mark.parametrize("score", [100.5, -1, np.nan, np.inf, None, "high"])
+def test_a_score_outside_0_to_100_names_the_signal_and_the_bar(run, score):
+    class Wild(Quiet):
+        def short_condition(self):
+            return score if self.bar.close == 2 else 0
+
+    with pytest.raises(WizardError, match=r"'mine' stopped on the bar of 2024-01-02: its short score is"):
+        run(compose(mine=Wild), daily([1, 2, 3]))
+
+
+@both_ways
+@pytest.mark.parametrize("offer", [Proposal(stop=-1), Proposal(take=np.inf), Proposal(size=1.5), 0.5])
+def test_an_impossible_proposal_is_refused(run, offer):
+    class Greedy(Quiet):
+        def proposal(self, side):
+            return offer
+
+    with pytest.raises(WizardError, match=r"on the bar of 2024-01-01: its .*long"):
+        run(compose(Greedy), daily([1]))
+
+
+@both_ways
+def test_an_exception_names_the_signal_the_bar_and_the_line(run):
+    class Faulty(Quiet):
+        def update(self, bar):
+            self.ratio = 1 / (bar.close - 3)
+
+    message = r"'Faulty' failed on the bar of 2024-01-03: ZeroDivisionError.*\(test_panel\.py, line \d+\)"
+    with pytest.raises(WizardError, match=message):
+        run(compose(Faulty), daily([1, 2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (Scores(np.zeros(2), np.zeros(2)), r"'long' has the shape \(2,\), not \(3,\)"),
+        (Scores(np.array([0, 0, 101]), np.zeros(3)), "2024-01-03: its long score is 101"),
+        ([0, 0, 0], "must give Scores"),
+    ],
+)
+def test_a_fast_path_is_held_to_the_same_rules(answer, message):
+    class Fast(Quiet):
+        def score_history(self, history):
+            return answer
+
+    with pytest.raises(WizardError, match=message):
+        score_bars(compose(Fast), daily([1, 2, 3]))
+
+
+def test_a_signal_cannot_alter_the_prices():
+    class Careless(Quiet):
+        def score_history(self, history):
+            history.bars.close[:] -= 1
+
+    bars = daily([1, 2])
+    with pytest.raises(WizardError, match="read-only"):
+        score_bars(compose(Careless), bars)
+    assert bars.close.tolist() == [1, 2]
