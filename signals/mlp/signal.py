@@ -100,6 +100,7 @@ class Mlp(ChangeLearner):
     """A regularised perceptron that learns on every bar to forecast the next change of the close."""
 
     Settings = MlpSettings
+    cacheable = True
 
     def model(self) -> "Model":
         from .perceptron import Perceptron

@@ -55,6 +55,7 @@ class Transformer(ChangeLearner):
     """A causal decoder over recent changes of the close that learns on every bar to forecast the next."""
 
     Settings = TransformerSettings
+    cacheable = True
 
     def model(self) -> "Decoder":
         from .decoder import Decoder
