@@ -8,7 +8,7 @@ from btwizard.arrays import Bools, Times
 from btwizard.market.bars import Bars
 from btwizard.market.quotes import Quotes, counted
 from btwizard.market.timeframes import DAY, MONTH, WEEK
-from btwizard.market.zones import FRIDAY, FX_CLOCK, HOUR, SUNDAY, Zone, dates_of, weekdays_of
+from btwizard.market.zones import FRIDAY, FX_CLOCK, HOUR, SUNDAY, dates_of, find_zone, weekdays_of
 
 _NO_TIME = np.timedelta64(0, "s")
 
@@ -45,10 +45,12 @@ def trading_dates(clock: Times, utc: Times | None, fixings: bool = False) -> tup
     return written + late, True
 
 
-def make_bars(quotes: Quotes, symbol: str, zone: Zone | None, fx_hours: bool) -> Bars:
-    """Bars from checked rows in order. `zone` is that of stamps that name none."""
+def make_bars(quotes: Quotes, symbol: str, fx_hours: bool) -> Bars:
+    """Bars from checked rows in order."""
     period = find_period(quotes.moments)
-    utc = quotes.utc if quotes.utc is not None or zone is None else zone.to_utc(quotes.clock)
+    utc = quotes.utc
+    if utc is None and quotes.zone:
+        utc = find_zone(quotes.zone).to_utc(quotes.clock)
     if period < DAY:
         time = quotes.moments
         days = _intraday_days(quotes.clock, utc, fx_hours)
@@ -66,7 +68,7 @@ def make_bars(quotes: Quotes, symbol: str, zone: Zone | None, fx_hours: bool) ->
         trading_day=days,
         source=quotes.source,
         repairs=quotes.repairs,
-        notes=quotes.notes,
+        notes=(*quotes.notes, _day_note(quotes, utc is not None, period, fx_hours)),
         **{name: values for name, values in given.items() if values is not None},
     )
     if quotes.fixings and utc is not None:
@@ -76,6 +78,16 @@ def make_bars(quotes: Quotes, symbol: str, zone: Zone | None, fx_hours: bool) ->
     # A week's last price is Friday's, and a month may have 28 days or 31.
     slack = 3 * DAY if period > DAY else _NO_TIME
     return replace(bars, known_from=bars.known_from - slack, known_by=bars.known_by + slack // 3)
+
+
+def _day_note(quotes: Quotes, zoned: bool, period: np.timedelta64, fx_hours: bool) -> str:
+    zone = "named by the stamps" if quotes.utc is not None else quotes.zone if zoned else "unknown (see --tz)"
+    if period >= DAY:
+        return f"time zone: {zone}; each bar has its trading date"
+    day_end = "17:00 in New York" if zoned and fx_hours else "the stamps' own midnight"
+    return f"time zone: {zone}; the day ends at {day_end}" + "; times are shown in UTC" * (
+        quotes.utc is not None
+    )
 
 
 def _intraday_days(clock: Times, utc: Times | None, fx_hours: bool) -> Times:

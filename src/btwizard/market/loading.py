@@ -11,7 +11,13 @@ import numpy as np
 
 from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
-from btwizard.market.checks import drop_missing, fit_ranges, put_in_order, refuse_wild_prices
+from btwizard.market.checks import (
+    closes_if_no_more,
+    drop_missing,
+    fit_ranges,
+    put_in_order,
+    refuse_wild_prices,
+)
 from btwizard.market.dating import find_period, make_bars
 from btwizard.market.instrument import Instrument, is_currency
 from btwizard.market.quotes import Quotes
@@ -36,12 +42,14 @@ def load_bars(
     *,
     since: date | None = None,
     until: date | None = None,
+    current: bool = False,
 ) -> Bars:
     """The bars of a source, a file or a frame, up to the trading day `until`.
 
-    Nothing is cut at `since`. It lets a source say that it doesn't reach so far back.
+    Nothing is cut at `since`. It lets a source say that it doesn't reach so far back. With `current`, a
+    source that can't be reached is an error, and its cache doesn't stand in.
     """
-    request = Request(instrument, options or ReadOptions(), since, until)
+    request = Request(instrument, options or ReadOptions(), since, until, current=current)
     bars = data if isinstance(data, Bars) else _prepare(_quotes(data, request), request)
     if until is not None:
         if len(bars) and bars.trading_day[0] > np.datetime64(until):
@@ -100,7 +108,7 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if options.check_prices and instrument.base and not quotes.fixings:
         refuse_other_symbol(quotes, instrument, fixing_rates)
     quotes = drop_missing(replace(quotes, prices=quotes.prices.round(instrument.digits)))
-    quotes = put_in_order(quotes)
+    quotes = closes_if_no_more(put_in_order(quotes))
     period = find_period(quotes.moments)
     may_leak = period == DAY and not quotes.close_only
     if may_leak and not quotes.from_yahoo and leaking_rows(quotes.prices).any():
@@ -110,15 +118,21 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if options.check_prices and not quotes.fixings:
         refuse_wild_prices(quotes, currencies)
     quotes = fit_ranges(quotes)
-    zone = options.tz or quotes.zone if not quotes.fixings else quotes.zone
+    # A source that dates its own rows is not overruled by a zone meant for a file.
+    if options.tz and not quotes.fixings and quotes.as_of is None:
+        quotes = replace(quotes, zone=options.tz)
     # Whatever is quoted as a pair keeps the FX market's hours: gold does too.
     fx_hours = bool(instrument.base)
-    bars = make_bars(quotes, instrument.symbol, find_zone(zone) if zone else None, fx_hours)
+    bars = make_bars(quotes, instrument.symbol, fx_hours)
     if fx_hours:
         bars = fold_weekends(bars)
     if may_leak and quotes.from_yahoo:
         prices = np.array([bars.open, bars.high, bars.low, bars.close])
         bars = borrow_closes(bars, leaking_rows(prices, from_yahoo=currencies))
+    if quotes.as_of is not None:
+        bars = bars.select(bars.known_by <= quotes.as_of)
+    if not len(bars):
+        raise WizardError(f"{bars.source} has no finished bars.")
     return bars
 
 

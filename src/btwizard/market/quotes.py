@@ -28,6 +28,8 @@ class Quotes:
     """Each row's line in its file."""
     fixings: bool = False
     """Whether each price was seen at the very moment of its stamp."""
+    as_of: np.datetime64 | None = None
+    """The UTC time of a download. A bar that had not ended by then is left out."""
     from_yahoo: bool = False
     notes: tuple[str, ...] = ()
     """How the rows were read."""

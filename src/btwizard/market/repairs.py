@@ -6,7 +6,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from btwizard.arrays import Bools, Floats
-from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.checks import usual_level
 from btwizard.market.quotes import Quotes, counted
@@ -94,8 +93,6 @@ def borrow_closes(bars: Bars, leaking: Bools) -> Bars:
     if leaking[-1]:
         repairs.append(f"Dropped the last bar ({bars.trading_day[-1]}): no next open tells its close.")
         bars = bars.select(slice(-1))
-    if not len(bars):
-        raise WizardError(f"{bars.source} has too few bars to repair.")
     return replace(bars, repairs=(*bars.repairs, *repairs))
 
 

@@ -54,6 +54,8 @@ class Request:
     """The last date needed. Later ones may be given, and are cut off."""
     path: Path | None = None
     """The file, for the `file` source."""
+    current: bool = False
+    """Whether a failure to get the latest dates is an error even when earlier ones are at hand."""
 
 
 class Source(Plugin, ABC):

@@ -23,7 +23,9 @@ def fold_weekends(bars: Bars) -> Bars:
         return bars
     if bars.period < DAY:
         return replace(bars, trading_day=fx_days(bars.trading_day))
-    stray = (weekdays == SATURDAY) & (bars.close_only | (bars.high == bars.low))
+    # Saturdays are Friday's last hours where they come most weeks, and otherwise quotes after the close.
+    saturday = weekdays == SATURDAY
+    stray = saturday & (bars.close_only | (bars.high == bars.low) | (saturday.mean() < 0.04))
     # A Sunday with no bar after it is the first hours of an unfinished Monday.
     stray[-1] |= weekdays[-1] == SUNDAY
     bars = _without(bars, stray, "stray weekend bar", "")

@@ -26,6 +26,8 @@ class Stamps(NamedTuple):
     utc: Times | None = None
     """Where the stamps name their zone."""
     note: str = ""
+    has_time: bool = True
+    """Whether a time of day is written, be it only 00:00."""
 
 
 @dataclass
@@ -40,6 +42,7 @@ class _Parts:
     short_year: Bools
     bad: Bools
     dotted: bool = False
+    has_time: bool = False
 
 
 def parse_stamps(
@@ -73,7 +76,7 @@ def parse_stamps(
     if parts.zoned.any() and not parts.zoned.all():
         raise refuse(parts.zoned != parts.zoned[0], "and the first row don't both name their time zone.")
     note = f"dates: such as {str(cells[0]).strip()}" + f", {_ORDER_NAMES[name]}" * bool(parts.unsettled.any())
-    return Stamps(valid[name], valid[name] - parts.offset if parts.zoned[0] else None, note)
+    return Stamps(valid[name], valid[name] - parts.offset if parts.zoned[0] else None, note, parts.has_time)
 
 
 def _as_bytes(cells: NDArray[Any]) -> NDArray[np.bytes_]:
@@ -119,6 +122,7 @@ def _fill(parts: _Parts, rows: slice | Ints, codes: Codes, form: Form) -> None:
         return value
 
     words = form.words
+    parts.has_time |= "hour" in words or len(words.get("count", b"")) > 5
     if "count" in words:
         digits, count = len(words["count"]), number("count")
         parts.date[:, rows] = [[1970], [1], [1]]

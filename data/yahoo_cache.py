@@ -1,0 +1,72 @@
+"""Yahoo's rows on disk, unrepaired, so that a better repair applies to them too."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+from filelock import FileLock
+
+from btwizard.arrays import Floats, Times
+from btwizard.storage import cache_folder, write_atomically
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """One ticker's rows, oldest first."""
+
+    time: Times
+    """In UTC."""
+    values: Floats
+    """Shaped (field, row): open, high, low, close and volume."""
+    zone: str
+    fetched: np.datetime64
+    """The UTC time of the download. A bar that had not ended by then is unfinished."""
+
+    def updated(self, new: "History") -> "History":
+        """These rows, with the new ones in place of those from the same times on."""
+        kept = self.time < new.time[0]
+        later = self.time > new.time[-1]
+        time = np.concatenate([self.time[kept], new.time, self.time[later]])
+        values = np.hstack([self.values[:, kept], new.values, self.values[:, later]])
+        # A reply that stops short of what is held says nothing new about the last bar.
+        return History(time, values, new.zone, self.fetched if later.any() else new.fetched)
+
+
+@dataclass(frozen=True)
+class Cache:
+    path: Path
+
+    def load(self) -> History | None:
+        """None when there is no file, or one that something else has damaged: it is then fetched anew."""
+        try:
+            stored = json.loads(self.path.read_bytes())
+            time, values = np.array(stored["time"], "datetime64[s]"), np.array(stored["values"], float)
+            if stored["version"] == VERSION and len(time) and values.shape == (5, len(time)):
+                return History(time, values, stored["zone"], np.datetime64(stored["fetched"], "s"))
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            pass
+        return None
+
+    def save(self, history: History) -> None:
+        stored = {
+            "version": VERSION,
+            "zone": history.zone,
+            "fetched": str(history.fetched),
+            "time": history.time.astype(np.int64).tolist(),
+            "values": np.where(np.isfinite(history.values), history.values.astype(object), None).tolist(),
+        }
+        write_atomically(self.path, json.dumps(stored))
+
+
+@contextmanager
+def open_cache(ticker: str, interval: str) -> Iterator[Cache]:
+    """Hold a ticker's cache. A second process waits, and then finds the first one's download."""
+    path = cache_folder("yahoo") / f"{quote(ticker, safe='=')}_{interval}.v{VERSION}.json"
+    with FileLock(f"{path}.lock"):
+        yield Cache(path)

@@ -1,0 +1,132 @@
+"""`btwizard data`: download prices, see how they are read, and write them out clean."""
+
+import json
+import sys
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from btwizard.errors import WizardError
+
+if TYPE_CHECKING:
+    from btwizard.market.bars import Bars
+    from btwizard.market.instrument import Instrument
+
+Data = Annotated[str, Parameter(help="A file, or a source: ecb, yahoo, file.py:Class")]
+Out = Annotated[Path | None, Parameter(help="Write the bars to this CSV file")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read the prices."""
+
+    symbol: Annotated[str, Parameter(help="The instrument; EURUSD unless given")] = "EURUSD"
+    first: Annotated[date | None, Parameter(name="--from", help="The first date, as 2023-01-31")] = None
+    last: Annotated[date | None, Parameter(name="--to", help="The last date, included")] = None
+    timeframe: Annotated[str | None, Parameter(help="Resample to M15, H1, H4, D1, W1, MN1 or the like")] = (
+        None
+    )
+    tz: Annotated[
+        str | None, Parameter(help="The zone of stamps that name none: UTC, Europe/London, NY+7")
+    ] = None
+    date_order: Annotated[str | None, Parameter(help="How to read 01/02/2024: dmy, mdy or ymd")] = None
+    changes: Annotated[
+        tuple[str, ...], Parameter(name="--set", help="read.KEY=VALUE or instrument.KEY=VALUE; repeatable")
+    ] = ()
+
+    def load(self, data: str, current: bool = False) -> tuple["Bars", "Instrument"]:
+        from btwizard.market.instrument import find_instrument
+        from btwizard.market.loading import load_bars
+        from btwizard.market.source import ReadOptions
+
+        named = {"timeframe": self.timeframe, "tz": self.tz, "date_order": self.date_order}
+        tables = {"read": {key: value for key, value in named.items() if value}, "instrument": {}}
+        for change in self.changes:
+            key, equals, value = change.partition("=")
+            table, _, name = key.strip().partition(".")
+            if not (equals and name and table in tables):
+                raise WizardError(f"--set {change}: here it takes read.KEY=VALUE or instrument.KEY=VALUE.")
+            tables[table][name] = value.strip()
+        if self.first and self.last and self.first > self.last:
+            raise WizardError(f"--from {self.first} is after --to {self.last}.")
+        instrument = find_instrument(self.symbol, tables["instrument"])
+        options = ReadOptions.parse(tables["read"], "read")
+        bars = load_bars(data, instrument, options, since=self.first, until=self.last, current=current)
+        chosen = bars.select(bars.rows_between(self.first, None))
+        if not len(chosen):
+            raise WizardError(
+                f"{bars.source} has no bars in that period; the last before it is {bars.trading_day[-1]}."
+            )
+        return chosen, instrument
+
+
+_USUAL = Reading()
+
+
+def fetch(*, data: Data = "yahoo", reading: Reading = _USUAL, out: Out = None) -> None:
+    """Download a symbol's bars into the cache, where they work offline."""
+    _check_out(out, data)
+    bars, instrument = reading.load(data, current=True)
+    _show(bars, instrument)
+    if out:
+        _write(bars, instrument, out)
+
+
+def inspect(
+    data: Data = "ecb",
+    *,
+    reading: Reading = _USUAL,
+    as_json: Annotated[bool, Parameter(name="--json", help="Print JSON")] = False,
+) -> None:
+    """Show what was read, how, what was mended, and where the gaps are."""
+    _show(*reading.load(data), as_json)
+
+
+def convert(data: Data, *, reading: Reading = _USUAL, out: Out = None) -> None:
+    """Print the bars as the engines see them: time,open,high,low,close, oldest first."""
+    _check_out(out, data)
+    bars, instrument = reading.load(data)
+    for repair in bars.repairs:
+        print(f"note: {repair}", file=sys.stderr)
+    _write(bars, instrument, out)
+
+
+def _check_out(out: Path | None, data: str) -> None:
+    from btwizard.storage import check_writable
+
+    if out:
+        check_writable(out)
+        if out.exists() and Path(data).exists() and out.samefile(data):
+            raise WizardError(f"--out {out} is the file being read. Give another name, so that it is kept.")
+
+
+def _show(bars: "Bars", instrument: "Instrument", as_json: bool = False) -> None:
+    from btwizard.market.inspection import describe, description_text
+
+    facts = describe(bars, instrument)
+    text = json.dumps(facts, indent=2) if as_json else description_text(facts)
+    # A header's letters may be missing from the console's code page.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
+
+
+def _write(bars: "Bars", instrument: "Instrument", out: Path | None) -> None:
+    from btwizard.market.inspection import csv_text
+    from btwizard.storage import replacing
+
+    if out is None:
+        sys.stdout.writelines(csv_text(bars, instrument))
+        return
+    with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(csv_text(bars, instrument))
+
+
+def register(app: App) -> None:
+    group = App(name="data", help="Download, inspect and convert prices.")
+    for command in (fetch, inspect, convert):
+        group.command(command)
+    app.command(group)

@@ -1,0 +1,100 @@
+"""Bars described for a person, and written out as the engines see them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from btwizard.market.bars import Bars
+from btwizard.market.instrument import Instrument
+from btwizard.market.quotes import counted
+from btwizard.market.timeframes import DAY, timeframe_name
+from btwizard.market.zones import HOUR, SATURDAY, weekdays_of
+
+_LISTED_GAPS = 10
+_CHUNK = 100_000
+
+
+def describe(bars: Bars, instrument: Instrument) -> dict[str, Any]:
+    """What was read, how, what was mended and where the gaps are, as plain values."""
+    first, last = bars.select(np.array([0, -1])).labels()
+    spreads = bars.spread[~np.isnan(bars.spread)]
+    return {
+        "source": bars.source,
+        "symbol": bars.symbol,
+        "timeframe": timeframe_name(bars.period),
+        "bars": len(bars),
+        "first": first,
+        "last": last,
+        "close_only": bars.close_only,
+        "lowest": float(bars.low.min()),
+        "highest": float(bars.high.max()),
+        "bars_with_spread": len(spreads),
+        "median_spread_pips": round(float(np.median(spreads)) / instrument.pip, 2) if len(spreads) else None,
+        "read": list(bars.notes),
+        "repairs": list(bars.repairs),
+        "remarks": _remarks(bars),
+        "gaps": find_gaps(bars),
+    }
+
+
+def find_gaps(bars: Bars) -> list[dict[str, Any]]:
+    """Where bars are missing, longest first. Weekends don't count, nor does a quiet spell under an hour."""
+    days, time = bars.trading_day, bars.time
+    if bars.period > DAY:
+        missing = np.rint(np.diff(time) / bars.period).astype(int) - 1
+    else:
+        week = "1111111" if (weekdays_of(days) >= SATURDAY).any() else "1111100"
+        missing = np.maximum(np.busday_count(days[:-1] + 1, days[1:], week), 0)
+    if bars.period < DAY:
+        lost, day_steps = np.diff(time) - bars.period, np.diff(days)
+        unbroken = (day_steps == np.timedelta64(0)) & (lost < DAY) & (lost >= max(HOUR, bars.period))
+        missing = np.where(unbroken, lost // bars.period, missing * (DAY // bars.period))
+    rows = np.flatnonzero(missing > 0)
+    rows = rows[np.argsort(-missing[rows], kind="stable")]
+    edges = zip(
+        bars.select(rows).labels(), bars.select(rows + 1).labels(), missing[rows].tolist(), strict=True
+    )
+    return [{"after": after, "before": before, "missing": count} for after, before, count in edges]
+
+
+def _remarks(bars: Bars) -> list[str]:
+    if bars.close_only:
+        return ["Closes only: orders, stops and targets fill at closes, never between them."]
+    flat = bars.high == bars.low
+    if flat.mean() < 0.01:
+        return []
+    return [f"There is no range in {counted(bars.time[flat], 'bar')}: orders fill at their one price."]
+
+
+def description_text(facts: dict[str, Any]) -> str:
+    gaps = [f"{gap['missing']:,} missing between {gap['after']} and {gap['before']}" for gap in facts["gaps"]]
+    if len(gaps) > _LISTED_GAPS:
+        gaps[_LISTED_GAPS:] = [f"and {len(gaps) - _LISTED_GAPS:,} more, none longer; --json lists them all"]
+    spread = f"median {facts['median_spread_pips']} pips, in {facts['bars_with_spread']:,} bars"
+    sections = {
+        "Source": [facts["source"]],
+        "Bars": [
+            f"{facts['bars']:,} {facts['timeframe']} of {facts['symbol']}, {facts['first']} to {facts['last']}"
+        ],
+        "Prices": [f"{facts['lowest']:.10g} to {facts['highest']:.10g}", *facts["remarks"]],
+        "Spread": [spread] if facts["bars_with_spread"] else ["not in the data"],
+        "Read as": facts["read"],
+        "Repairs": facts["repairs"] or ["none"],
+        "Gaps": gaps or ["none"],
+    }
+    return "\n".join(
+        f"{'' if index else title:9}{line}"
+        for title, lines in sections.items()
+        for index, line in enumerate(lines)
+    )
+
+
+def csv_text(bars: Bars, instrument: Instrument) -> Iterator[str]:
+    """`time,open,high,low,close`, in pieces. A close-only bar opens at the close before it."""
+    yield "time,open,high,low,close\n"
+    row_format = ",".join(["%s", *[f"%.{instrument.digits}f"] * 4]) + "\n"
+    for start in range(0, len(bars), _CHUNK):
+        piece = bars.select(slice(start, start + _CHUNK))
+        prices = (values.tolist() for values in (piece.open, piece.high, piece.low, piece.close))
+        yield "".join(row_format % row for row in zip(piece.labels(), *prices, strict=True))
