@@ -38,6 +38,7 @@ class OscillatorModule(PatternModule):
 
     def prepare(self) -> int:
         self.line, self.trace = self.build_line(), Trace(self.reach)
+        self._average: Average | None
         self._average, period = self.build_signal_line() or (None, 0)
         self._signal = self._last_signal = nan
         self._decimals = self.decimals
