@@ -35,7 +35,7 @@ class Checkpoint:
         if not journal:
             raise WizardError("There is nothing to save before the first bar.")
         states = {own.name: state for own in panelists if (state := own.state()) is not None}
-        return cls(journal, seed, {own.name: _identity(own) for own in panelists}, states)
+        return cls(journal.copy(), seed, {own.name: _identity(own) for own in panelists}, states)
 
     def pack(self) -> tuple[dict[str, Any], State]:
         market, arrays = self.journal.pack()
@@ -64,8 +64,8 @@ class Checkpoint:
 
     def require_same_signals(self, panelists: Sequence[Panelist], symbol: str, seed: int) -> None:
         """Weights and `invert` may differ, and saved signals may be left out: no state depends on those."""
-        self._require_same("symbol", self.journal.bars.symbol, symbol)
-        self._require_same("seed", self.seed, seed)
+        self.require_same("symbol", self.journal.bars.symbol, symbol)
+        self.require_same("seed", self.seed, seed)
         for panelist in panelists:
             if (saved := self.signals.get(panelist.name)) is None:
                 names = ", ".join(self.signals)
@@ -73,9 +73,9 @@ class Checkpoint:
             # A setting that a later release added was, in effect, saved at its default.
             defaults = {key.name: _plain(key.default) for key in panelist.signal.Settings.declarations()}
             for key, value in _identity(panelist).items():
-                self._require_same(f"signals.{panelist.name}.{key}", saved.get(key, defaults.get(key)), value)
+                self.require_same(f"signals.{panelist.name}.{key}", saved.get(key, defaults.get(key)), value)
 
-    def _require_same(self, key: str, saved: Any, given: Any) -> None:
+    def require_same(self, key: str, saved: Any, given: Any) -> None:
         if saved != given:
             saved, given = ("unset" if value is None else value for value in (saved, given))
             raise WizardError(f"{self.origin} was saved with {key} = {saved}, but this run has {given}.")

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from btwizard.arrays import Ints, Times
+from btwizard.arrays import Ints
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument, find_instrument
-from btwizard.market.loading import load_bars
-from btwizard.market.resampling import join_bars, resample
+from btwizard.market.loading import load_bars, names_a_source
+from btwizard.market.resampling import bar_names, join_bars, resample
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.source import ReadOptions
 from btwizard.market.timeframes import DAY, MONTH, period_of
-from btwizard.plugins import registered
 from btwizard.signal.composition import Seat
 from btwizard.signal.contract import History, Needs, SideSeries
 from btwizard.signal.next_bar import following
@@ -42,7 +41,7 @@ class Market(NamedTuple):
             return load_bars(seat.data, instrument)
         if instrument is self.instrument:
             return None
-        if not (isinstance(self.data, str) and self.data.lower() in registered("sources")):
+        if not (isinstance(self.data, str) and names_a_source(self.data)):
             raise WizardError(
                 f"it reads {instrument.symbol}, but the strategy's data is {self.instrument.symbol}'s. "
                 "Give the signal its own `data`."
@@ -107,11 +106,14 @@ class _CoarserBars:
     def take(self, new: Bars) -> tuple[Bars, Ints]:
         if self._period == new.period or not len(new):
             return new, np.arange(1, len(new) + 1)
+        if not self._unfinished:
+            # For its refusal of a time frame that these bars can't make.
+            resample(new, self._timeframe)
         fine = end_to_end([*self._unfinished, new])
-        begun = resample(fine, self._timeframe).time
-        names = begun[np.searchsorted(begun, self._clock(fine), "right") - 1]
+        names = bar_names(fine, self._timeframe)
         ends = names.astype("datetime64[M]") + 1 if self._period == MONTH else names + self._period
-        on_time = self._clock(following(fine)) >= ends
+        upcoming = following(fine)
+        on_time = (upcoming.time if self._period < DAY else upcoming.trading_day) >= ends
         overtaken = np.append(names[1:] != names[:-1], False)
         # A bar that comes after its period was closed, as on a Saturday, joins the next period.
         candidates = np.flatnonzero((on_time | overtaken) & (names > self._last_name))
@@ -130,9 +132,6 @@ class _CoarserBars:
             period=self._period,
         )
         return coarse, np.searchsorted(closing, np.arange(len(fine) - len(new), len(fine)), "right")
-
-    def _clock(self, fine: Bars) -> Times:
-        return fine.time if self._period < DAY else fine.trading_day
 
 
 def end_to_end(pieces: Sequence[Bars]) -> Bars:

@@ -37,6 +37,11 @@ class Journal:
             self._pieces = [end_to_end(self._pieces)]
         return self._pieces[0]
 
+    def copy(self) -> "Journal":
+        twin = Journal()
+        twin._pieces, twin.frozen, twin.accounts = [self.bars], [*self.frozen], [*self.accounts]
+        return twin
+
     def stretches(self) -> Iterator[tuple[Bars, bool]]:
         """The bars, cut wherever learning stopped or began again, each with whether it was frozen."""
         cuts = [0, *(np.flatnonzero(np.diff(self.frozen)) + 1).tolist(), len(self)]

@@ -142,9 +142,7 @@ class Panel:
                 panelist.restore(saved.states[panelist.name], saved.journal.bars)
             else:
                 _replay(panelist, saved.journal)
-        for bars, frozen in saved.journal.stretches():
-            self._journal.add(bars, frozen)
-        self._journal.accounts = list(saved.journal.accounts) if self.needs_account else []
+        self._journal = saved.journal.copy()
 
     def _resume(self, load: Path | Checkpoint, bars: Bars, first_row: int, learns: bool) -> int:
         saved = load if isinstance(load, Checkpoint) else Checkpoint.read(Path(load))

@@ -84,7 +84,9 @@ class Panelist:
     def state(self) -> State | None:
         with blaming(self.name, self._kind):
             self._catch_up()
-            return self.signal.state()
+            state = self.signal.state()
+            # Copied, since the next bar may change the signal's own arrays in place.
+            return None if state is None else {name: np.array(values) for name, values in state.items()}
 
     def restore(self, state: State, traded: Bars) -> None:
         """Go on from `state`, which the signal had after these traded bars."""

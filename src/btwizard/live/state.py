@@ -1,0 +1,92 @@
+"""What `next` keeps between runs.
+
+The signals are saved one bar short. So the last bar can be taken in again: with the real account, or after it
+turns out to have been unfinished.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from btwizard.errors import WizardError
+from btwizard.live.real import Real
+from btwizard.market.bars import Bars
+from btwizard.signal.array_file import ArrayFormat, nest, under
+from btwizard.signal.checkpoint import Checkpoint
+from btwizard.signal.feed import end_to_end
+
+FORMAT = ArrayFormat("daily state", 1)
+_PRICES = ("open", "high", "low", "close")
+
+
+@dataclass(frozen=True)
+class DailyState:
+    signals: Checkpoint
+    last_bar: Bars
+    first_row: int
+    """Where trading began, among the bars of `signals`."""
+    units: dict[str, Any]
+    """The settings that give the record's numbers their meaning."""
+    opening: dict[str, Any]
+    """The record before the last bar."""
+    real: Real
+    """What the user said about the last close."""
+    closing: dict[str, Any]
+    """The record with the orders that were given at the last close."""
+    remarks: dict[str, str]
+    """By bar: one that was "revised", and the first whose orders were only "assumed" to be sent."""
+
+    def write(self, path: Path) -> None:
+        signals, arrays = self.signals.pack()
+        record = {
+            name: getattr(self, name) for name in ("first_row", "units", "opening", "closing", "remarks")
+        }
+        description = {"signals": signals, "real": self.real.to_table(), **record}
+        FORMAT.write(path, description, nest("signals", arrays) | nest("last_bar", self.last_bar.columns()))
+
+    @classmethod
+    def read(cls, path: Path) -> "DailyState":
+        description, arrays = FORMAT.read(path)
+        signals = Checkpoint.unpack(description.pop("signals"), under("signals", arrays), str(path))
+        columns: dict[str, Any] = under("last_bar", arrays)
+        real = Real.parse(description.pop("real"))
+        return cls(signals, replace(signals.journal.bars, **columns), real=real, **description)
+
+    @property
+    def last_row(self) -> int:
+        return len(self.signals.journal)
+
+    def same_as(self, other: "DailyState") -> bool:
+        own, others = ((state.last_bar.digest(), state.real, state.closing) for state in (self, other))
+        return own == others
+
+    def require_same_units(self, units: dict[str, Any]) -> None:
+        for key, saved in self.units.items():
+            self.signals.require_same(key, saved, units[key])
+
+    def continued(self, given: Bars) -> Bars:
+        """Every bar from the very first: the saved ones, then whichever of `given` follow them."""
+        if given.time[-1] < self.last_bar.time[0]:
+            raise WizardError(
+                f"{self.signals.origin} has reached {self.last_bar.labels()[0]}, but the data ends at "
+                f"{given.labels()[-1]}. Give newer data, or another --state."
+            )
+        new = given.select(slice(self.signals.first_new_row(given), None))
+        saved = self.signals.journal.bars
+        kept = [] if new.time[0] <= self.last_bar.time[0] else [self.last_bar]
+        bars = replace(end_to_end([saved, *kept, new]), period=saved.period)
+        if not bars.close_only:
+            return bars
+        # A file of just the new closes doesn't know the close that its first bar opened at.
+        linked = Bars.of(bars.symbol, bars.time, bars.close)
+        return replace(bars, open=linked.open, high=linked.high, low=linked.low, jump_from=linked.jump_from)
+
+    def was_revised(self, bars: Bars) -> bool:
+        """Whether `bars` now tell another story of the last bar."""
+        row = self.last_row
+        same = (
+            np.isclose(getattr(bars, name)[row], getattr(self.last_bar, name)[0], 1e-9, 0) for name in _PRICES
+        )
+        return bars.time[row] != self.last_bar.time[0] or not all(same)
