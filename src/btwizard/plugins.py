@@ -42,7 +42,7 @@ def registered(group: Group) -> Mapping[str, EntryPoint]:
 
 
 def find_plugin(group: Group, kind: str | type, base: type[Base]) -> type[Base]:
-    """The class that `kind` names: a registered name, `file.py:Class`, `module:Class`, or the class itself."""
+    """The class that `kind` names: a registered name, `file.py:Class`, `module:Class`, or a class."""
     found = _load(group, kind) if isinstance(kind, str) else kind
     if not (isinstance(found, type) and issubclass(found, base)):
         raise WizardError(f"'{kind}' is not a {_NOUNS[group]}: it must be a subclass of {base.__name__}.")
@@ -66,7 +66,10 @@ def _load(group: Group, kind: str) -> Any:
     if not colon:
         known = registered(group)
         if point := known.get(kind) or known.get(kind.lower()):
-            return point.load()
+            try:
+                return point.load()
+            except Exception as error:
+                raise WizardError(f"Cannot import {point.value}: {type(error).__name__}: {error}") from error
         if kind.endswith(".py"):
             raise WizardError(f"Name the class as well as its file, as in {kind}:MyClass.")
         raise WizardError(f"Unknown {_NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")

@@ -1,4 +1,4 @@
-"""Settings, each declared once. Validation, strategy files, search ranges and docs all read the declaration."""
+"""Settings, each declared once. Validation, strategy files, search ranges and docs read the declaration."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -32,6 +32,19 @@ class Declaration:
     allowed: str
     choices: tuple[Any, ...]
     search: tuple[float, float, float] | None
+
+    def cells(self) -> tuple[str, str, str, str, str]:
+        """A row of a listing: the name, default, allowed values, search range and help."""
+        search = ":".join(f"{end:g}" for end in self.search or ())
+        return self.name, _spell(self.default), self.allowed, search, self.help
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return f"[{','.join(map(_spell, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "unset" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 class Settings(BaseModel):
@@ -114,7 +127,7 @@ def _describe(field: FieldInfo) -> str:
     names = {int: "whole number", float: "number", str: "text", Path: "file", tuple: "list"}
     kind = get_origin(kinds[0]) or kinds[0]
     bounds = [
-        f"{sign} {getattr(bound, word):g}"
+        f"{sign} {getattr(bound, word):.12g}"
         for bound in field.metadata
         for word, sign in _BOUND_SIGNS.items()
         if getattr(bound, word, None) is not None

@@ -56,8 +56,9 @@ def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> In
     known = listed.get(name) or _estimate_pair(name[:3], name[3:])
     if known is None and not changes:
         hint = suggest(name, listed)
+        hint = hint if hint.startswith("Did") else "Give a currency pair such as EURUSD."
         raise WizardError(
-            f"Unknown symbol '{symbol}'. {hint if hint.startswith('Did') else 'Give a currency pair such as EURUSD.'}"
+            f"Unknown symbol '{symbol}'. {hint}"
             " Any other instrument needs an [instrument] table with its quote, digits and spread."
         )
     if known is None:

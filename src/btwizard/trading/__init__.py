@@ -1,1 +1,1 @@
-"""The rules of orders, fills and the account. Nothing here knows of backtrader."""
+"""The trading rules, written once for both engines. Prices are whole ticks, held in floats."""

@@ -1,0 +1,111 @@
+"""The options that every command which runs a strategy takes."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from btwizard.errors import WizardError
+
+if TYPE_CHECKING:
+    from btwizard.strategy.spec import StrategySpec
+
+StrategyArgument = Annotated[
+    str | None, Parameter(help="A TOML file, a MetaTrader .set file, or the name of a ready-made strategy.")
+]
+
+
+@Parameter(name="*", group="Strategy")
+@dataclass(kw_only=True)
+class StrategyOptions:
+    signal: list[str] = field(default_factory=list)
+    """Add a signal: KIND or KIND:key=value,... where KIND is a registered name or file.py:Class. Repeatable."""
+    symbol: str | None = None
+    """What to trade, such as USDJPY."""
+    data: str | None = None
+    """ecb (built in), yahoo, or a price file."""
+    start: Annotated[str | None, Parameter(name="--from")] = None
+    """The first day of trading. Signals warm up and learn on earlier bars."""
+    end: Annotated[str | None, Parameter(name="--to")] = None
+    """The last day of trading."""
+    seed: int | None = None
+    """The seed of the learners and of the paths inside bars."""
+    set: list[str] = field(default_factory=list)
+    """KEY=VALUE, such as orders.stop_level=80. Repeatable."""
+    tz: str | None = None
+    """The time zone of a price file whose stamps name none."""
+    timeframe: str | None = None
+    """Resample the bars, such as to D1."""
+    date_order: str | None = None
+    """dmy or mdy, for a file whose dates could be either."""
+    module: list[str] = field(default_factory=list)
+    """NAME=KIND or NAME=ignore, for a third party's module in a .set file. Repeatable."""
+
+    def spec(self, strategy: str | None) -> "StrategySpec":
+        from btwizard.strategy.assembly import assemble
+
+        reading = {
+            f"read.{key}": getattr(self, key)
+            for key in ("tz", "timeframe", "date_order")
+            if getattr(self, key)
+        }
+        return assemble(
+            strategy,
+            signals=[parse_signal(text) for text in self.signal],
+            symbol=self.symbol,
+            data=self.data,
+            start=self.start,
+            end=self.end,
+            seed=self.seed,
+            settings=reading
+            | {key: parse_value(text) for key, text in split_pairs(self.set, "--set").items()},
+            modules=self.modules(),
+        )
+
+    def modules(self) -> dict[str, str]:
+        return split_pairs(self.module, "--module")
+
+
+@Parameter(name="*", group="Checkpoints")
+@dataclass(kw_only=True)
+class CheckpointOptions:
+    save: Path | None = None
+    """Write the signals' state to this file at the end."""
+    load: Path | None = None
+    """Go on from a saved state."""
+    freeze: bool = False
+    """Learn nothing more once trading starts, or once the loaded state ends."""
+
+
+def split_pairs(texts: list[str], option: str) -> dict[str, str]:
+    for text in texts:
+        if not text.partition("=")[0].strip() or "=" not in text:
+            raise WizardError(f"{option} takes KEY=VALUE, not '{text}'.")
+    return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts)}
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value if it is one, and otherwise the text itself. Nothing at all stands for the default."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"] if text else None
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def parse_signal(text: str) -> dict[str, Any]:
+    """`KIND[:key=value,...]` as a signal's table."""
+    if "=" not in text:
+        return {"kind": text.strip().removesuffix(":")}
+    kind, colon, _ = text.partition("=")[0].rpartition(":")
+    if not colon:
+        raise WizardError(f"--signal takes KIND or KIND:key=value,... and not '{text}'.")
+    pairs = [""]
+    for piece in re.split(r",(?=\s*\w+\s*=)", text[len(kind) + 1 :]):
+        # A comma inside brackets or braces belongs to the value.
+        unclosed = sum(map(pairs[-1].count, "[{")) > sum(map(pairs[-1].count, "]}"))
+        pairs[-1:] = [f"{pairs[-1]},{piece}"] if unclosed else [pairs[-1], piece]
+    values = {key.lower(): parse_value(value) for key, value in split_pairs(pairs[1:], "--signal").items()}
+    return {**{key: value for key, value in values.items() if value is not None}, "kind": kind.strip()}

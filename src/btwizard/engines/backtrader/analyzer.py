@@ -1,0 +1,21 @@
+"""btwizard's statistics as a backtrader analyzer."""
+
+import backtrader as bt
+
+from btwizard.engines.backtrader.broker import FxBroker
+from btwizard.errors import WizardError
+from btwizard.trading.statistics import as_table
+
+
+class Stats(bt.Analyzer):
+    """Every statistic of any strategy on `FxBroker`. It keeps plain numbers, so passes stay small."""
+
+    def start(self) -> None:
+        if not isinstance(self.strategy.broker, FxBroker):
+            raise WizardError(
+                'Stats needs the FX broker. Add the line: cerebro.broker = btwizard.FxBroker("EURUSD")'
+            )
+
+    def stop(self) -> None:
+        self.strategy.broker.finish()
+        self.rets = as_table(self.strategy.broker.statistics())

@@ -1,0 +1,132 @@
+"""Bars as a backtrader feed, and any backtrader feed as bars."""
+
+from array import array
+from typing import Any
+
+import backtrader as bt
+import numpy as np
+
+from btwizard.arrays import Floats, Times
+from btwizard.errors import WizardError
+from btwizard.market.bars import DAY, Bars, usual_step
+from btwizard.market.instrument import Instrument
+from btwizard.market.repairs import has_yahoo_leak
+
+_EPOCH = 719_163
+"""1970-01-01 in backtrader's count of days."""
+_PRICES = ("open", "high", "low", "close")
+_SECONDS = {
+    bt.TimeFrame.Seconds: 1,
+    bt.TimeFrame.Minutes: 60,
+    bt.TimeFrame.Days: 86_400,
+    bt.TimeFrame.Weeks: 7 * 86_400,
+    bt.TimeFrame.Months: 30 * 86_400,
+}
+_USE_OURS = "btwizard.feed(symbol, data) reads a file or a DataFrame, and checks and repairs it."
+
+
+def to_seconds(number: float) -> int:
+    return round((number - _EPOCH) * 86_400)
+
+
+class BarsFeed(bt.feed.DataBase):
+    """Delivers `bars` from `first_row`. Signals and rules warm up on the rows before it."""
+
+    def __init__(self, bars: Bars, instrument: Instrument, first_row: int = 0, source: Any = "ecb") -> None:
+        if self.p.fromdate or self.p.todate:
+            raise WizardError("Give this feed's period as start and end, not fromdate and todate.")
+        self.bars, self.instrument, self.first_row = bars, instrument, first_row
+        self.source = source
+        """Where signals find other symbols."""
+        seconds = int(bars.period / np.timedelta64(1, "s"))
+        self.p.timeframe = max(frame for frame, unit in _SECONDS.items() if unit <= seconds)
+        self.p.compression = seconds // _SECONDS[self.p.timeframe]
+        self.p.name = self.p.name or instrument.symbol
+
+    def start(self) -> None:
+        super().start()
+        bars = self.bars.select(slice(self.first_row, None))
+        self._columns = {name: getattr(bars, name) for name in (*_PRICES, "volume")}
+        self._columns["openinterest"] = np.zeros(len(bars))
+        self._columns["datetime"] = bars.time.astype(np.int64) / 86_400 + _EPOCH
+        self._delivered = 0
+
+    def preload(self) -> None:
+        if self._filters:
+            super().preload()
+            return
+        for name, values in self._columns.items():
+            getattr(self.lines, name).array = array("d", values.tolist())
+        self._delivered = len(values)
+        self.home()
+
+    def _load(self) -> bool:
+        if self._delivered == len(self._columns["close"]):
+            return False
+        for name, values in self._columns.items():
+            getattr(self.lines, name)[0] = float(values[self._delivered])
+        self._delivered += 1
+        return True
+
+
+def preloaded_bars(data: Any, symbol: str) -> Bars:
+    """All the bars of a user's feed."""
+    columns = {
+        name: np.array(getattr(data, name).array[: data.buflen()])
+        for name in ("datetime", *_PRICES, "volume")
+    }
+    if not len(columns["close"]):
+        raise WizardError(f"The feed of {symbol} has no bars.")
+    bars = _checked(symbol, columns, None)
+    if bars.period == DAY and has_yahoo_leak(bars.open, bars.high, bars.low, bars.close):
+        raise WizardError(
+            f"The closes in the feed of {symbol} are really opens, as in Yahoo's FX bars, so each bar gives away"
+            f" the next. {_USE_OURS}"
+        )
+    return bars
+
+
+def latest_bars(data: Any, symbol: str) -> Bars:
+    """The last two bars of a feed that arrives bar by bar."""
+    size = min(2, len(data))
+    columns = {
+        name: np.array(getattr(data, name).get(size=size)) for name in ("datetime", *_PRICES, "volume")
+    }
+    if not len(columns["close"]):
+        raise WizardError("FxBroker reads the previous bar too, so it can't run with exactbars=1.")
+    return _checked(symbol, columns, declared_period(data))
+
+
+def declared_period(data: Any) -> np.timedelta64:
+    return np.timedelta64(_SECONDS.get(data._timeframe, 1) * data._compression, "s")
+
+
+def _checked(symbol: str, columns: dict[str, Floats], period: np.timedelta64 | None) -> Bars:
+    stamps = np.rint((columns["datetime"] - _EPOCH) * 86_400).astype(np.int64).astype("datetime64[s]")
+    open, high, low, close = prices = np.array([columns[name] for name in _PRICES])
+    period = usual_step(stamps) if period is None else period
+    time = _trading_dates(columns["datetime"]) if period >= DAY else stamps
+    faults = {
+        "a price is missing, or not above zero": ~(prices > 0).all(axis=0) | np.isinf(prices).any(axis=0),
+        "it is out of order, repeats the bar before, or is finer than the feed's timeframe": np.append(
+            False, time[1:] <= time[:-1]
+        ),
+        "its high and low don't hold its open and close": (high < prices.max(axis=0))
+        | (low > prices.min(axis=0)),
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise WizardError(
+                f"The feed of {symbol} is unfit to trade at {stamps[rows][0]}: {fault}. {_USE_OURS}"
+            )
+    volume = np.nan_to_num(columns["volume"])
+    return Bars.of(
+        symbol, time, close, open, high, low, volume=volume, period=period, source="a backtrader feed"
+    )
+
+
+def _trading_dates(numbers: Floats) -> Times:
+    """backtrader turns a midnight east of Greenwich into the evening before, and ends a CSV's day at 23:59:59."""
+    days, hours = numbers // 1 - _EPOCH, numbers % 1 * 24
+    days += (hours > 14.99) & (hours < 23.98)
+    return days.astype(np.int64).astype("datetime64[D]").astype("datetime64[s]")

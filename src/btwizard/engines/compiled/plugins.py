@@ -1,0 +1,88 @@
+"""Money and trailing rules for the sweep: the method compiled, and the readings worked out beforehand."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.extending import register_jitable
+
+from btwizard.arrays import Floats
+from btwizard.engines.compiled.kernel import OPTIONS, SIZER, TRAILER, register_rules, rules_digest
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.signal.contract import History
+from btwizard.storage import code_digest
+from btwizard.trading.records import layout
+from btwizard.trading.slots import Choice, MoneyRule, Slot
+from btwizard.trading.trader import blaming
+
+
+class NotCompilableError(WizardError):
+    """The strategy can run on backtrader alone."""
+
+
+class _Self(NamedTuple):
+    """Stands for `self` in compiled code."""
+
+    settings: Any
+
+
+@cache
+def _settings_layout(rule: type[Slot]) -> np.dtype[Any]:
+    fields = rule.Settings.model_fields
+    numbers = {
+        name: field.annotation for name, field in fields.items() if field.annotation in (int, float, bool)
+    }
+    return layout(type("Numbers", (), {"__annotations__": numbers or {"unused": int}}))
+
+
+def settings_table(rules: Sequence[Slot]) -> Any:
+    """The numbers among each rule's settings, as a row of bytes."""
+    kind = _settings_layout(type(rules[0]))
+    rows = [tuple(getattr(rule.settings, name, 0) for name in kind.names or ()) for rule in rules]
+    return np.array(rows, kind).view(np.uint8).reshape(len(rules), -1)
+
+
+def readings_of(rule: Slot, bars: Bars) -> Floats:
+    with blaming(rule):
+        return np.array([rule.observe(bar) for bar in History(bars)], float)
+
+
+def compiled_method(choice: Choice) -> Callable[..., Any]:
+    rule = choice.rule_class()
+    compiled = _compile(rule)
+    if isinstance(compiled, str):
+        raise NotCompilableError(f"numba can't compile the {choice.group} rule {rule.__name__}: {compiled}")
+    return compiled
+
+
+@cache
+def _compile(rule: Any) -> Callable[..., Any] | str:
+    """The compiled method, or why there is none."""
+    method, signature = (rule.lots, SIZER) if issubclass(rule, MoneyRule) else (rule.levels, TRAILER)
+    register_rules()
+    _register(method)
+    kind = _settings_layout(rule)
+    # A user's rule may read other files, which the cache would not watch.
+    built_in = method.__module__.startswith("btwizard.")
+    digest = rules_digest() + code_digest(Path(inspect.getfile(method))) if built_in else ""
+
+    def call(settings: Any, given: Any) -> Any:
+        _ = digest
+        return method(_Self(settings.view(kind)[0]), given)
+
+    try:
+        compiled: Callable[..., Any] = numba.njit(signature, cache=built_in, **OPTIONS)(call)
+    except (NumbaError, UnsupportedBytecodeError):
+        return "it uses more than its argument, math, and the numbers in self.settings."
+    return compiled
+
+
+@cache
+def _register(method: Callable[..., Any]) -> None:
+    register_jitable(forceinline=True, **OPTIONS)(method)

@@ -1,0 +1,167 @@
+"""Many backtests of one market, in compiled code. The numbers are those of backtrader."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from btwizard.arrays import Floats, Ints
+from btwizard.engines.compiled.kernel import Inputs, Scratch, kernel, make_scratch
+from btwizard.engines.compiled.plugins import NotCompilableError, compiled_method, readings_of, settings_table
+from btwizard.market.bars import Bars
+from btwizard.market.indicators import Atr
+from btwizard.progress import progress
+from btwizard.strategy.spec import StrategySpec
+from btwizard.trading.records import Plan, layout
+from btwizard.trading.slots import Choice
+from btwizard.trading.statistics import BLOCKS, Statistics
+from btwizard.trading.tape import Records, Tape, Venue
+from btwizard.trading.trader import ATR_PERIOD, observes, plan_of
+
+_SHARES_A_THREAD = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    """What differs from pass to pass. Each array has a value a pass; what is left out is the strategy's own."""
+
+    count: int
+    cues: Sequence[Records]
+    """From `cues_of`, a row for each of the sweep's bars."""
+    cue_index: Ints | int = 0
+    plans: Mapping[str, Any] = field(default_factory=dict)
+    """By the fields of `Plan`. The values are not checked."""
+    money: Sequence[Choice] = ()
+    """All of one kind, like `trailing`."""
+    money_index: Ints | int = 0
+    trailing: Sequence[Choice] = ()
+    trailing_index: Ints | int = 0
+
+
+class Swept(NamedTuple):
+    statistics: Floats
+    """A row a pass, with the columns of `Statistics`."""
+    blocks: Floats
+    """A row a pass: the sums of its bar returns in `BLOCKS` stretches, then the sums of their squares."""
+
+
+class Traced(NamedTuple):
+    statistics: Statistics
+    trades: Records
+    equity: Floats
+
+
+def require_compilable(spec: StrategySpec) -> None:
+    """Raise `NotCompilableError` unless the sweep can stand in for backtrader. Signals are not looked at."""
+    if spec.wrapper != "wizard":
+        raise NotCompilableError("A strategy with its own wrapper runs on backtrader alone.")
+    with progress("Compiling the trading rules"):
+        compiled_method(spec.money)
+        compiled_method(spec.trailing)
+        kernel()
+
+
+class Sweep:
+    """Trades `bars` from `first_row` with the strategy's instrument, account and fills."""
+
+    def __init__(self, spec: StrategySpec, bars: Bars, first_row: int = 0, tape: Tape | None = None) -> None:
+        require_compilable(spec)
+        self.spec, self.bars, self.first_row = spec, bars, first_row
+        if tape is None:
+            venue = Venue(spec.instrument, spec.account, spec.fills, spec.seed, spec.read)
+            tape = venue.tape(bars.select(slice(first_row, None)))
+        self.tape = tape
+        self._readings: dict[str, dict[str, Floats]] = {}
+
+    def run(
+        self, passes: Passes, rows: slice | None = None, *, jobs: int = 1, path_seed: int | None = None
+    ) -> Swept:
+        """`rows` of `bars` narrows the period. Each pass starts flat, with the deposit."""
+        return self._run(passes, rows, jobs, path_seed)[0]
+
+    def trace(self, passes: Passes, rows: slice | None = None) -> Traced:
+        """The last pass in full."""
+        swept, scratch = self._run(passes, rows, 1, None)
+        trades = scratch.trades[: scratch.desk[0]["closed"]]
+        return Traced(Statistics(*swept.statistics[-1].tolist()), trades, scratch.curves[0])
+
+    def _run(
+        self, passes: Passes, rows: slice | None, jobs: int, path_seed: int | None
+    ) -> tuple[Swept, Scratch]:
+        start, stop, _ = (rows or slice(None)).indices(len(self.bars))
+        rows = slice(max(start, self.first_row), stop)
+        tape = self.tape.select(slice(rows.start - self.first_row, stop - self.first_row))
+        terms = tape.terms if path_seed is None else tape.terms._replace(path_seed=path_seed)
+        passes = replace(
+            passes, money=passes.money or [self.spec.money], trailing=passes.trailing or [self.spec.trailing]
+        )
+        plans, choices, inputs = self._tables(passes, rows)
+        methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
+        swept = Swept(np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS)))
+        market = terms, tape.periods, tape.legs, tape.bars_per_year
+        # Threads take small shares as they come free, since passes differ in cost.
+        size = -(-passes.count // (jobs * _SHARES_A_THREAD)) if jobs > 1 else passes.count
+        shares = iter([slice(first, first + size) for first in range(0, passes.count, size)])
+
+        def work(_: int) -> Scratch:
+            scratch = make_scratch(len(tape), len(tape.legs))
+            for own in shares:
+                kernel()(
+                    *market, plans[own], choices[own], inputs, *methods, scratch, *(out[own] for out in swept)
+                )
+            return scratch
+
+        if jobs == 1:
+            return swept, work(0)
+        with ThreadPoolExecutor(jobs) as threads:
+            return swept, [*threads.map(work, range(jobs))][0]
+
+    def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Ints, Inputs]:
+        money, trailing = ([self._build(choice) for choice in own] for own in (passes.money, passes.trailing))
+        plans = np.full(
+            passes.count, np.array(plan_of(self.spec.orders, money[0], trailing[0]), layout(Plan))
+        )
+        plans["loss_limit"] = np.array([rule.loss_limit() for rule in money])[passes.money_index]
+        for name, values in passes.plans.items():
+            plans[name] = values
+        choices = np.empty((passes.count, 5), np.int64)
+        choices[:, 0], choices[:, 1], choices[:, 2] = (
+            passes.cue_index,
+            passes.money_index,
+            passes.trailing_index,
+        )
+        choices[:, 3], choices[:, 4] = (
+            choices[:, 1] * observes(money[0]),
+            choices[:, 2] * observes(trailing[0]),
+        )
+        inputs = Inputs(
+            np.array([cues[rows] for cues in passes.cues]),
+            self._atr[rows] if plans["in_atr"].any() else np.zeros(rows.stop - rows.start),
+            settings_table(money),
+            self._readings_table(passes.money, rows),
+            settings_table(trailing),
+            self._readings_table(passes.trailing, rows),
+        )
+        return plans, choices, inputs
+
+    def _build(self, choice: Choice) -> Any:
+        return choice.build(self.spec.instrument, self.bars.period)
+
+    def _readings_table(self, choices: Sequence[Choice], rows: slice) -> Floats:
+        if not observes(self._build(choices[0])):
+            return np.full((1, rows.stop - rows.start), np.nan)
+        # Only the latest call's are kept, so that a long search holds no more than one batch of them.
+        known, kept = self._readings.get(choices[0].group, {}), {}
+        for choice in choices:
+            key = repr(choice)
+            kept[key] = known[key] if key in known else readings_of(self._build(choice), self.bars)
+        self._readings[choices[0].group] = kept
+        return np.array([kept[repr(choice)][rows] for choice in choices])
+
+    @cached_property
+    def _atr(self) -> Floats:
+        atr, bars = Atr(ATR_PERIOD), self.bars
+        return np.array(list(map(atr.update, bars.high.tolist(), bars.low.tolist(), bars.close.tolist())))

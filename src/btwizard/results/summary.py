@@ -1,0 +1,88 @@
+"""A result for the terminal."""
+
+import textwrap
+
+from btwizard.results.result import Result
+from btwizard.results.wording import cost_terms, counted, figure, findings, verdict
+
+WIDTH = 100
+_LABEL = 17
+
+
+def summary(result: Result) -> str:
+    spec, data = result.spec, result.data
+    title = spec.name or " + ".join(voter.name for voter in spec.signals.active)
+    sections = [
+        [f"{title}: {spec.symbol} {data['timeframe']}, {data['from']} to {data['to']}", verdict(result)],
+        aligned(_outcome(result)),
+        aligned(_costs(result)),
+        aligned(_data(result)),
+        [
+            textwrap.fill(finding, WIDTH, initial_indent="- ", subsequent_indent="  ")
+            for finding in findings(result)
+        ],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def aligned(rows: list[tuple[str, str]]) -> list[str]:
+    return [
+        textwrap.fill(
+            text,
+            WIDTH,
+            initial_indent=f"{label:<{_LABEL - 1}} ",
+            subsequent_indent=" " * _LABEL,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for label, text in rows
+    ]
+
+
+def _outcome(result: Result) -> list[tuple[str, str]]:
+    own, account = result.statistics, result.spec.account
+    sharpe = figure(own.sharpe)
+    if interval := result.doubts.sharpe_interval:
+        sharpe += f" (95% interval {interval[0]:.2f} to {interval[1]:.2f})"
+    trades = f"{own.trades:,.0f}"
+    if own.trades:
+        trades += f" ({own.long_trades:,.0f} long, {own.short_trades:,.0f} short), {own.win_percent:.1f}% won"
+    fates = {
+        "filled": own.orders_filled,
+        "expired": own.orders_expired,
+        "cancelled": own.orders_cancelled,
+        "refused": own.orders_refused_margin,
+    }
+    orders = [
+        f"{own.orders_placed:,.0f} placed",
+        *(f"{count:,.0f} {fate}" for fate, count in fates.items() if count),
+    ]
+    return [
+        (
+            "Net profit",
+            f"{own.net_profit:+,.2f} {account.currency} ({own.return_percent:+.2f}% on {account.deposit:,.0f})",
+        ),
+        ("Sharpe ratio", sharpe),
+        (
+            "Drawdown",
+            f"{own.equity_drawdown:,.2f} {account.currency}, {own.equity_drawdown_percent:.2f}% of equity",
+        ),
+        ("Profit factor", figure(own.profit_factor)),
+        ("Trades", trades),
+        ("Orders", ", ".join(orders)),
+    ]
+
+
+def _costs(result: Result) -> list[tuple[str, str]]:
+    currency = result.spec.account.currency
+    return [
+        (f"{kind.title()} paid", f"{getattr(result.statistics, f'{kind}_paid'):,.2f} {currency} ({terms})")
+        for kind, terms in cost_terms(result.spec, result.bars.close_only).items()
+    ]
+
+
+def _data(result: Result) -> list[tuple[str, str]]:
+    bars = result.bars
+    earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
+    repairs = [("Repaired", repair) for repair in bars.repairs] or [("Repaired", "nothing")]
+    return [("Data", f"{bars.source}: {counted(len(bars), 'bar')}{earlier}"), *repairs]

@@ -1,0 +1,98 @@
+"""A result in sentences, for the summary and the report alike."""
+
+import math
+
+import numpy as np
+
+from btwizard.results.result import Result
+from btwizard.strategy.spec import StrategySpec
+from btwizard.trading.records import STOP_OUT
+
+SUSPICIOUS_SHARPE = 1.0
+
+
+def figure(value: float | None, form: str = ",.2f", unit: str = "") -> str:
+    return "undefined" if value is None or not math.isfinite(value) else f"{value:{form}}{unit}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def verdict(result: Result) -> str:
+    statistics, interval = result.statistics, result.doubts.sharpe_interval
+    if not statistics.trades:
+        return "No trades."
+    outcome = (
+        "A profit" if statistics.net_profit > 0 else "A loss" if statistics.net_profit < 0 else "No profit"
+    )
+    if interval is None:
+        return f"{outcome} after costs, over too few bars to judge."
+    if interval[1] < 0:
+        return f"{outcome} after costs, and more than bad luck explains."
+    if interval[0] <= 0 or (result.doubts.shifted_p_value or 0) > 0.05:
+        return f"{outcome} after costs, which can't be told from chance."
+    return f"{outcome} after costs, and more than luck explains, unless these settings were picked on these bars."
+
+
+def cost_terms(spec: StrategySpec, close_only: bool) -> dict[str, str]:
+    """What was charged, by kind."""
+    account, instrument = spec.account, spec.instrument
+    spread = f"{instrument.spread if account.spread is None else account.spread:g} pips"
+    if account.spread_from_data:
+        spread = f"the data's own, or else {spread}"
+    if account.spread is None and instrument.rollover_spread and not close_only:
+        spread += f", {instrument.rollover_spread:g} at a day's open"
+    swap = f"{account.swap_markup:g}% a year" + (" and the interest rates" if account.quote_rates else "")
+    if account.swap_long is not None:
+        swap = f"{account.swap_long:g} points long, {account.swap_short:g} short"
+    fees = [f"{account.commission:g} a lot"] * bool(account.commission)
+    fees += [f"{account.commission_percent:g}%"] * bool(account.commission_percent)
+    return {
+        "spread": spread,
+        "swap": swap,
+        "commission": f"{' and '.join(fees)}, each side" if fees else "none set",
+        "slippage": f"{account.slippage:g} pips" if account.slippage else "none set",
+    }
+
+
+def path_finding(result: Result) -> str:
+    guessed, rule = result.statistics.path_dependent_trades, result.spec.fills.intrabar
+    if result.bars.close_only:
+        return "The data has closes alone, so every fill is at a close, and stops and targets see nothing between."
+    text = f"{guessed:,.0f} of {counted(result.statistics.trades, 'trade')} depended on the path inside a bar ({rule})."
+    if profits := result.doubts.path_profits:
+        text += f" Over {len(profits)} path seeds, net profit runs from {min(profits):,.2f} to {max(profits):,.2f}."
+    elif guessed and rule != "walk":
+        text += " A fixed path is biased for such trades; walk is not."
+    if result.spec.fills.fine_data:
+        text += f" Finer bars were followed in {result.fine_bars:,} of {counted(len(result.bars), 'bar')}."
+    return text
+
+
+def findings(result: Result) -> list[str]:
+    """What the user should know beyond the figures."""
+    statistics, found = result.statistics, []
+    if statistics.trades:
+        found.append(path_finding(result))
+    elif not statistics.orders_placed + statistics.orders_refused_size:
+        strongest = np.abs(np.where(result.votes.veto, 0, result.votes.vote))[:-1].max(initial=0)
+        threshold = result.spec.orders.threshold_open
+        found.append(
+            f"No order was placed. The strongest vote was {strongest:.1f}; threshold_open is {threshold:g}."
+        )
+    if (p_value := result.doubts.shifted_p_value) is not None:
+        found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
+    if refused := statistics.orders_refused_margin:
+        found.append(f"Refused for want of free margin: {counted(refused, 'order')}.")
+    if skipped := statistics.orders_refused_size:
+        found.append(
+            f"Skipped because the money rule gave less than the minimum lot: {counted(skipped, 'order')}."
+        )
+    if stopped := sum(trade.reason == STOP_OUT for trade in result.ledger.trades):
+        found.append(f"The broker stopped out {counted(stopped, 'position')} for want of margin.")
+    if statistics.sharpe > SUSPICIOUS_SHARPE and (result.doubts.sharpe_interval or (0, 0))[0] > 0:
+        found.append(
+            "On real FX prices, a Sharpe ratio above 1 is more often a leak than an edge. Look for one."
+        )
+    return found

@@ -1,0 +1,59 @@
+"""One strategy from a file and the options that go with it, for the command line and Python alike."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from btwizard.errors import WizardError, suggest
+from btwizard.signal.composition import Composition, compose, free_name
+from btwizard.strategy.files import DEFAULT_STRATEGY, read_table
+from btwizard.strategy.spec import StrategySpec, changed
+
+Strategy = StrategySpec | str | Path | Mapping[str, Any] | None
+
+
+class Options(TypedDict, total=False):
+    """What every function that runs a strategy takes, as its command takes --signal, --symbol and so on."""
+
+    signals: Composition | str | type | Sequence[Any] | None
+    """They join the strategy's own signals."""
+    symbol: str | None
+    data: Any
+    start: date | str | None
+    end: date | str | None
+    seed: int | None
+    settings: Mapping[str, Any] | None
+    """By dotted key, such as `{"orders.stop_level": 80}`."""
+    modules: Mapping[str, str] | None
+    """What stands for each third party's module in a `.set` file."""
+
+
+def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategySpec:
+    """`strategy` is a file, a ready-made name or a table. With neither it nor signals, a ready-made one serves."""
+    for key in options.keys() - Options.__annotations__.keys():
+        raise WizardError(f"Unknown option '{key}'. {suggest(key, Options.__annotations__)}")
+    signals = options.get("signals")
+    if isinstance(strategy, StrategySpec):
+        table = dict(strategy.given)
+    elif isinstance(strategy, Mapping):
+        table = changed(strategy, {})
+    elif strategy is not None:
+        table = read_table(strategy, options.get("modules"))
+    else:
+        table = {} if signals else read_table(DEFAULT_STRATEGY) | {"name": ""}
+    if signals:
+        table["signals"] = _joined(table.get("signals", {}), signals)
+    keys = {"symbol": "symbol", "data": "data", "from": "start", "to": "end", "seed": "seed"}
+    general = {key: value for key, option in keys.items() if (value := options.get(option)) is not None}
+    return StrategySpec.from_table(changed(table, general | dict(options.get("settings") or {})))
+
+
+def _joined(own: Mapping[str, Any], added: Any) -> dict[str, Any]:
+    signals = dict(own)
+    if isinstance(added, Composition):
+        return signals | added.to_table(defaults=False)
+    for given in added if isinstance(added, list | tuple) else [added]:
+        table = dict(given) if isinstance(given, Mapping) else {"kind": compose(given).voters[0].kind}
+        signals[table.pop("name", None) or free_name(table.get("kind", "group"), signals)] = table
+    return signals

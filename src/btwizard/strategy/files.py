@@ -1,0 +1,149 @@
+"""Strategy files: finding, reading and writing them."""
+
+import os
+import re
+import sys
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from btwizard.errors import WizardError, suggest
+from btwizard.plugins import registered
+from btwizard.settings import Settings
+from btwizard.signal.composition import Composition, Seat
+from btwizard.storage import read_text, write_atomically
+from btwizard.strategy.places import move_paths
+from btwizard.strategy.spec import General, StrategySpec, changed
+
+FORMAT = 1
+DEFAULT_STRATEGY = "mlp-eurusd"
+
+
+def ready_made() -> dict[str, Path]:
+    folders = (point.load() for point in registered("strategies").values())
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
+
+
+def load_strategy(strategy: str | Path, modules: Mapping[str, str] | None = None) -> StrategySpec:
+    """A TOML file, a MetaTrader `.set` file or a ready-made strategy. `modules` is for a `.set` file's own."""
+    return StrategySpec.from_table(read_table(strategy, modules))
+
+
+def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """A strategy's table, not yet checked."""
+    path = Path(strategy)
+    if path.suffix.lower() == ".set":
+        from btwizard.strategy.set_file import read_set_file
+
+        imported = read_set_file(path, modules)
+        for note in imported.notes:
+            print(f"note: {note}", file=sys.stderr)
+        return {"name": path.stem, **imported.table}
+    if not path.is_file() and not path.suffix:
+        known = ready_made()
+        if str(strategy).lower() not in known:
+            raise WizardError(
+                f"'{strategy}' is no file and no ready-made strategy. {suggest(str(strategy), known)}"
+            )
+        path = known[str(strategy).lower()]
+    table = changed(_parse(path), {})
+    if (version := table.pop("format", FORMAT)) != FORMAT:
+        raise WizardError(
+            f"{path} has format = {version!r}, and this btwizard reads format {FORMAT}. Upgrade it."
+        )
+
+    def from_here(name: str) -> str:
+        return str(path.parent / Path(name).expanduser())
+
+    move_paths(table, from_here, from_here)
+    return {"name": path.stem, **table}
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+        raise WizardError(f"{path} is not valid TOML: {error}: {line[:80]}{_advice(line)}") from None
+
+
+def _advice(line: str) -> str:
+    causes = {
+        r"^[^=\[]*$": "Start a title or a remark with #.",
+        r"=\s*-?\d+,\d": "Write decimals with a point.",
+        r'=\s*"[^"]*\\': "Put a Windows path in single quotes.",
+        r"=\s*(True|TRUE|False|FALSE)\b": "Write true and false in lower case.",
+        r"=\s*\d{1,4}[./-]\d\d?[./-]\d": "Write a date as 2023-01-31.",
+        r"=\s*[^\s\d\"'\[{+-]": 'Put text in straight quotes, as in "EURUSD".',
+    }
+    return next((f"\n{advice}" for pattern, advice in causes.items() if re.search(pattern, line)), "")
+
+
+def save_strategy(spec: StrategySpec, path: str | Path) -> None:
+    """Write a commented TOML file, or by its suffix a `.set` file."""
+    path = Path(path)
+    if path.suffix.lower() == ".set":
+        from btwizard.strategy.set_file import write_set_file
+
+        write_set_file(path, spec)
+    else:
+        write_atomically(path, strategy_text(spec, path.parent))
+
+
+def strategy_text(spec: StrategySpec, folder: Path) -> str:
+    """Every setting is written out, so that the file means the same if a default ever changes."""
+    if not isinstance(spec.data, str | Path):
+        raise WizardError(
+            "A strategy file can't hold prices given in Python. Save them, and name the file as data."
+        )
+
+    def from_folder(name: str) -> str:
+        # Windows has no relative path to another drive.
+        with suppress(ValueError):
+            name = name if Path(name).is_absolute() else os.path.relpath(name, folder)
+        return Path(name).as_posix()
+
+    table = spec.to_table()
+    table["instrument"] = dict(spec.given.get("instrument", {}))
+    move_paths(table, from_folder, str)
+    lines = [f"format = {FORMAT}", *_lines(table, General)]
+    lines += _signal_lines(spec.signals, table["signals"], ["signals"])
+    for section in ("orders", "money", "trailing", "account", "fills", "read", "instrument"):
+        part = getattr(spec, section)
+        declared = type(part) if isinstance(part, Settings) else part.rule_class().Settings
+        if table[section]:
+            lines += ["", f"[{section}]", *_lines(table[section], declared)]
+    return "\n".join(lines) + "\n"
+
+
+def _signal_lines(composition: Composition, table: Mapping[str, Any], place: list[str]) -> list[str]:
+    lines = []
+    for voter in composition.voters:
+        own, here = table[voter.name], [*place, voter.name]
+        lines += ["", f"[{tomlkit.key(here).as_string()}]"]
+        if voter.members:
+            lines += _lines(own, Seat) + _signal_lines(voter.members, own["signals"], [*here, "signals"])
+        else:
+            lines += _lines(own, Seat, voter.signal_class().Settings)
+    return lines
+
+
+def _lines(table: Mapping[str, Any], *declared: type[Settings]) -> list[str]:
+    helps = {own.name: own.help for settings in declared for own in settings.declarations()}
+    pairs = {key: f"{key} = {_spell(value)}" for key, value in table.items() if key in helps or key == "kind"}
+    return [f"{pair:<28} # {helps[key]}" if helps.get(key) else pair for key, pair in pairs.items()]
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{tomlkit.key(key).as_string()} = {_spell(own)}' for key, own in value.items())} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spell, value))}]"
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return str(tomlkit.item(int(value) if whole else value).as_string())

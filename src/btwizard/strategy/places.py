@@ -1,0 +1,84 @@
+"""The file names inside a strategy. A strategy file gives them relative to its own folder."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from btwizard.errors import WizardError
+from btwizard.plugins import Group, Plugin, find_plugin, registered
+from btwizard.signal.contract import SideSeries
+from btwizard.trading.settings import Account, Fills
+
+Move = Callable[[str], str]
+
+
+def move_paths(table: dict[str, Any], move: Move, opened: Move) -> None:
+    """Replace each file name in a strategy's table by `move` of it. `opened` gives a name that opens from here."""
+    _move_source(table, "data", move)
+    _move_class(table, "wrapper", move)
+    for section, declared in (("account", Account), ("fills", Fills)):
+        _move_keys(table.get(section), declared.path_keys(), move)
+    _move_plugin(table.get("money"), "money", None, move, opened)
+    _move_plugin(table.get("trailing"), "trailing", None, move, opened)
+    _move_signals(table.get("signals"), move, opened)
+
+
+def files_of(table: dict[str, Any]) -> list[str]:
+    """Every file that a strategy's table names."""
+    names: list[str] = []
+
+    def note(name: str) -> str:
+        names.append(name)
+        return name
+
+    move_paths(table, note, str)
+    return names
+
+
+def _move_signals(signals: Any, move: Move, opened: Move) -> None:
+    for name, table in signals.items() if isinstance(signals, Mapping) else ():
+        if not isinstance(table, dict):
+            continue
+        _move_source(table, "data", move)
+        if "signals" in table:
+            _move_signals(table["signals"], move, opened)
+            continue
+        _move_plugin(table, "signals", name, move, opened)
+        for value in table.values():
+            for series in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(series, dict) and series.keys() <= SideSeries.model_fields.keys():
+                    _move_keys(series, SideSeries.path_keys(), move)
+
+
+def _move_plugin(table: Any, group: Group, default: str | None, move: Move, opened: Move) -> None:
+    if not isinstance(table, dict) or not (kind := table.get("kind", default)):
+        return
+    findable = {"kind": kind}
+    _move_class(findable, "kind", opened)
+    _move_class(table, "kind", move)
+    try:
+        declared = find_plugin(group, findable["kind"], Plugin).Settings
+    except WizardError:
+        # Checking the strategy reports this, with the key's place.
+        return
+    _move_keys(table, declared.path_keys(), move)
+
+
+def _move_keys(table: Any, keys: list[str], move: Move) -> None:
+    for key in keys:
+        if isinstance(table, dict) and isinstance(table.get(key), str | Path):
+            table[key] = move(str(table[key]))
+
+
+def _move_class(table: dict[str, Any], key: str, move: Move) -> bool:
+    file, colon, name = str(table.get(key)).rpartition(":")
+    if is_class := isinstance(table.get(key), str) and bool(colon) and file.endswith(".py"):
+        table[key] = f"{move(file)}:{name}"
+    return is_class
+
+
+def _move_source(table: dict[str, Any], key: str, move: Move) -> None:
+    given = table.get(key)
+    is_registered = str(given).lower() in registered("sources") if isinstance(given, str) else False
+    if not (is_registered or _move_class(table, key, move)):
+        _move_keys(table, [key], move)

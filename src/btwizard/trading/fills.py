@@ -1,0 +1,102 @@
+"""When a price reaches an order, a stop or a target. A way is +1 for up and -1 for down."""
+
+from btwizard.trading.account import loss_barrier
+from btwizard.trading.records import STOP_LOSS, STOP_OUT, TAKE_PROFIT, Leg, Order, Period, Position, Terms
+from btwizard.trading.rule import rule
+
+
+@rule
+def quote(side: int, bid: float, spread: float) -> float:
+    """The price for a deal on `side`: buyers pay the ask, sellers get the bid."""
+    return bid + spread * (side > 0)
+
+
+@rule
+def extreme(leg: Leg, way: int) -> float:
+    return leg.high if way > 0 else leg.low
+
+
+@rule
+def approach(order: Order) -> int:
+    """The way that the price must go to reach a pending order."""
+    return -order.side * order.kind
+
+
+@rule
+def reaches(order: Order, bid: float, spread: float) -> bool:
+    """Touching counts. A market order is always reached."""
+    return approach(order) * (quote(order.side, bid, spread) - order.level) >= 0
+
+
+@rule
+def touch(leg: Leg, level: float, way: int, start: float) -> tuple[float, float]:
+    """The bid and the spread when a move from `start` gets to `level`, a bid under the leg's usual spread.
+
+    After the open the spread narrows, and so the ask can touch a level with the bid standing still.
+    """
+    bid = way * max(way * level, way * start)
+    return bid, leg.spread + level - bid
+
+
+@rule
+def entry_bid(order: Order, leg: Leg) -> float:
+    """The bid at which a pending order is reached."""
+    return order.level - quote(order.side, 0.0, leg.spread)
+
+
+@rule
+def exit_bids(position: Position, barrier: float, leg: Leg) -> tuple[float, float]:
+    """The bids below and above the market that end the position."""
+    if position.side > 0:
+        return barrier, position.take
+    return position.take - leg.spread, barrier - leg.spread
+
+
+@rule
+def exit_at(terms: Terms, bar: Period, position: Position, cushion: float, price: float) -> int:
+    """Why the position ends when its closing side is quoted at `price`; 0 if it doesn't."""
+    side = position.side
+    if side * (price - position.take) >= 0:
+        return TAKE_PROFIT
+    if side * (price - loss_barrier(terms, bar, position, cushion, price)) > 0:
+        return 0
+    return STOP_LOSS if side * (price - position.stop) <= 0 else STOP_OUT
+
+
+@rule
+def worst_price(position: Position, leg: Leg) -> float:
+    return quote(-position.side, extreme(leg, -position.side), leg.spread)
+
+
+@rule
+def best_price(position: Position, leg: Leg, came: int) -> float:
+    """The best price that a position which lasts to the leg's end surely saw. It `came` in by that way, or 0."""
+    bid = leg.close if came == -position.side else extreme(leg, position.side)
+    return quote(-position.side, bid, leg.spread)
+
+
+@rule
+def depends_on_path(leg: Leg, lower: float, upper: float, came: int) -> bool:
+    """Whether the four prices leave open which of two bid levels is touched first, if either.
+
+    After an entry that `came` by a fall, the high may have been before it, unless the close settles that.
+    """
+    down, up = leg.low <= lower, leg.high >= upper
+    return (down & up) | ((came < 0) & up & (leg.close < upper)) | ((came > 0) & down & (leg.close > lower))
+
+
+@rule
+def has_lapsed(terms: Terms, order: Order, time: int) -> bool:
+    """Whether a pending order that has been live is gone before a bar that opens at `time`."""
+    if order.expiration == 0 or order.age == 0:
+        return False
+    if order.calendar:
+        return time >= order.first_time + order.expiration * terms.period
+    return order.age >= order.expiration
+
+
+@rule
+def grow_older(order: Order, bar: Period) -> None:
+    if order.age == 0:
+        order.first_time = bar.time
+    order.age += 1

@@ -1,0 +1,164 @@
+"""What the rules work on. The sweep holds the same fields in NumPy records."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args, get_type_hints
+
+import numpy as np
+
+from btwizard.trading.settings import Intrabar
+
+MARKET, LIMIT, STOP = 0, 1, -1
+ORDER_KINDS = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
+
+SIGNAL, STOP_LOSS, TAKE_PROFIT, FORCED, STOP_OUT, END = range(1, 7)
+EXIT_REASONS = dict(enumerate(("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"), 1))
+
+PATH_RULES = get_args(Intrabar)
+WALK, OHLC, WORST, BEST = range(4)
+
+
+class Terms(NamedTuple):
+    """What holds for a whole run. Distances are in ticks, and shares are fractions."""
+
+    tick: float
+    pip: float
+    period: int
+    inverse: bool
+    """The account is in the base currency, so the price itself converts the profit."""
+    deposit: float
+    leverage: float
+    stop_out: float
+    commission: float
+    commission_share: float
+    slippage: float
+    stop_distance: float
+    min_lots: float
+    lot_step: float
+    max_lots: float
+    intrabar: int
+    path_seed: int
+
+
+class Leg(NamedTuple):
+    """A jump to `open`, then a move to `close`. Most bars are one leg; finer bars are a leg each."""
+
+    time: int
+    open: float
+    high: float
+    low: float
+    close: float
+    open_spread: float
+    spread: float
+
+
+class Period(NamedTuple):
+    """One traded bar: its legs, its close, and what things cost in it. Times are in seconds."""
+
+    time: int
+    next_time: int
+    first_leg: int
+    stop_leg: int
+    close: float
+    spread: float
+    worth: float
+    """What a tick on one lot is worth in the account's currency. See `tick_value`."""
+    long_swap: float
+    """What one lot pays for the nights since the last bar."""
+    short_swap: float
+
+
+class Plan(NamedTuple):
+    """The settings that a decision reads."""
+
+    threshold_open: float
+    threshold_close: float
+    price_level: float
+    stop_level: float
+    take_level: float
+    expiration: int
+    calendar: bool
+    in_atr: bool
+    loss_limit: float
+    trails: bool
+
+
+class Cue(NamedTuple):
+    """What the signals say at a close. A veto is a vote of 0; the rest is NaN unless a signal proposes it."""
+
+    vote: float
+    stop: float
+    take: float
+    size: float
+
+
+class Readings(NamedTuple):
+    """The indicators' values at a close, as prices."""
+
+    atr: float
+    money: float
+    trailing: float
+
+
+@dataclass(slots=True)
+class Order:
+    """An order. A side of 0 means that there is none."""
+
+    side: int = 0
+    kind: int = MARKET
+    level: float = 0.0
+    lots: float = 0.0
+    stop: float = math.inf
+    """The stop loss's distance from the level, or from the fill of a market order."""
+    take: float = math.inf
+    expiration: int = 0
+    calendar: bool = False
+    age: int = 0
+    """The bars on which it has been live."""
+    first_time: int = 0
+
+
+@dataclass(slots=True)
+class Position:
+    """A position, and once it is closed, a trade. A side of 0 means flat. Costs are positive when paid."""
+
+    side: int = 0
+    lots: float = 0.0
+    entry_row: int = 0
+    entry: float = 0.0
+    stop: float = 0.0
+    take: float = 0.0
+    margin: float = 0.0
+    swap: float = 0.0
+    commission: float = 0.0
+    spread: float = 0.0
+    slippage: float = 0.0
+    best: float = 0.0
+    worst: float = 0.0
+    guessed: bool = False
+    """Whether another path inside some bar could have changed the outcome."""
+    exit_row: int = 0
+    exit: float = 0.0
+    reason: int = 0
+    gross: float = 0.0
+    profit: float = 0.0
+    mfe: float = 0.0
+    mae: float = 0.0
+
+
+@dataclass(slots=True)
+class Counts:
+    """What became of the entry orders."""
+
+    placed: int = 0
+    filled: int = 0
+    expired: int = 0
+    cancelled: int = 0
+    refused_margin: int = 0
+    refused_size: int = 0
+
+
+def layout(record: type) -> np.dtype[Any]:
+    """The NumPy record type with the fields of `record`."""
+    kinds = {int: np.int64, float: np.float64, bool: np.bool_}
+    return np.dtype([(name, kinds[kind]) for name, kind in get_type_hints(record).items()], align=True)

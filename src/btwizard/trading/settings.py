@@ -1,0 +1,89 @@
+"""The `[orders]`, `[account]` and `[fills]` tables."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from btwizard.settings import Settings, setting
+
+Intrabar = Literal["walk", "ohlc", "worst", "best"]
+MAX_SEED = 2**31 - 1
+
+
+class Orders(Settings):
+    """How the vote becomes orders."""
+
+    unit: Literal["pips", "atr"] = setting("pips", "Levels are in pips, or multiples of ATR(14) at the close")
+    threshold_open: float = setting(10, "The vote that opens a position", ge=0, le=100, search=(5, 60, 5))
+    threshold_close: float = setting(
+        10, "The opposite vote that closes a position or cancels an order", ge=0, le=100, search=(5, 60, 5)
+    )
+    price_level: float = setting(
+        0,
+        "The entry's distance from the close: above 0 a limit order, below 0 a stop order, 0 at market",
+        ge=-1e6,
+        le=1e6,
+        search=(-40, 40, 10),
+    )
+    stop_level: float = setting(50, "The stop loss's distance; 0: none", ge=0, le=1e6, search=(25, 200, 25))
+    take_level: float = setting(50, "The target's distance; 0: none", ge=0, le=1e6, search=(25, 200, 25))
+    expiration: int = setting(
+        4, "How long a pending order lives; 0: for ever", ge=0, le=10**6, search=(1, 8, 1)
+    )
+    expiration_unit: Literal["bars", "calendar"] = setting(
+        "bars", "Count expiry in bars, or as MetaTrader does, with weekends"
+    )
+    levels_from: str | None = setting(None, "Take stop and target from the signal of this name")
+    size_from: str | None = setting(None, "Scale the money rule's lots by the size that this signal proposes")
+
+
+class Account(Settings):
+    """The account, and what the broker charges."""
+
+    deposit: float = setting(10_000, "The opening balance", gt=0, le=1e15)
+    currency: str = setting("USD", "The account's currency")
+    leverage: float = setting(100, "A position's value over its margin", ge=1, le=10_000)
+    stop_out: float = setting(50, "The margin level, in percent, that ends a position", ge=0, le=100)
+    spread: float | None = setting(None, "A flat spread in pips; unset: the instrument's", ge=0, le=1e6)
+    spread_from_data: bool = setting(False, "Use the data's own spreads wherever it has them")
+    commission: float = setting(0, "Money for each lot and side", ge=0)
+    commission_percent: float = setting(0, "Percent of the traded value, for each side", ge=0, le=100)
+    slippage: float = setting(0, "Pips lost on every market and stop fill", ge=0, le=1e6)
+    swap_markup: float = setting(
+        1, "Percent a year of the position's value, paid by both sides", ge=0, le=100
+    )
+    base_rates: Path | None = setting(None, "A file of the base currency's interest rates, percent a year")
+    quote_rates: Path | None = setting(None, "A file of the quote currency's interest rates")
+    swap_long: float | None = setting(
+        None, "The broker's points a night for a long, negative when paid; replaces mark-up and rates"
+    )
+    swap_short: float | None = setting(None, "The same for a short")
+    triple_swap_day: Literal["mon", "tue", "wed", "thu", "fri"] = setting(
+        "wed", "The night that is charged three times"
+    )
+    conversion: Path | None = setting(
+        None, "A file of dated rates between the quote and account currencies; unset: the ECB's fixings"
+    )
+    conversion_pair: str | None = setting(None, "The pair whose prices that file holds, such as USDJPY")
+
+    @field_validator("currency")
+    @classmethod
+    def _upper_case(cls, currency: str) -> str:
+        return currency.strip().upper()
+
+    @model_validator(mode="after")
+    def _refuse_half_a_swap(self) -> Self:
+        if (self.swap_long is None) != (self.swap_short is None):
+            raise ValueError("give swap_long and swap_short together")
+        if self.swap_long is not None and (self.base_rates or self.quote_rates):
+            raise ValueError("give either the broker's swap points or interest rates, not both")
+        return self
+
+
+class Fills(Settings):
+    """What the price did inside each bar."""
+
+    intrabar: Intrabar = setting("walk", "The path from a bar's open to its close")
+    path_seed: int | None = setting(None, "The seed of the walks; unset: the strategy's", ge=0, le=MAX_SEED)
+    fine_data: Path | None = setting(None, "A file of finer bars to follow inside each bar")

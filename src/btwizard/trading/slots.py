@@ -1,0 +1,144 @@
+"""The two plug-in slots of a strategy besides its signals: the money rule and the trailing rule.
+
+The sweep compiles `lots` and `levels` if they use only their argument, `math`, and the numbers in `self.settings`.
+Any other rule runs on backtrader alone.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from btwizard.errors import WizardError, suggest
+from btwizard.market.instrument import Instrument
+from btwizard.plugins import Plugin, find_plugin, kind_name
+from btwizard.signal.contract import Bar
+from btwizard.trading.settings import Orders
+
+
+class Entry(NamedTuple):
+    """An entry that needs a size. Money is in the account's currency."""
+
+    side: int
+    price: float
+    balance: float
+    """As if any position that is about to close had closed. All of it is free margin."""
+    lot_value: float
+    lot_margin: float
+    lot_risk: float
+    """What one lot loses at the stop. Infinite with no stop."""
+    losses: int
+    """The latest trades that lost in a row, costs aside."""
+    min_lots: float
+    lot_step: float
+    max_lots: float
+    reading: float
+    """What `observe` returned for this bar."""
+
+
+class Holding(NamedTuple):
+    """An open position at a bar's close."""
+
+    side: int
+    entry: float
+    price: float
+    """What would close it now: the bid for a long, the ask for a short."""
+    stop: float
+    """Infinitely far away when there is none, like `take`."""
+    take: float
+    spread: float
+    pip: float
+    bars_held: int
+    reading: float
+
+
+class Slot(Plugin):
+    """What money and trailing rules share."""
+
+    def start(self, instrument: Instrument, period: np.timedelta64) -> None:
+        """Set up the state, for bars that are `period` long."""
+
+    def check(self, instrument: Instrument, orders: Orders) -> None:
+        """Raise `WizardError` if the rule can't work with these."""
+
+    def observe(self, bar: Bar) -> float:
+        """Take in one closed bar, and return the `reading` that goes with it."""
+        return math.nan
+
+
+class MoneyRule(Slot, ABC):
+    """Sizes each entry."""
+
+    @abstractmethod
+    def lots(self, entry: Entry) -> float:
+        """The size. It is floored to the lot step and capped; below the minimum, the entry is skipped."""
+
+    def loss_limit(self) -> float:
+        """Close a position whose floating loss exceeds this percent of the balance; 0: never."""
+        return 0.0
+
+
+class TrailingRule(Slot, ABC):
+    """Moves a position's stop and target, once a bar."""
+
+    trails = True
+
+    @abstractmethod
+    def levels(self, holding: Holding) -> tuple[float, float]:
+        """A new stop and target, or NaN for either. A stop that is no tighter is ignored, with its target."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A money or trailing rule with its settings. A description only: each run builds its own."""
+
+    group: Literal["money", "trailing"]
+    kind: str | type
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, group: Literal["money", "trailing"], given: Any) -> "Choice":
+        """From a table with an optional `kind`, or from a kind alone."""
+        if isinstance(given, Choice):
+            return given
+        own = dict(given) if isinstance(given, Mapping) else {"kind": given}
+        choice = cls(group, own.pop("kind", "fixed_lot" if group == "money" else "none"), own)
+        if not isinstance(choice.kind, str | type):
+            raise WizardError(f"{group}.kind = {choice.kind!r}: should be the name of a {group} rule.")
+        declared = choice.rule_class().Settings
+        for key in own.keys() - declared.model_fields.keys():
+            hint = suggest(key, [*declared.model_fields, "kind"])
+            raise WizardError(f"Unknown setting '{group}.{key}' for the kind '{choice.name}'. {hint}")
+        declared.parse(own, group)
+        return choice
+
+    @property
+    def name(self) -> str:
+        return kind_name(self.group, self.kind)
+
+    def rule_class(self) -> Any:
+        base: Any = MoneyRule if self.group == "money" else TrailingRule
+        return find_plugin(self.group, self.kind, base)
+
+    def build(self, instrument: Instrument, period: np.timedelta64) -> Any:
+        built = self.rule_class()(**self.settings)
+        built.start(instrument, period)
+        return built
+
+    def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
+        if not defaults:
+            return {"kind": self.kind, **self.settings}
+        return {"kind": self.name, **self.rule_class().Settings.parse(self.settings).to_table()}
+
+
+def money(kind: str | type, **settings: Any) -> Choice:
+    """Describe a money rule, as in `money("fixed_risk", percent=2)`."""
+    return Choice.of("money", {"kind": kind, **settings})
+
+
+def trailing(kind: str | type, **settings: Any) -> Choice:
+    """Describe a trailing rule, as in `trailing("atr", multiple=3)`."""
+    return Choice.of("trailing", {"kind": kind, **settings})

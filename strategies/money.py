@@ -1,0 +1,147 @@
+"""The money rules: MetaTrader's five, and a volatility target."""
+
+import math
+
+import numpy as np
+
+from btwizard.errors import WizardError
+from btwizard.market.instrument import Instrument
+from btwizard.settings import Settings, setting
+from btwizard.signal.contract import Bar
+from btwizard.trading.rule import rule
+from btwizard.trading.settings import Orders
+from btwizard.trading.slots import Entry, MoneyRule
+from btwizard.trading.tape import usual_bars_per_year
+
+
+@rule
+def _nearest(value: float, step: float) -> float:
+    """Halves round up, as in MetaTrader."""
+    return math.floor(value / step + 0.5 + 1e-9) * step
+
+
+@rule
+def _lots_for_margin(entry: Entry, percent: float) -> float:
+    if percent < 1:
+        return 0.0
+    if entry.lot_margin <= 0:
+        return entry.max_lots
+    lots = _nearest(entry.balance * percent / 100 / entry.lot_margin, min(0.01, entry.lot_step))
+    lots = math.floor(lots / entry.lot_step + 1e-7) * entry.lot_step
+    return min(lots, entry.max_lots) if lots >= entry.min_lots * (1 - 1e-9) else 0.0
+
+
+class MinimumLot(MoneyRule):
+    """The smallest order that the broker takes."""
+
+    def lots(self, entry: Entry) -> float:
+        return entry.min_lots
+
+    def loss_limit(self) -> float:
+        return 100.0
+
+
+class FixedLot(MoneyRule):
+    """The same size every time."""
+
+    class Settings(Settings):
+        lots: float = setting(0.1, "The size of every entry", gt=0, search=(0.1, 1, 0.1))
+        percent: float = setting(10, "Close at a loss of this percent of the balance; 0: never", ge=0, le=100)
+
+    def check(self, instrument: Instrument, orders: Orders) -> None:
+        lots, step = self.settings.lots, instrument.lot_step
+        if not instrument.min_lots <= lots <= instrument.max_lots or not math.isclose(
+            _nearest(lots, step), lots
+        ):
+            raise WizardError(
+                f"money.lots = {lots:g}: {instrument.symbol} trades {instrument.min_lots:g} to"
+                f" {instrument.max_lots:g} lots, in steps of {step:g}."
+            )
+
+    def lots(self, entry: Entry) -> float:
+        return float(self.settings.lots)
+
+    def loss_limit(self) -> float:
+        return float(self.settings.percent)
+
+
+class FixedMargin(MoneyRule):
+    """The size that takes a fixed share of the free margin."""
+
+    class Settings(Settings):
+        percent: float = setting(
+            10,
+            "The share of free margin to use, and the loss that forces a close",
+            ge=0,
+            le=100,
+            search=(1, 10, 1),
+        )
+
+    def lots(self, entry: Entry) -> float:
+        return _lots_for_margin(entry, self.settings.percent)
+
+    def loss_limit(self) -> float:
+        return float(self.settings.percent)
+
+
+class SizeOptimized(FixedMargin):
+    """Fixed margin, cut back after two or more losses in a row."""
+
+    class Settings(FixedMargin.Settings):
+        decrease_factor: float = setting(
+            3, "The run of losses that leaves the minimum", gt=0, search=(2, 6, 1)
+        )
+
+    def lots(self, entry: Entry) -> float:
+        lots = _lots_for_margin(entry, self.settings.percent)
+        if entry.losses > 1:
+            lots = _nearest(
+                lots * (1 - entry.losses / self.settings.decrease_factor), min(0.01, entry.lot_step)
+            )
+        return max(_nearest(lots, entry.lot_step), entry.min_lots)
+
+
+class FixedRisk(MoneyRule):
+    """The size that loses a fixed share of the balance at the stop."""
+
+    class Settings(Settings):
+        percent: float = setting(1, "The share of the balance to risk", ge=0, le=100, search=(0.5, 3, 0.5))
+
+    def check(self, instrument: Instrument, orders: Orders) -> None:
+        if not (orders.stop_level or orders.levels_from):
+            raise WizardError("The money rule fixed_risk sizes by the stop, so orders.stop_level can't be 0.")
+
+    def lots(self, entry: Entry) -> float:
+        return float(entry.balance * self.settings.percent / 100 / entry.lot_risk)
+
+
+class VolatilityTarget(MoneyRule):
+    """The size whose yearly volatility is a fixed share of equity."""
+
+    class Settings(Settings):
+        percent: float = setting(
+            10, "The yearly volatility, in percent of equity", ge=0, le=100, search=(5, 20, 5)
+        )
+        span: int = setting(32, "The span of the average of squared returns, in bars", ge=2, le=100_000)
+
+    def start(self, instrument: Instrument, period: np.timedelta64) -> None:
+        self._bars_per_year = usual_bars_per_year(period)
+        self._close = math.nan
+        self._returns = 0
+        self._squares = self._weights = 0.0
+
+    def observe(self, bar: Bar) -> float:
+        previous, self._close = self._close, bar.close
+        if not math.isnan(previous):
+            kept = 1 - 2 / (self.settings.span + 1)
+            self._squares = kept * self._squares + (bar.close / previous - 1) ** 2
+            self._weights = kept * self._weights + 1
+            self._returns += 1
+        if self._returns < self.settings.span:
+            return math.nan
+        return math.sqrt(self._bars_per_year * self._squares / self._weights)
+
+    def lots(self, entry: Entry) -> float:
+        if not entry.reading > 0:
+            return 0.0
+        return float(entry.balance * self.settings.percent / 100 / (entry.reading * entry.lot_value))

@@ -1,0 +1,116 @@
+"""The sweep and backtrader give the same trades and statistics."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.engines.compiled.sweep import Passes, Sweep
+from btwizard.market.bars import Bars
+from btwizard.trading.cues import cues_of
+from btwizard.trading.statistics import Statistics
+from tests.markets import bars_of, fine_walk, random_votes, spec_of, votes_of
+
+PRICES = {"EURUSD": (1.1, 5), "USDJPY": (120.0, 3), "GBPJPY": (150.0, 3)}
+MONEY = [
+    {"kind": "none"},
+    {"kind": "fixed_lot", "lots": 2.5, "percent": 3},
+    {"kind": "fixed_margin", "percent": 95},
+    {"kind": "fixed_risk", "percent": 2},
+    {"kind": "size_optimized", "percent": 20},
+    {"kind": "volatility_target", "span": 8},
+]
+TRAILING = [
+    {"kind": "none"},
+    {"kind": "fixed_pips"},
+    {"kind": "ma", "period": 4},
+    {"kind": "sar"},
+    {"kind": "atr", "multiple": 0.7},
+]
+pick = st.sampled_from
+
+
+@st.composite
+def markets(draw):
+    symbol, seed = draw(pick(list(PRICES))), draw(st.integers(0, 10_000))
+    price, digits = PRICES[symbol]
+    bars = bars_of(fine_walk(120, 30, seed, price, digits=digits, gaps=draw(pick([0, 0.002, 0.01]))), symbol)
+    shape = draw(pick(["bars", "bars", "closes", "friday jumps"]))
+    if shape == "closes":
+        return Bars.of(symbol, bars.time, bars.close)
+    if shape == "friday jumps":
+        close = bars.close.copy()
+        close[4:-1:5] = bars.open[5::5]
+        edge = np.clip(close, bars.low, bars.high)
+        high, low = np.maximum(bars.high, close), np.minimum(bars.low, close)
+        return replace(bars, close=close, high=high, low=low, jump_from=np.where(edge != close, edge, np.nan))
+    return bars
+
+
+@st.composite
+def tables(draw):
+    unit, scale = draw(pick([("pips", 1), ("pips", 1), ("atr", 0.01)]))
+    orders = {
+        "unit": unit,
+        "threshold_open": draw(pick([0, 10, 50])),
+        "threshold_close": draw(pick([0, 40, 100])),
+        "price_level": scale * draw(pick([20, -20, 0, 1, -1, 60, -45])),
+        "stop_level": scale * draw(pick([50, 1, 15, 200, 0])),
+        "take_level": scale * draw(pick([50, 1, 15, 200, 0])),
+        "expiration": draw(pick([4, 1, 0])),
+        "expiration_unit": draw(pick(["bars", "calendar"])),
+    }
+    account = {
+        "currency": draw(pick(["USD", "USD", "EUR"])),
+        "spread": draw(pick([None, 0, 2])),
+        "commission": draw(pick([0, 3.5])),
+        "commission_percent": draw(pick([0, 0.002])),
+        "slippage": draw(pick([0, 0.5])),
+        "swap_markup": draw(pick([1, 0])),
+        "leverage": draw(pick([100, 30, 500])),
+    }
+    return {"orders": orders, "account": account, "seed": draw(st.integers(0, 99))}
+
+
+def assert_same(spec, bars, votes, first_row=0):
+    broker = run_strategy(spec, bars, first_row, votes).broker
+    traced = Sweep(spec, bars, first_row).trace(Passes(1, [cues_of(votes, spec.orders)]))
+    trades = np.array([astuple(trade) for trade in broker.ledger.trades], float)
+    np.testing.assert_allclose(np.array(traced.trades.tolist(), float), trades, rtol=1e-9, atol=1e-6)
+    np.testing.assert_allclose(traced.equity, broker.ledger.equities, rtol=1e-9, atol=1e-6)
+    for name, compiled, plain in zip(Statistics._fields, traced.statistics, broker.statistics(), strict=True):
+        assert compiled == pytest.approx(plain, rel=1e-6, abs=1e-4, nan_ok=True), name
+    return broker
+
+
+@pytest.mark.parametrize("intrabar", ["walk", "ohlc", "worst", "best"])
+@settings(max_examples=150)
+@given(bars=markets(), table=tables(), money=pick(MONEY), trailing=pick(TRAILING), first_row=pick([0, 20]))
+def test_both_engines_give_the_same_trades_and_statistics(intrabar, bars, table, money, trailing, first_row):
+    if money["kind"] == "fixed_risk":
+        table["orders"]["stop_level"] = table["orders"]["stop_level"] or 30
+    spec = spec_of(bars.symbol, money=money, trailing=trailing, fills={"intrabar": intrabar}, **table)
+    assert_same(spec, bars, random_votes(bars, table["seed"]), first_row)
+
+
+def test_both_engines_take_levels_and_size_from_a_signal():
+    bars, random = bars_of(fine_walk(200, 30, 1)), np.random.default_rng(0)
+    proposals = random.uniform([0.001, 0.001, 0], [0.01, 0.01, 1], (200, 2, 3))
+    proposals[::7] = np.nan
+    votes = votes_of(bars, random.integers(-100, 100, 200), random.random(200) < 0.1, proposals)
+    spec = spec_of(orders={"levels_from": "voter", "size_from": "voter", "price_level": -10})
+    assert len({trade.lots for trade in assert_same(spec, bars, votes).ledger.trades}) > 5
+
+
+def test_threads_and_the_order_of_passes_change_nothing():
+    bars = bars_of(fine_walk(300, 30, 2))
+    spec = spec_of(orders={"price_level": 20})
+    cues, stops = [cues_of(random_votes(bars, 0), spec.orders)], np.arange(10.0, 110)
+    sweep = Sweep(spec, bars)
+    forward = sweep.run(Passes(100, cues, plans={"stop_level": stops}))
+    backward = sweep.run(Passes(100, cues, plans={"stop_level": stops[::-1]}), jobs=3)
+    np.testing.assert_array_equal(forward.statistics, backward.statistics[::-1])
+    np.testing.assert_array_equal(forward.blocks, backward.blocks[::-1])

@@ -1,0 +1,60 @@
+"""Made-up markets and votes for the trading tests."""
+
+import numpy as np
+
+from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.market.bars import Bars
+from btwizard.signal.composition import compose
+from btwizard.signal.contract import Scores
+from btwizard.signal.vote import Votes
+from btwizard.strategy.spec import StrategySpec, changed
+
+MONDAY = np.datetime64("2021-03-01")
+VOTER = compose(voter="ma")
+
+
+def weekdays(count, first=MONDAY):
+    return np.busday_offset(first, np.arange(count))
+
+
+def candles(rows, symbol="EURUSD", days=None, **rest):
+    """Daily bars from rows of open, high, low and close."""
+    open, high, low, close = np.array(rows, float).T
+    days = weekdays(len(rows)) if days is None else days
+    return Bars.of(symbol, days, close, open, high, low, period=np.timedelta64(86_400, "s"), **rest)
+
+
+def fine_walk(days, steps, seed, price=1.1, daily=0.006, digits=5, gaps=0.0):
+    """A fair walk in whole ticks, shaped (day, step)."""
+    random = np.random.default_rng(seed)
+    moves = random.normal(0, price * daily / steps**0.5, (days, steps))
+    moves[:, 0] += random.normal(0, price * gaps, days)
+    return np.round(np.abs(price + np.cumsum(moves).reshape(days, steps)) + price / 100, digits)
+
+
+def bars_of(walk, symbol="EURUSD"):
+    return candles(np.column_stack([walk[:, 0], walk.max(1), walk.min(1), walk[:, -1]]), symbol)
+
+
+def votes_of(bars, vote, veto=None, proposals=None):
+    vote = np.pad(np.array(vote, float), (0, len(bars) - len(vote)))
+    veto = None if veto is None else np.pad(np.array(veto, bool), (0, len(bars) - len(veto)))
+    return Votes(
+        VOTER, bars.time, {"voter": Scores(np.maximum(vote, 0), np.maximum(-vote, 0), veto, proposals)}
+    )
+
+
+def random_votes(bars, seed):
+    return votes_of(bars, np.random.default_rng(seed).integers(-100, 101, len(bars)))
+
+
+def spec_of(symbol="EURUSD", **tables):
+    """A strategy with no costs unless it is given some. Keys may be dotted, with `__` for the dot."""
+    dotted = {key.replace("__", "."): tables.pop(key) for key in list(tables) if "__" in key}
+    account = {"spread": 0, "swap_markup": 0, **tables.pop("account", {})}
+    table = {"symbol": symbol, "signals": VOTER, **tables, "account": account}
+    return StrategySpec.from_table(changed(table, dotted))
+
+
+def ledger_of(spec, bars, votes):
+    return run_strategy(spec, bars, 0, votes).broker.ledger
