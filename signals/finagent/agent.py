@@ -1,0 +1,206 @@
+"""One bar's work: learn from the outcomes that it completes, take stock, and decide."""
+
+from functools import cache
+from typing import Any, ClassVar, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from btwizard.learning.model import Model
+from btwizard.learning.optimiser import Optimiser, Training
+from btwizard.learning.scaling import Size as RunningSize
+from btwizard.learning.scaling import net_score, scaled_change
+
+from . import lessons
+from .account import MONEY_FIELDS, STATEMENT_FIELDS, Standing
+from .decision import LEVEL_REACH
+from .layers import constant
+from .lessons import Case
+from .network import Network, Situation, Switches
+from .packing import Packing
+from .products import COMPILER_OPTIONS
+from .settings import FinAgentSettings, Size
+from .store import RECALLED_SHAPE, Store, search_key
+from .terms import ACCOUNT_HISTORY, ACTION_SHAPE, HORIZONS
+from .tools import TOOLS
+
+
+class AgentState(NamedTuple):
+    training: Training
+    averaged: Any
+    """A running mean of the trained weights. It decides, as it carries less of each step's noise."""
+    situation: Any
+    """Packed: the latest bar's inputs, with the action and the recurrent state that it led to."""
+    trail: Case
+    store: Store
+    standing: Standing
+    record: Any
+    """The position and the equity's change on each of the latest bars."""
+    forecast: Any
+    feature_sizes: RunningSize
+    money_sizes: RunningSize
+    lean_size: RunningSize
+
+
+class Agent(Model):
+    compiler_options: ClassVar = COMPILER_OPTIONS
+
+    size: Size = eqx.field(static=True)
+    store_size: int = eqx.field(static=True)
+    switches: Switches
+    on_paper: bool
+    optimiser: Optimiser
+    weight_decay: float
+    averaging: float
+
+    @classmethod
+    def of(cls, settings: FinAgentSettings) -> "Agent":
+        return cls(
+            settings.size(),
+            settings.store_size,
+            Switches(*(getattr(settings, module) for module in Switches._fields)),
+            settings.account == "paper",
+            Optimiser("adam", settings.learning_rate),
+            settings.weight_decay,
+            float(settings.averaging),
+        )
+
+    def init(self, random: np.random.Generator) -> AgentState:
+        networks, situations = layouts(self.size)
+        weights = networks.pack(Network(random, self.size), np)
+        store = Store.empty(self.store_size, self.size.features)
+        return AgentState(
+            training=Training.of(weights),
+            averaged=weights,
+            situation=_zeros(situations.length),
+            trail=lessons.blank_trail(situations.length, store.keys.shape[1]),
+            store=store,
+            standing=Standing(),
+            record=_zeros(ACCOUNT_HISTORY, 2),
+            forecast=_zeros(),
+            feature_sizes=RunningSize(_zeros(self.size.features), _zeros(self.size.features)),
+            money_sizes=RunningSize(_zeros(MONEY_FIELDS), _zeros(MONEY_FIELDS)),
+            lean_size=RunningSize(),
+        )
+
+    def step(
+        self, state: AgentState, inputs: dict[str, Array], learning: Array
+    ) -> tuple[AgentState, dict[str, Array]]:
+        networks, situations = layouts(self.size)
+        trail = lessons.with_outcomes(state.trail, inputs["returns"], inputs["excursions"])
+        cases = lessons.matured(trail)
+        usable = learning & (cases.unit > 0)
+        training, averaged = lax.cond(
+            usable.any(),
+            lambda *own: self.learn(*own, cases),
+            lambda *own: own,
+            state.training,
+            state.averaged,
+        )
+        outcomes = jnp.stack([cases.scaled_returns().diagonal(), inputs["returns"]], -1)
+        store = state.store.including(cases.key, outcomes, cases.time, usable & self.switches.store)
+
+        last = situations.unpack(state.situation)
+        feature_sizes, features = scaled_change(state.feature_sizes, inputs["features"])
+        bars = _rolled(last.bars, features)
+        standing = self._standing(state.standing, last.previous_action, inputs)
+        money_sizes, money = scaled_change(state.money_sizes, standing.money())
+        key = search_key(bars)
+        neighbours = store.nearest(key)
+        seen = last._replace(
+            bars=bars,
+            neighbours=neighbours.features(),
+            opinions=inputs["tools"].astype(bars.dtype),
+            account=_rolled(last.account, jnp.concatenate([money, inputs["phases"]])),
+        )
+
+        outlook, recurrent = networks.unpack(averaged)(seen, self.switches)
+        # While the price stands still, there is nothing to forecast or to learn.
+        moving = bars[:, 0].any()
+        unit = moving * jnp.sqrt(feature_sizes.square[0])
+        forecasts = moving * outlook.forecasts
+        lean_size, net = net_score(state.lean_size, moving * outlook.lean())
+        action = outlook.action(net / 100)
+        record = _rolled(state.record, jnp.stack([standing.position, standing.equity_change]))
+
+        case = Case(situations.pack(seen), key, inputs["time"], unit)
+        answers = {
+            "long": jnp.maximum(net, 0),
+            "short": jnp.maximum(-net, 0),
+            "proposals": _proposals(action, LEVEL_REACH * unit * jnp.abs(inputs["close"])),
+            "forecast": forecasts[0],
+            "loss": jnp.square(state.forecast - outcomes[0, 0]),
+            "action": action,
+            "expected_returns": forecasts * unit * constant(np.sqrt(HORIZONS)),
+            "neighbour_times": neighbours.times,
+            "neighbour_returns": neighbours.outcomes[..., 1],
+            "neighbour_similarities": neighbours.similarities,
+            "tools": inputs["tools"],
+            "record": record,
+            "modules": jnp.stack(self.switches),
+        }
+        return AgentState(
+            training=training,
+            averaged=averaged,
+            situation=situations.pack(seen._replace(previous_action=action, recurrent=recurrent)),
+            trail=jax.tree.map(lambda new, old: jnp.concatenate([new[None], old[:-1]]), case, trail),
+            store=store,
+            standing=standing,
+            record=record,
+            forecast=forecasts[0],
+            feature_sizes=feature_sizes,
+            money_sizes=money_sizes,
+            lean_size=lean_size,
+        ), answers
+
+    def learn(self, training: Training, averaged: Array, cases: Case) -> tuple[Training, Array]:
+        """Run the bars again with today's weights, and take a step on the outcomes known so far."""
+        networks, situations = layouts(self.size)
+
+        def error(weights: Array) -> Array:
+            outlook, _ = networks.unpack(weights)(situations.unpack(cases.situation), self.switches)
+            return lessons.error(outlook, cases)
+
+        training, _ = self.optimiser.step(training, jax.grad(error)(training.weights))
+        # Decay towards zero would silence every block in a long spell with no edge, and for good.
+        pull = self.optimiser.rate * self.weight_decay * (training.weights - training.first)
+        training = training._replace(weights=training.weights - pull)
+        # The mean starts short, to shake off the random first weights.
+        span = jnp.minimum(self.averaging, 1 + training.steps / 4)
+        return training, averaged + (training.weights - averaged) / span
+
+    def _standing(self, last: Standing, action: Array, inputs: dict[str, Array]) -> Standing:
+        paper = last.after_holding(action[0, 0] - action[1, 0], inputs["returns"][0], inputs["spread"])
+        return Standing(*jnp.where(self.on_paper, jnp.stack(paper), inputs["standing"]))
+
+
+@cache
+def layouts(size: Size) -> tuple[Packing[Network], Packing[Situation]]:
+    network = Network(np.random.default_rng(0), size)
+    situation = Situation(
+        bars=_zeros(size.window, size.features),
+        neighbours=_zeros(*RECALLED_SHAPE),
+        opinions=_zeros(len(TOOLS)),
+        previous_action=_zeros(*ACTION_SHAPE),
+        account=_zeros(ACCOUNT_HISTORY, STATEMENT_FIELDS),
+        recurrent=network.at_rest(),
+    )
+    return Packing(network), Packing(situation)
+
+
+def _proposals(action: Array, reach: Array) -> Array:
+    """The action as the fields of `Proposal`. With no move to measure by, levels are left to the strategy."""
+    volumes, takes, stops = action.T
+    reach = jnp.where(reach > 0, reach, jnp.nan)
+    return jnp.stack([stops * reach, takes * reach, volumes], -1)
+
+
+def _rolled(rows: Array, newest: Array) -> Array:
+    return jnp.concatenate([rows[1:], newest[None]])
+
+
+def _zeros(*shape: int) -> Any:
+    return np.zeros(shape, np.float32)

@@ -1,0 +1,120 @@
+"""The latest bars and their indicators, in plain Python and full precision."""
+
+from collections import deque
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from btwizard.signal.contract import Bar, State
+
+from .terms import HORIZONS
+
+PERIOD = 14
+KDJ_PERIOD = 9
+KEPT_BARS = max(PERIOD, *HORIZONS) + 1
+
+
+class Indicators(NamedTuple):
+    """One bar's values. The defaults are those of prices that have never moved."""
+
+    gain: float = 0.0
+    loss: float = 0.0
+    rsi: float = 50.0
+    cci: float = 0.0
+    atr: float = 0.0
+    fast_gap: float = 0.0
+    """EMA(7) less the close. Kept as a gap, it is exact on flat prices."""
+    slow_gap: float = 0.0
+    macd: float = 0.0
+    macd_signal: float = 0.0
+    kdj_raw: float = 50.0
+    k: float = 50.0
+    d: float = 50.0
+    stochastic: float = 50.0
+    z_score: float = 0.0
+
+
+class Chart:
+    """Before its first bar, the price is taken to have stood at that bar's close."""
+
+    def __init__(self) -> None:
+        self.bars_seen = 0
+        self.highs, self.lows, self.closes = (deque([0.0] * KEPT_BARS, KEPT_BARS) for _ in range(3))
+        self.before = self.now = Indicators()
+
+    def update(self, bar: Bar) -> None:
+        for prices, price in ((self.highs, bar.high), (self.lows, bar.low), (self.closes, bar.close)):
+            if not self.bars_seen:
+                prices.extend([bar.close] * KEPT_BARS)
+            prices.append(price)
+        self.bars_seen += 1
+        self.before, self.now = self.now, self._indicators()
+
+    def state(self) -> State:
+        return {
+            "bars_seen": np.array(self.bars_seen, np.int64),
+            "prices": np.array([self.highs, self.lows, self.closes], float),
+            "indicators": np.array([self.before, self.now], float),
+        }
+
+    def restore(self, state: State) -> None:
+        self.bars_seen = int(state["bars_seen"])
+        self.highs, self.lows, self.closes = (deque(row, KEPT_BARS) for row in state["prices"].tolist())
+        self.before, self.now = (Indicators(*row) for row in state["indicators"].tolist())
+
+    def _indicators(self) -> Indicators:
+        last, previous_close = self.now, self.closes[-2]
+        highs, lows, closes = (list(prices)[-PERIOD:] for prices in (self.highs, self.lows, self.closes))
+        close, change = closes[-1], closes[-1] - previous_close
+
+        # Wilder's smoothing starts as a plain mean, from the second bar.
+        share = 1 / min(self.bars_seen - 1, PERIOD) if self.bars_seen > 1 else 0.0
+        gain = last.gain + share * (max(change, 0) - last.gain)
+        loss = last.loss + share * (max(-change, 0) - last.loss)
+        true_range = max(highs[-1], previous_close) - min(lows[-1], previous_close)
+
+        fast_gap = (last.fast_gap - change) * (1 - _ema_share(7))
+        slow_gap = (last.slow_gap - change) * (1 - _ema_share(14))
+        macd = fast_gap - slow_gap
+
+        kdj_raw = _stochastic(close, highs[-KDJ_PERIOD:], lows[-KDJ_PERIOD:])
+        k = (kdj_raw + last.kdj_raw + self.before.kdj_raw) / 3
+
+        typical = _deviations([sum(prices) / 3 for prices in zip(highs, lows, closes, strict=True)])
+        off_mean = _deviations(closes)
+        return Indicators(
+            gain=gain,
+            loss=loss,
+            rsi=100 * _ratio(gain, gain + loss, 0.5),
+            cci=_ratio(typical[-1], 0.015 * sum(map(abs, typical)) / PERIOD),
+            atr=last.atr + share * (true_range - last.atr),
+            fast_gap=fast_gap,
+            slow_gap=slow_gap,
+            macd=macd,
+            macd_signal=last.macd_signal + _ema_share(9) * (macd - last.macd_signal),
+            kdj_raw=kdj_raw,
+            k=k,
+            d=(k + last.k + self.before.k) / 3,
+            stochastic=_stochastic(close, highs, lows),
+            z_score=_ratio(off_mean[-1], sqrt(sum(off * off for off in off_mean) / (PERIOD - 1))),
+        )
+
+
+def _ema_share(period: int) -> float:
+    return 2 / (period + 1)
+
+
+def _ratio(part: float, whole: float, undefined: float = 0.0) -> float:
+    return part / whole if whole else undefined
+
+
+def _stochastic(close: float, highs: list[float], lows: list[float]) -> float:
+    return 100 * _ratio(close - min(lows), max(highs) - min(lows), 0.5)
+
+
+def _deviations(prices: list[float]) -> list[float]:
+    # Measured from the last price, so that equal prices leave no rounding error to be blown up.
+    gaps = [price - prices[-1] for price in prices]
+    mean = sum(gaps) / len(gaps)
+    return [gap - mean for gap in gaps]

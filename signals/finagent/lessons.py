@@ -1,0 +1,82 @@
+"""Past decisions that wait for their outcomes, and the loss on the outcomes known so far."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from btwizard.learning.scaling import LARGEST_CHANGE
+
+from .decision import LEVEL_REACH, Outlook
+from .layers import constant
+from .terms import HORIZONS, LEVEL_HORIZON
+
+WAIT = max(HORIZONS)
+AGES = np.array(HORIZONS)
+
+# A row for each bar that is run again, 1, 7 and 14 bars old, and a column for each horizon. A zero is an
+# outcome that is not known yet. The longer returns overlap, so each holds little news and counts for little.
+RETURN_WEIGHTS = constant([[1, 0, 0], [1, 0.1, 0], [1, 0.1, 0.1]])
+LEVEL_WEIGHTS = constant(0.1 * (AGES >= LEVEL_HORIZON))
+
+# The target is to be reached half of the time, and the stop to be left alone four times in five.
+LEVEL_QUANTILES = constant([0.5, 0.8])
+
+
+class Case(NamedTuple):
+    """One bar's decision, as it is kept."""
+
+    situation: Any
+    """The network's inputs and incoming recurrent state, packed."""
+    key: Any
+    time: Any
+    unit: Any
+    """The typical one-bar change at the time. Zero marks a bar with nothing to learn from."""
+    returns: Any = np.zeros(len(HORIZONS), np.float32)
+    """Filled in as they become known, as are the farthest rise and fall."""
+    excursions: Any = np.zeros(2, np.float32)
+
+    def scaled_returns(self) -> Array:
+        scaled = self.returns / (self._divisor() * constant(np.sqrt(HORIZONS)))
+        return jnp.clip(scaled, -LARGEST_CHANGE, LARGEST_CHANGE)
+
+    def ideal_levels(self) -> Array:
+        """A rise is a buyer's target and a seller's stop. A fall is the reverse."""
+        levels = jnp.minimum(self.excursions / (self._divisor() * LEVEL_REACH), 1)
+        return jnp.stack([levels, levels[..., ::-1]], -2)
+
+    def _divisor(self) -> Array:
+        return jnp.where(self.unit > 0, self.unit, 1)[..., None]
+
+
+def blank_trail(situation_length: int, key_length: int) -> Case:
+    """The cases of the last `WAIT` bars, newest first."""
+    blank = Case(
+        *map(constant, (np.zeros(situation_length), np.zeros(key_length))), np.zeros(2, np.int32), constant(0)
+    )
+    return Case(*(np.repeat(field[None], WAIT, 0) for field in blank))
+
+
+def with_outcomes(trail: Case, returns: Array, excursions: Array) -> Case:
+    """Give each return that ends on this bar to the case where it began."""
+    ages = np.arange(1, WAIT + 1)[:, None]
+    return trail._replace(
+        returns=jnp.where(ages == AGES, returns, trail.returns),
+        excursions=jnp.where(ages == LEVEL_HORIZON, excursions, trail.excursions),
+    )
+
+
+def matured(trail: Case) -> Case:
+    """For each horizon, the case whose outcome has just become known."""
+    cases: Case = jax.tree.map(lambda field: jnp.stack([field[age - 1] for age in HORIZONS]), trail)
+    return cases
+
+
+def error(outlook: Outlook, cases: Case) -> Array:
+    """Squared error for the returns of the `matured` cases, and quantile loss for their levels."""
+    returns = (RETURN_WEIGHTS * jnp.square(outlook.forecasts - cases.scaled_returns())).sum(-1) / 2
+    shortfall = cases.ideal_levels() - outlook.levels
+    levels = LEVEL_WEIGHTS * (shortfall * (LEVEL_QUANTILES - (shortfall < 0))).sum((-2, -1))
+    return jnp.where(cases.unit > 0, returns + levels, 0).sum()

@@ -1,0 +1,106 @@
+"""FinAgent's settings."""
+
+from typing import ClassVar, Literal, NamedTuple, Self
+
+from pydantic import field_validator, model_validator
+
+from btwizard.learning.learner import LearnerSettings
+from btwizard.learning.presets import PresetSettings
+from btwizard.settings import setting
+from btwizard.signal.contract import SideSeries
+
+from .terms import BAR_FEATURES, NEIGHBOURS
+
+MAX_SERIES = 16
+MAX_WEIGHTS = 20_000_000
+MAX_SEGMENT_VALUES = 1_024
+
+
+class Size(NamedTuple):
+    """The settings that shape the network."""
+
+    window: int
+    width: int
+    heads: int
+    head_width: int
+    segments: int
+    features: int
+
+
+class FinAgentSettings(LearnerSettings, PresetSettings):
+    presets: ClassVar = {
+        "full": {
+            "window": 120,
+            "segments": 10,
+            "width": 24,
+            "heads": 4,
+            "head_width": 32,
+            "learning_rate": 0.0003,
+        }
+    }
+
+    preset: Literal["full"] | None = setting(
+        None, "Start from the full-size form, with 120 bars; other settings override it"
+    )
+    window: int = setting(8, "Recent bars that the agent reads", ge=3, le=256)
+    width: int = setting(8, "Numbers in a token's vector", ge=4, le=128)
+    heads: int = setting(2, "Heads in each attention block", ge=2, le=8)
+    head_width: int = setting(4, "Numbers in a head's queries, keys and values", ge=1, le=64)
+    segments: int | None = setting(
+        None, "Equal parts that the market analysis cuts the window into; unset: one a bar", ge=3, le=256
+    )
+    store_size: int = setting(1_000, "Past states kept for each horizon", ge=NEIGHBOURS, le=20_000)
+    series: tuple[SideSeries, ...] = setting(
+        (), "Dated series to read beside the prices, each from its publication", max_length=MAX_SERIES
+    )
+    account: Literal["paper", "strategy"] = setting(
+        "paper", "The account reflected on: the agent's own, or the real one (backtrader engine only)"
+    )
+    spread: float = setting(1.0, "The spread that the paper account pays, in pips", ge=0, le=100_000)
+    learning_rate: float = setting(
+        0.0025, "The size of a gradient step", gt=0, le=1, search=(0.001, 0.005, 0.001)
+    )
+    weight_decay: float = setting(
+        0.02, "How hard each step pulls the weights to their first values, times the rate", ge=0, le=1
+    )
+    averaging: int = setting(
+        250, "Decide with the mean weights of about this many bars; 1: the latest", ge=1, le=100_000
+    )
+    market_analysis: bool = setting(True, "Encode the window as a whole, and not each bar alone")
+    memory: bool = setting(True, "Pass the market's encoding through the recurrent memory")
+    store: bool = setting(True, "Recall similar past states, and what followed them")
+    low_level_reflection: bool = setting(True, "Reflect on how the market has been moving")
+    high_level_reflection: bool = setting(True, "Reflect on the last action and the account")
+    tools: bool = setting(True, "Consult the four trading rules")
+
+    @field_validator("series")
+    @classmethod
+    def _name_each_series_once(cls, series: tuple[SideSeries, ...]) -> tuple[SideSeries, ...]:
+        if len({one.name for one in series}) < len(series):
+            raise ValueError("each series needs a name of its own")
+        return series
+
+    @model_validator(mode="after")
+    def _refuse_impossible_size(self) -> Self:
+        window, width, heads, head_width, segments, _ = self.size()
+        if window % segments:
+            raise ValueError(f"The window, {window}, must be a multiple of segments, {segments}")
+        if (values := window * width // segments) > MAX_SEGMENT_VALUES:
+            raise ValueError(
+                f"A segment of {values:,} values is more than the limit of {MAX_SEGMENT_VALUES:,}."
+                " Use more segments or a smaller width"
+            )
+        # Roughly: one reflection is as wide as the window, and the other blocks as wide as a token.
+        weights = 60 * window**2 + 170 * width**2 + heads * head_width * (55 * window + 80 * width)
+        if (weights := weights * self.members) > MAX_WEIGHTS:
+            raise ValueError(
+                f"About {weights:,} weights are more than the limit of {MAX_WEIGHTS:,}."
+                " Use a smaller window or width, or fewer members"
+            )
+        return self
+
+    def size(self) -> Size:
+        features = len(BAR_FEATURES) + 2 * len(self.series)
+        return Size(
+            self.window, self.width, self.heads, self.head_width, self.segments or self.window, features
+        )
