@@ -33,12 +33,9 @@ TRAILING = [
 pick = st.sampled_from
 
 
-@st.composite
-def markets(draw):
-    symbol, seed = draw(pick(list(PRICES))), draw(st.integers(0, 10_000))
+def market(symbol, seed, gaps, shape):
     price, digits = PRICES[symbol]
-    bars = bars_of(fine_walk(120, 30, seed, price, digits=digits, gaps=draw(pick([0, 0.002, 0.01]))), symbol)
-    shape = draw(pick(["bars", "bars", "closes", "friday jumps"]))
+    bars = bars_of(fine_walk(120, 30, seed, price, digits=digits, gaps=gaps), symbol)
     if shape == "closes":
         return Bars.of(symbol, bars.time, bars.close)
     if shape == "friday jumps":
@@ -48,6 +45,15 @@ def markets(draw):
         high, low = np.maximum(bars.high, close), np.minimum(bars.low, close)
         return replace(bars, close=close, high=high, low=low, jump_from=np.where(edge != close, edge, np.nan))
     return bars
+
+
+markets = st.builds(
+    market,
+    pick(list(PRICES)),
+    st.integers(0, 10_000),
+    pick([0, 0.002, 0.01]),
+    pick(["bars", "bars", "closes", "friday jumps"]),
+)
 
 
 @st.composite
@@ -88,7 +94,7 @@ def assert_same(spec, bars, votes, first_row=0):
 
 @pytest.mark.parametrize("intrabar", ["walk", "ohlc", "worst", "best"])
 @settings(max_examples=150)
-@given(bars=markets(), table=tables(), money=pick(MONEY), trailing=pick(TRAILING), first_row=pick([0, 20]))
+@given(bars=markets, table=tables(), money=pick(MONEY), trailing=pick(TRAILING), first_row=pick([0, 20]))
 def test_both_engines_give_the_same_trades_and_statistics(intrabar, bars, table, money, trailing, first_row):
     if money["kind"] == "fixed_risk":
         table["orders"]["stop_level"] = table["orders"]["stop_level"] or 30

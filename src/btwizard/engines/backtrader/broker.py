@@ -43,6 +43,9 @@ class FxBroker(bt.BrokerBase):
     With no `symbol`, each feed's name is its symbol. Sizes are in units: 10,000 is 0.1 lot.
     """
 
+    # backtrader takes this keyword for its own before `__init__` sees it.
+    params = (("commission", 0),)
+
     def __init__(
         self,
         symbol: str | Instrument | None = None,
@@ -57,7 +60,7 @@ class FxBroker(bt.BrokerBase):
         for key in settings.keys() - known:
             raise WizardError(f"Unknown setting '{key}' of FxBroker. {suggest(key, known)}")
         self.fills = Fills.parse({key: settings.pop(key) for key in Fills.model_fields if key in settings})
-        self.account = Account.parse(settings)
+        self.account = Account.parse(settings | {"commission": self.p.commission})
         self.seed, self.reading = seed, reading
         self._changes = instrument
         self._instrument = find_instrument(symbol, instrument) if isinstance(symbol, str) else symbol
