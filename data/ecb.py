@@ -20,9 +20,10 @@ class EcbSource(Source):
 
     def read(self, request: Request) -> Quotes:
         instrument = request.instrument
-        dates, currencies, _ = _table()
+        dates, currencies, rows = _table()
         if not {instrument.base, instrument.quote} <= {"EUR", *currencies}:
-            current = sorted(code for code in ("EUR", *currencies) if _per_euro(code)[-1] > 0)
+            latest = zip(currencies, rows[-1].split(",")[1:], strict=False)
+            current = sorted(["EUR", *(code for code, rate in latest if rate != "nan")])
             raise WizardError(
                 f"The ECB has no fixings for {instrument.symbol}. Give --data yahoo or a file of prices."
                 f" The ECB fixes: {', '.join(current)}."

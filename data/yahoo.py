@@ -55,7 +55,7 @@ def _interval(timeframe: str | None) -> str:
     period = period_of(timeframe or "D1")
     if period % HOUR:
         raise WizardError(
-            f"Yahoo keeps minute bars for a few weeks only, too few for a test, so {timeframe} is not offered."
+            f"Yahoo keeps minute bars for a few weeks, too few for a test, so {timeframe} is not offered."
             " Ask for H1 or coarser, or give a file of minute bars."
         )
     return "1h" if period < DAY else "1d"

@@ -59,7 +59,7 @@ class Cache:
             "zone": history.zone,
             "fetched": str(history.fetched),
             "time": history.time.astype(np.int64).tolist(),
-            "values": np.where(np.isfinite(history.values), history.values.astype(object), None).tolist(),
+            "values": np.ma.masked_invalid(history.values).tolist(),
         }
         write_atomically(self.path, json.dumps(stored))
 

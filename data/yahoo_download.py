@@ -1,7 +1,7 @@
 """One download through yfinance, with each way of failing told apart."""
 
-import time
 from datetime import UTC
+from time import sleep, time
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class _PassingFaultError(Exception):
 
 
 def utc_now() -> np.datetime64:
-    return np.datetime64(int(time.time()), "s")
+    return np.datetime64(int(time()), "s")
 
 
 def download(ticker: str, interval: str, start: np.datetime64) -> History:
@@ -35,7 +35,7 @@ def download(ticker: str, interval: str, start: np.datetime64) -> History:
             except _PassingFaultError as fault:
                 if (pause := next(pauses, None)) is None:
                     raise WizardError(f"{fault} (tried {len(PAUSES) + 1} times).") from None
-                time.sleep(pause)
+                sleep(pause)
 
 
 def _try_once(ticker: str, interval: str, start: np.datetime64) -> History:
@@ -58,7 +58,8 @@ def _try_once(ticker: str, interval: str, start: np.datetime64) -> History:
     except Exception as error:
         # The transport's errors have no common base, and a broken reply can raise anything.
         raise _PassingFaultError(
-            f"Yahoo can't be reached or is down: {type(error).__name__}. Check the network, or try again later"
+            f"Yahoo can't be reached or is down: {type(error).__name__}."
+            " Check the network, or try again later"
         ) from None
     finally:
         yfinance.config.debug.hide_exceptions = hidden

@@ -28,7 +28,7 @@ class FileSignal(Signal):
     def start(self) -> None:
         table = read_table(self.settings.path)
         stamps = table.stamps(self.settings.date_order, "Set the signal's date_order to dmy or mdy.")
-        # Midnights are dates, in whatever zone. Other stamps with a zone name bars as price files' do: in UTC.
+        # Midnights are dates, in whatever zone. Other stamps with a zone go by UTC, as bars do.
         dates_alone = (stamps.clock == dates_of(stamps.clock)).all()
         times = stamps.clock if stamps.utc is None or dates_alone else stamps.utc
         scores = np.array([_scores(table, column) for column in _side_columns(table)])

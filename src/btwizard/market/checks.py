@@ -20,7 +20,7 @@ def drop_missing(quotes: Quotes) -> Quotes:
             raise quotes.fault(row, f"{np.nanmin(quotes.prices[:, row]):g} is not a price.")
         if not present[:-1].any():
             quotes, present = replace(quotes, prices=quotes.prices[-1:]), present[-1:]
-        quotes = quotes.without(~present.all(axis=0), "row", "with a missing price")
+        quotes = quotes.without(~np.logical_and.reduce(present), "row", "with a missing price")
     if not len(quotes):
         raise WizardError(f"{quotes.source} has no rows with prices.")
     return quotes
@@ -28,13 +28,15 @@ def drop_missing(quotes: Quotes) -> Quotes:
 
 def closes_if_no_more(quotes: Quotes) -> Quotes:
     """Closes dressed up as bars hold no path that an order could be filled along, so they count as closes."""
-    if quotes.close_only or len(quotes) < 2:
+    if quotes.close_only or len(quotes) < 100:
         return quotes
     open, high, low, close = quotes.prices
-    dressed_up = (high == low).all() and (high == close).all()
-    if len(quotes) >= 100 and (open[1:] == close[:-1]).all() and np.mean(open != close) > 0.8:
-        dressed_up = (high == np.maximum(open, close)).all() and (low == np.minimum(open, close)).all()
-    if not dressed_up:
+    if not (
+        (open[1:] == close[:-1]).all()
+        and (high == np.maximum(open, close)).all()
+        and (low == np.minimum(open, close)).all()
+        and np.mean(open != close) > 0.8
+    ):
         return quotes
     note = "closes only: the opens, highs and lows all repeat the closes"
     return replace(quotes, prices=quotes.prices[-1:], notes=(*quotes.notes, note))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from btwizard.arrays import Bools, Times
+from btwizard.arrays import Bools, Floats, Times
 from btwizard.market.bars import Bars
 from btwizard.market.quotes import Quotes, counted
 from btwizard.market.timeframes import DAY, MONTH, WEEK
@@ -26,21 +26,21 @@ def find_period(moments: Times) -> np.timedelta64:
     return WEEK if 6 * DAY <= step <= 8 * DAY and len(moments) > 2 else DAY
 
 
-def trading_dates(clock: Times, utc: Times | None, fixings: bool = False) -> tuple[Times, bool]:
+def trading_dates(clock: Times, utc: Times | None, activity: Floats | None = None) -> tuple[Times, bool]:
     """The date of each daily row, and whether its stamp is known to be the time at which the bar opens.
 
     A bar that opens in the afternoon or evening belongs to the next date. Such stamps run from Sunday to
-    Thursday, which tells them from the stamps of closes.
+    Thursday, which tells them from the stamps of closes. Idle weekend rows count less by `activity`.
     """
     written = dates_of(clock)
-    late = (clock - written >= 12 * HOUR) & (not fixings)
-    if utc is not None and not fixings:
+    late = clock - written >= 12 * HOUR
+    if utc is not None:
         # A stamp's place in the UTC day tells more than that in the day of whoever saved the file.
         timed = clock != written
         written = np.where(timed, dates_of(utc), written)
         late = timed & (utc - written >= 12 * HOUR)
-    weekdays = weekdays_of(written[late])
-    if np.sum(weekdays == FRIDAY) > 4 * np.sum(weekdays == SUNDAY):
+    by_weekday = np.bincount(weekdays_of(written[late]), None if activity is None else activity[late], 7)
+    if by_weekday[FRIDAY] > 2 * by_weekday[SUNDAY]:
         return dates_of(clock), False
     return written + late, True
 
@@ -75,9 +75,15 @@ def make_bars(quotes: Quotes, symbol: str, fx_hours: bool) -> Bars:
         known = utc, utc
     if known is not None:
         return replace(bars, known_from=known[0], known_by=known[1])
-    # A week's last price is Friday's, and a month may have 28 days or 31.
-    slack = 3 * DAY if period > DAY else _NO_TIME
-    return replace(bars, known_from=bars.known_from - slack, known_by=bars.known_by + slack // 3)
+    if period <= DAY:
+        return bars
+    # A long bar may be dated by its first day or its last, and its last price is a Friday's.
+    by_first_day = (
+        days - days.astype("datetime64[M]") < 4 * DAY if period == MONTH else weekdays_of(days) == 0
+    )
+    early = 5 * DAY if by_first_day.all() else period + 2 * DAY
+    early = _NO_TIME if bars.close_only else early
+    return replace(bars, known_from=bars.known_from - early, known_by=bars.known_by + DAY)
 
 
 def _day_note(quotes: Quotes, zoned: bool, period: np.timedelta64, fx_hours: bool) -> str:
@@ -99,7 +105,10 @@ def _intraday_days(clock: Times, utc: Times | None, fx_hours: bool) -> Times:
 def _daily_calendar(
     quotes: Quotes, utc: Times | None, period: np.timedelta64, fx_hours: bool
 ) -> tuple[Times, tuple[Times, Times] | None, Quotes]:
-    days, opening = trading_dates(quotes.clock, quotes.utc, quotes.fixings)
+    if quotes.fixings:
+        return dates_of(quotes.clock), None, quotes
+    ranges = None if quotes.close_only else quotes.prices[1] - quotes.prices[2]
+    days, opening = trading_dates(quotes.clock, quotes.utc, ranges)
     dates_alone = quotes.utc is None and (quotes.clock == dates_of(quotes.clock)).all()
     if dates_alone and fx_hours and period == DAY and (early := _weeks_a_day_early(days)).any():
         days, utc = days + early, None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from btwizard.arrays import Floats, Ints, Times
+from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.timeframes import DAY, MONTH, timeframe_name
@@ -43,7 +43,8 @@ def fine_rows(coarse: Bars, fine: Bars, tick: float) -> tuple[Ints, Ints]:
         raise WizardError(
             f"The bars of {fine.source} don't rebuild those of {coarse.source}: {len(faulty):,} of"
             f" {len(covered):,} differ. The {_FIELDS[field]} of {coarse.labels()[row]} is"
-            f" {getattr(coarse, _FIELDS[field])[row]:.10g}, and the finer bars give {rebuilt[field, row]:.10g}."
+            f" {getattr(coarse, _FIELDS[field])[row]:.10g},"
+            f" and the finer bars give {rebuilt[field, row]:.10g}."
             " Use one broker's prices for both, or give the fine file as the data too and set read.timeframe."
         )
     stop[edges] = start[edges]
@@ -62,7 +63,7 @@ def _clocks(coarse: Bars, fine: Bars) -> Iterator[Times]:
         yield fx_days(FX_CLOCK.from_utc(fine.time))
 
 
-def _fit(coarse: Bars, fine: Bars, keys: Times, tick: float) -> tuple[Ints, Ints, np.ndarray, Floats]:
+def _fit(coarse: Bars, fine: Bars, keys: Times, tick: float) -> tuple[Ints, Ints, Bools, Floats]:
     ends = coarse.time + coarse.period
     if coarse.period == MONTH:
         ends = dates_of(coarse.time.astype("datetime64[M]") + 1)

@@ -34,12 +34,12 @@ def describe(bars: Bars, instrument: Instrument) -> dict[str, Any]:
         "read": list(bars.notes),
         "repairs": list(bars.repairs),
         "remarks": _remarks(bars),
-        "gaps": find_gaps(bars),
+        "gaps": find_gaps(bars, fx_hours=bool(instrument.base)),
     }
 
 
-def find_gaps(bars: Bars) -> list[dict[str, Any]]:
-    """Where bars are missing, longest first. Weekends don't count, nor does a quiet spell under an hour."""
+def find_gaps(bars: Bars, fx_hours: bool) -> list[dict[str, Any]]:
+    """Where bars are missing, longest first. Weekends, a share's nights and short lulls don't count."""
     days, time = bars.trading_day, bars.time
     if bars.period > DAY:
         missing = np.rint(np.diff(time) / bars.period).astype(int) - 1
@@ -48,7 +48,9 @@ def find_gaps(bars: Bars) -> list[dict[str, Any]]:
         missing = np.maximum(np.busday_count(days[:-1] + 1, days[1:], week), 0)
     if bars.period < DAY:
         lost, day_steps = np.diff(time) - bars.period, np.diff(days)
-        unbroken = (day_steps == np.timedelta64(0)) & (lost < DAY) & (lost >= max(HOUR, bars.period))
+        unbroken = (day_steps <= DAY) & (lost >= max(HOUR, bars.period))
+        if not fx_hours:
+            unbroken &= day_steps < DAY
         missing = np.where(unbroken, lost // bars.period, missing * (DAY // bars.period))
     rows = np.flatnonzero(missing > 0)
     rows = rows[np.argsort(-missing[rows], kind="stable")]
@@ -74,9 +76,7 @@ def description_text(facts: dict[str, Any]) -> str:
     spread = f"median {facts['median_spread_pips']} pips, in {facts['bars_with_spread']:,} bars"
     sections = {
         "Source": [facts["source"]],
-        "Bars": [
-            f"{facts['bars']:,} {facts['timeframe']} of {facts['symbol']}, {facts['first']} to {facts['last']}"
-        ],
+        "Bars": ["{bars:,} {timeframe} of {symbol}, {first} to {last}".format_map(facts)],
         "Prices": [f"{facts['lowest']:.10g} to {facts['highest']:.10g}", *facts["remarks"]],
         "Spread": [spread] if facts["bars_with_spread"] else ["not in the data"],
         "Read as": facts["read"],

@@ -21,7 +21,7 @@ from btwizard.market.checks import (
 from btwizard.market.dating import find_period, make_bars
 from btwizard.market.instrument import Instrument, is_currency
 from btwizard.market.quotes import Quotes
-from btwizard.market.repairs import borrow_closes, leaking_rows, mend_false_prices
+from btwizard.market.repairs import borrow_closes, leaking_rows, mend_false_prices, refuse_stale_closes
 from btwizard.market.resampling import resample
 from btwizard.market.side_series import DatedSeries
 from btwizard.market.source import ReadOptions, Request, Source
@@ -114,7 +114,9 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if may_leak and not quotes.from_yahoo and leaking_rows(quotes.prices).any():
         quotes = replace(quotes, from_yahoo=True)
     if quotes.from_yahoo and currencies:
-        quotes = mend_false_prices(_daily_or_finer(quotes, period))
+        if period > DAY:
+            refuse_stale_closes(quotes)
+        quotes = mend_false_prices(quotes)
     if options.check_prices and not quotes.fixings:
         refuse_wild_prices(quotes, currencies)
     quotes = fit_ranges(quotes)
@@ -134,12 +136,3 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if not len(bars):
         raise WizardError(f"{bars.source} has no finished bars.")
     return bars
-
-
-def _daily_or_finer(quotes: Quotes, period: np.timedelta64) -> Quotes:
-    if period > DAY and not quotes.close_only:
-        raise WizardError(
-            f"{quotes.source} holds Yahoo's weekly or monthly FX bars, whose false closes can't be repaired."
-            " Give its daily bars, and set read.timeframe to W1 or MN1."
-        )
-    return quotes

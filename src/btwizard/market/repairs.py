@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from btwizard.arrays import Bools, Floats
+from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.checks import usual_level
 from btwizard.market.quotes import Quotes, counted
@@ -24,7 +25,7 @@ def has_yahoo_leak(open: Floats, high: Floats, low: Floats, close: Floats) -> bo
 
 
 def leaking_rows(prices: Floats, from_yahoo: bool = False) -> Bools:
-    """The bars whose close is a start-of-day price. Bars not known to be Yahoo's must show the leak at work."""
+    """The bars whose close is a start-of-day price. Unless known to be Yahoo's, they must show the leak."""
     open, high, low, close = prices
     leaking = np.zeros(len(close), bool)
     rows = np.flatnonzero((high > low)[:-1])
@@ -96,8 +97,20 @@ def borrow_closes(bars: Bars, leaking: Bools) -> Bars:
     return replace(bars, repairs=(*bars.repairs, *repairs))
 
 
+def refuse_stale_closes(quotes: Quotes) -> None:
+    """A week's close that is really its last day's open lies far from the next open."""
+    if quotes.close_only or len(quotes) < 5:
+        return
+    open, high, low, close = quotes.prices
+    if np.median(np.abs(open[1:] - close[:-1])) > 0.1 * np.median(high - low):
+        raise WizardError(
+            f"{quotes.source} holds Yahoo's weekly or monthly FX bars, whose closes are a day old."
+            " Give its daily bars, which can be repaired, and set read.timeframe to W1 or MN1."
+        )
+
+
 def mend_false_prices(quotes: Quotes) -> Quotes:
-    """Drop Yahoo's bars that lie apart from both neighbours, and cut its impossible wicks back to the body."""
+    """Drop Yahoo's bars that lie apart from both neighbours, and cut impossible wicks to the body."""
     if len(quotes) < 3:
         return quotes
     quotes = quotes.without(_false_bars(quotes), "bar", "of false prices")

@@ -8,7 +8,7 @@ import numpy as np
 from btwizard.arrays import Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.market.timeframes import DAY, MONTH, WEEK, period_of, timeframe_name
+from btwizard.market.timeframes import DAY, WEEK, Spans, period_of, timeframe_name
 from btwizard.market.zones import FRIDAY, FX_CLOCK, SATURDAY, dates_of, fx_days, weekdays_of
 
 
@@ -39,7 +39,7 @@ def bar_names(bars: Bars, timeframe: str) -> Times:
     return _places(bars, period_of(timeframe))[0]
 
 
-def _places(bars: Bars, period: np.timedelta64) -> tuple[Times, Times]:
+def _places(bars: Bars, period: np.timedelta64) -> tuple[Times, Spans]:
     """Each bar's coarser bar: its name, and how long it runs on after this one ends."""
     clock = _session_clock(bars)
     if period < DAY:
@@ -72,7 +72,7 @@ def join_bars(bars: Bars, starts: Ints) -> Bars:
 
 
 def _lasts(starts: Ints, count: int) -> Ints:
-    return np.append(starts[1:], count) - 1
+    return np.append(starts[1:] - 1, count - 1)
 
 
 def _final_jumps(bars: Bars, starts: Ints, last: Bars) -> Floats:
@@ -104,7 +104,6 @@ def _calendar_span(days: Times, period: np.timedelta64) -> tuple[Times, Times]:
     rests = not (weekdays >= SATURDAY).any()
     if period == WEEK:
         return days - weekdays, days - weekdays + (FRIDAY if rests else 6)
-    assert period == MONTH
     months = days.astype("datetime64[M]")
     last = dates_of(months + 1) - 1
     return dates_of(months), np.busday_offset(last, 0, "backward") if rests else last

@@ -40,7 +40,7 @@ class DatedSeries:
 
 
 def read_series(path: Path | str, column: str | None = None, lag_days: float | None = None) -> DatedSeries:
-    """A file of dates and values. Each is known `lag_days` after its stamp, or else one whole period after."""
+    """A file of dates and values. Each is known `lag_days` after its stamp, or else a period after."""
     from btwizard.market.reading.series import read_dated_values
 
     return DatedSeries(*read_dated_values(Path(path), column, lag_days))

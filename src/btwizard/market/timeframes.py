@@ -3,8 +3,11 @@
 import re
 
 import numpy as np
+from numpy.typing import NDArray
 
 from btwizard.errors import WizardError
+
+Spans = NDArray[np.timedelta64]
 
 MINUTE = np.timedelta64(60, "s")
 DAY = 1440 * MINUTE

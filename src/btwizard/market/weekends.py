@@ -61,8 +61,10 @@ def _fillers(bars: Bars) -> Bools:
         runs = np.cumsum(~still)
         shut = np.isin(runs, runs[still & (weekdays == SATURDAY)])
     # A quiet hour keeps its bars. Only a whole day without a trade is a holiday.
-    if bars.volume[~still].all() and not still.all():
-        shut |= ~np.isin(bars.trading_day, np.unique(bars.trading_day[~still | (bars.volume > 0)]))
+    if np.count_nonzero(bars.volume[~still]) > 0.9 * np.sum(~still):
+        starts = group_starts(bars.trading_day)
+        traded = np.logical_or.reduceat(~still | (bars.volume > 0), starts)
+        shut |= np.repeat(~traded, np.diff(starts, append=len(bars)))
     return still & shut  # type: ignore[no-any-return]
 
 
@@ -75,7 +77,7 @@ def _trades_all_week(bars: Bars) -> bool:
     ranges = bars.high - bars.low
     lively = not week.any() or np.median(ranges[saturday]) > np.median(ranges[week]) / 3
     # East of Greenwich the week runs into Saturday, but then it has no Sunday.
-    return bool(lively and ((weekdays == SUNDAY).any() or weekdays[-1] == SATURDAY))
+    return bool(lively and ((weekdays == SUNDAY).any() or len(bars) < 7))
 
 
 def _without(bars: Bars, rows: Bools, noun: str, reason: str) -> Bars:

@@ -96,4 +96,5 @@ def weekdays_of(times: Times) -> Ints:
 def fx_days(clock: Times) -> Times:
     """Each stamp's date, with Saturday's small hours counted as Friday and Sunday's evening as Monday."""
     days = dates_of(clock)
-    return days + np.array([0, 0, 0, 0, 0, -1, 1])[weekdays_of(days)]
+    shifts: Ints = np.array([0, 0, 0, 0, 0, -1, 1])[weekdays_of(days)]
+    return days + shifts

@@ -36,8 +36,8 @@ def _own_ticker(table: Table, tickers: set[str], instrument: Instrument, check: 
     pair = _spelt_out(ticker).upper()
     if others or (check and is_currency(pair[:3]) and is_currency(pair[3:6])):
         raise WizardError(
-            f"{table.source} holds the prices of {', '.join(sorted(tickers)[:10])}, not of {instrument.symbol}."
-            " Check --symbol."
+            f"{table.source} holds the prices of {', '.join(sorted(tickers)[:10])},"
+            f" not of {instrument.symbol}. Check --symbol."
         )
     return ticker
 
@@ -52,7 +52,7 @@ def price_columns(table: Table, instrument: Instrument, clock: Times) -> dict[st
     roles = find_roles(table.names)
     for side in ("bid ", "", "mid "):
         if all(side + field in roles for field in PRICES):
-            extras = {role: column for role, column in roles.items() if side == "bid " or "ask" not in role}
+            extras = {role: column for role, column in roles.items() if side != "mid " or "ask" not in role}
             return extras | {field: roles[side + field] for field in PRICES}
     numeric = table.numeric_columns()
     named = [c for c in numeric if plain(instrument.symbol) in _spelt_out(table.names[c])]

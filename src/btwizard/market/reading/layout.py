@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from btwizard.errors import WizardError
-from btwizard.market.reading.names import plain, role_of
+from btwizard.market.reading.names import PRICES, plain, role_of
 from btwizard.market.reading.numbers import BLANKS, decimal_mark, is_number
 from btwizard.market.reading.stamp_forms import form_of
 
@@ -27,9 +27,12 @@ class Layout:
     first_line: int
     names: Row
     """A name for every column, empty where it has none."""
+    value_count: int
     tickers: Row
     """Each column's ticker, in a file that yfinance wrote."""
     stamp_columns: list[int]
+    stamp_width: int
+    """In bytes, with room for a time and a zone that the first rows lack."""
     decimal: str
     decimal_is_sure: bool
 
@@ -45,17 +48,22 @@ def find_layout(text: str, source: str) -> Layout:
     if first is None:
         raise _no_data(rows, lines, source)
     header = _header_row(rows[:first])
-    # A row of numbers with a broken date is no title: it must be read, and refused.
-    numeric = [
-        index
-        for index in range(0 if header is None else header + 1, first)
-        if _numbers_in(rows[index]) >= (1 if header is not None else max(2, _numbers_in(rows[first]) - 1))
-    ]
-    start = numeric[0] if numeric else first
-    names = [] if header is None else rows[header]
+    # A row with a broken date or a broken number is no title: it must be read, and refused.
+    if header is None:
+        enough = max(2, _numbers_in(rows[first]) - 1)
+        start = next((index for index in range(first) if _numbers_in(rows[index]) >= enough), first)
+    else:
+        below = range(header + 1, first + 1)
+        start = next(index for index in below if _numbers_in(rows[index]) or any(map(form_of, rows[index])))
     data = [row for row in rows[first:] if _is_data(row)]
-    _refuse_surplus(names, data[0], separator, f"{source}, line {lines[first]}")
-    width = max(len(names), *map(len, data))
+    filled = Counter(map(_filled_width, data)).most_common(1)[0][0]
+    names = [] if header is None else _aligned(rows[header], data[0], filled)
+    # A row with more values than this has slipped, as by a stray separator. Bars are checked by their shape.
+    names_bars = {*PRICES} <= {role_of(name)[0] for name in names} and any(
+        "." in cell for cell in data[0][2:]
+    )
+    value_count = max(len(names), filled) if names_bars or not names else len(names)
+    width = max(len(names), len(rows[start]), *map(len, data))
     names = [*names, *[""] * (width - len(names))]
     stamp_columns = find_stamp_columns(names, [*data[0], *[""] * (width - len(data[0]))])
     cells = [cell for row in data for column, cell in enumerate(row) if column not in stamp_columns]
@@ -66,8 +74,10 @@ def find_layout(text: str, source: str) -> Layout:
         start,
         lines[start],
         names,
+        value_count,
         next((row for row in rows[:start] if _is_ticker_row(row)), []),
         stamp_columns,
+        len(data[0][stamp_columns[0]].encode()) + 28,
         proven or first_mark,
         decimal_is_sure=bool(proven) or first_mark == "." or separator == ";",
     )
@@ -80,16 +90,12 @@ def find_stamp_columns(names: Row, row: Row) -> list[int]:
         return []
     # A bare number may be an index or a volume, unless its name says otherwise.
     date = min(forms, key=lambda column: (role_of(names[column])[0] != "time", row[column].isdigit(), column))
-    if {"hour", "count"} & forms[date].words.keys() and row[date][-8:] != "00:00:00":
+    if {"hour", "count"} & forms[date].words.keys():
         return [date]
     for column, cell in enumerate(row):
         compact = cell.isdigit() and len(cell) <= 6 and role_of(names[column])[0] == "time"
         unnamed = not any(names) and column == date + 1 and re.fullmatch(r"\d{4}00", cell)
-        if (
-            column != date
-            and "hour" not in forms[date].words
-            and (_TIME_OF_DAY.fullmatch(cell) or compact or unnamed)
-        ):
+        if column != date and (_TIME_OF_DAY.fullmatch(cell) or compact or unnamed):
             return [date, column]
     return [date]
 
@@ -158,11 +164,18 @@ def _is_ticker_row(row: Row) -> bool:
     )
 
 
-def _refuse_surplus(names: Row, row: Row, separator: str, place: str) -> None:
-    filled = max(column for column, cell in enumerate(row) if cell) + 1
-    if names and filled > len(names):
-        hint = " Numbers with a decimal comma need quotes, or semicolons between them." * (separator == ",")
-        raise WizardError(f"{place}: the row has {filled} values, and the header {len(names)} names.{hint}")
+def _filled_width(row: Row) -> int:
+    return max(column for column, cell in enumerate(row) if cell) + 1
+
+
+def _aligned(header: Row, row: Row, filled: int) -> Row:
+    """A header that is a name short: over R's row labels, or over a date and a time with one name."""
+    if filled == len(header) + 1 and role_of(header[0])[0] == "time":
+        if _TIME_OF_DAY.fullmatch(row[1]) and role_of(header[1])[0] != "time":
+            return [header[0], "", *header[1:]]
+        if row[0].isdigit() and form_of(row[1]) and not is_number(row[1]):
+            return ["", *header]
+    return header
 
 
 def _no_data(rows: list[Row], lines: list[int], source: str) -> WizardError:

@@ -2,13 +2,14 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from btwizard.arrays import Floats
+from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import Quotes
@@ -20,10 +21,10 @@ from btwizard.market.reading.text import read_bytes
 from btwizard.market.source import ReadOptions
 from btwizard.market.zones import dates_of, find_zone
 
-YAHOO_ZONE = "Europe/London"
-
+_YAHOO_ZONE = "Europe/London"
 _YAHOO_NAMES = {"adjclose", "stocksplits"}
-_HISTDATA_STAMP = re.compile(r"\d{8} \d{6}")
+_ZONE_IN_NAME = re.compile(r"[A-Z]\w+/[\w/+-]+|\b[CE]ET\b|(?i:gmt|utc)([-+][\d:]+)?")
+_HISTDATA_STAMP = re.compile(rb"\d{8} \d{6}")
 
 
 def read_prices(path: Path, instrument: Instrument, options: ReadOptions) -> Quotes:
@@ -51,13 +52,12 @@ def _quotes(table: Table, instrument: Instrument, options: ReadOptions, file_nam
         columns = price_columns(table, instrument, stamps.clock)
         prices = np.array([table.numbers(columns[field]) for field in PRICES if field in columns])
     used = [role for role in (*PRICES, "volume", "spread", "ask open", "ask close") if role in columns]
-    from_yahoo = bool(
-        names & _YAHOO_NAMES
-        or any(ticker.upper().endswith("=X") for ticker in (*table.tickers.values(), Path(file_name).stem))
-        or _single_precision(prices)
+    labelled = bool(names & _YAHOO_NAMES) or any(
+        ticker.upper().endswith("=X") for ticker in (*table.tickers.values(), Path(file_name).stem)
     )
-    if from_yahoo:
-        stamps = _london_dates(stamps)
+    from_yahoo, zone = labelled or _single_precision(prices), _zone(table, file_name)
+    if from_yahoo and instrument.base and (dates := _london_dates(stamps, labelled)) is not None:
+        stamps, zone = Stamps(dates, None, stamps.note), _YAHOO_ZONE
     roles = ", ".join(f"{role} = {table.label(columns[role])}" for role in used)
     volume = table.numbers(columns["volume"], strict=False) if "volume" in columns else None
     return Quotes(
@@ -65,7 +65,7 @@ def _quotes(table: Table, instrument: Instrument, options: ReadOptions, file_nam
         stamps.clock,
         prices,
         stamps.utc,
-        _zone(table, file_name, from_yahoo and bool(instrument.base), stamps),
+        zone,
         None if volume is None else np.nan_to_num(volume),
         _spread(table, columns, prices, instrument),
         table.lines,
@@ -87,17 +87,18 @@ def _rates_per_euro(table: Table, instrument: Instrument) -> Floats | None:
         return np.nan_to_num(quote / base, posinf=0)
 
 
-def _zone(table: Table, file_name: str, from_yahoo: bool, stamps: Stamps) -> str | None:
+def _zone(table: Table, file_name: str) -> str | None:
     """The zone that a vendor's form implies."""
-    if re.search("gmt|utc", table.stamp_name, re.IGNORECASE):
-        offset = re.search(r"[-+]\d[\d:]*", table.stamp_name)
-        return f"UTC{offset[0] if offset else ''}"
-    first = str(table.cells[table.stamp_columns[0]].iloc[0])
+    if named := _ZONE_IN_NAME.search(table.stamp_name):
+        with suppress(WizardError):
+            find_zone(named[0])
+            return named[0]
+    first = table.times[0]
     if file_name.upper().startswith(("DAT_ASCII_", "DAT_MT_", "HISTDATA_COM_")) or (
-        _HISTDATA_STAMP.fullmatch(first) and table.separator == ";" and not any(table.names.values())
+        table.separator == ";" and not any(table.names.values()) and _HISTDATA_STAMP.fullmatch(first)
     ):
         return "UTC-5"
-    return YAHOO_ZONE if from_yahoo and (stamps.clock == dates_of(stamps.clock)).all() else None
+    return None
 
 
 def _single_precision(prices: Floats) -> bool:
@@ -107,14 +108,14 @@ def _single_precision(prices: Floats) -> bool:
     return len(inexact) > max(3, len(sample) / 2) and np.allclose(inexact.astype("f4"), inexact, 1e-13, 0)
 
 
-def _london_dates(stamps: Stamps) -> Stamps:
+def _london_dates(stamps: Stamps, labelled: bool) -> Times | None:
     """Yahoo's daily stamps are London's midnight, but for a live quote's, which has the time of day."""
-    if stamps.utc is None:
-        return stamps
-    london = find_zone(YAHOO_ZONE).from_utc(stamps.utc)
+    if stamps.utc is None and not labelled:
+        return None
+    london = stamps.clock if stamps.utc is None else find_zone(_YAHOO_ZONE).from_utc(stamps.utc)
     if np.sum(london != dates_of(london)) > min(1, len(london) - 1):
-        return stamps
-    return Stamps(dates_of(london).astype("datetime64[s]"), None, stamps.note)
+        return None
+    return dates_of(london).astype("datetime64[s]")
 
 
 def _spread(table: Table, columns: dict[str, int], prices: Floats, instrument: Instrument) -> Floats | None:

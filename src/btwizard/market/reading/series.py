@@ -7,9 +7,10 @@ import numpy as np
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import WEST
+from btwizard.market.dating import find_period, trading_dates
 from btwizard.market.reading.names import find_roles
 from btwizard.market.reading.table import Table, read_table
-from btwizard.market.timeframes import DAY
+from btwizard.market.timeframes import DAY, Spans
 from btwizard.market.zones import dates_of
 
 
@@ -28,7 +29,9 @@ def read_dated_values(path: Path, column: str | None, lag_days: float | None) ->
     else:
         zone_doubt = WEST * (stamps.utc is None)
         known = moments[rows] + _periods(stamps.clock[rows], np.unique(moments)) + zone_doubt
-    return dates_of(stamps.clock[rows]), values[rows], np.maximum.accumulate(known)
+    daily = find_period(moments[rows]) == DAY
+    dates = trading_dates(stamps.clock, stamps.utc)[0] if daily else dates_of(stamps.clock)
+    return dates[rows], values[rows], np.maximum.accumulate(known)
 
 
 def _value_column(table: Table) -> int:
@@ -46,10 +49,11 @@ def _value_column(table: Table) -> int:
     )
 
 
-def _periods(clock: Times, all_moments: Times) -> Times:
+def _periods(clock: Times, all_moments: Times) -> Spans:
     """How long the period of each value lasts. Months and quarters go by the calendar."""
     step = np.quantile(np.diff(all_moments), 0.5, method="lower") if len(all_moments) > 1 else DAY
     if step < 28 * DAY:
         return np.full(len(clock), step)
     months = clock.astype("datetime64[M]")
-    return (months + round(step / DAY / 30.44)).astype("datetime64[s]") - months.astype("datetime64[s]")
+    ends: Times = months + round(step / DAY / 30.44)
+    return dates_of(ends) - dates_of(months)

@@ -12,6 +12,7 @@ from btwizard.errors import WizardError
 from btwizard.market.reading.stamp_forms import FORM_OF, Form, read_form
 
 Fault = Callable[[int, str], WizardError]
+Text = NDArray[np.bytes_]
 Codes = NDArray[np.uint8]
 
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -46,15 +47,14 @@ class _Parts:
 
 
 def parse_stamps(
-    cells: NDArray[Any], fault: Fault, order: str | None, likely_order: str | None, way_out: str
+    text: Text, fault: Fault, order: str | None, likely_order: str | None, way_out: str
 ) -> Stamps:
     """Parse text cells. `order` is the user's word, and `likely_order` the vendor's habit."""
-    text = _as_bytes(cells)
     parts = _split(text)
 
     def refuse(rows: Bools, cause: str) -> WizardError:
         row = int(rows.argmax())
-        return fault(row, f"'{str(cells[row]).strip()[:60]}' {cause}")
+        return fault(row, f"'{_shown(text[row])}' {cause}")
 
     if parts.bad.any():
         raise refuse(parts.bad, "is not a date. Write dates as 2024-01-31, and times as 2024-01-31 17:00.")
@@ -64,9 +64,9 @@ def parse_stamps(
     readings = {name: _calendar(parts, name) for name in orders}
     valid = {name: clock for name, clock in readings.items() if not np.isnat(clock).any()}
     if not valid:
-        name = max(readings, key=lambda name: np.isnat(readings[name]).argmax())
-        how = f" when read {_ORDER_NAMES[name]}, like the rows above" if parts.unsettled.any() else ""
-        raise refuse(np.isnat(readings[name]), f"is not a date{how.partition(',')[0] if order else how}.")
+        best = max(readings, key=lambda name: np.isnat(readings[name]).argmax())
+        how = f" when read {_ORDER_NAMES[best]}" if parts.unsettled.any() else ""
+        raise refuse(np.isnat(readings[best]), f"is not a date{how}.")
     name = _choose(valid, "dmy" if parts.dotted else likely_order)
     if name is None:
         one, other, *_ = valid.values()
@@ -75,20 +75,15 @@ def parse_stamps(
         )
     if parts.zoned.any() and not parts.zoned.all():
         raise refuse(parts.zoned != parts.zoned[0], "and the first row don't both name their time zone.")
-    note = f"dates: such as {str(cells[0]).strip()}" + f", {_ORDER_NAMES[name]}" * bool(parts.unsettled.any())
+    note = f"dates: such as {_shown(text[0])}" + f", {_ORDER_NAMES[name]}" * bool(parts.unsettled.any())
     return Stamps(valid[name], valid[name] - parts.offset if parts.zoned[0] else None, note, parts.has_time)
 
 
-def _as_bytes(cells: NDArray[Any]) -> NDArray[np.bytes_]:
-    """Of one width, and cut short of any size that a stray cell could give them all."""
-    width = f"S{min(65, max(map(len, cells)))}"
-    try:
-        return cells.astype(width)
-    except UnicodeEncodeError:
-        return np.array([cell.encode(errors="replace")[:65] for cell in cells])
+def _shown(cell: bytes) -> str:
+    return cell.decode(errors="replace").strip()
 
 
-def _split(text: NDArray[np.bytes_]) -> _Parts:
+def _split(text: Text) -> _Parts:
     count = len(text)
     parts = _Parts(
         np.zeros((3, count), np.int64), *np.zeros((2, count), np.int64), *np.zeros((4, count), bool)
@@ -175,7 +170,7 @@ def _choose(valid: dict[str, Times], likely: str | None) -> str | None:
     """The one order that the dates allow, or None."""
     if "ymd" in valid and len(valid) > 1:
         # With day and year swapped, neighbouring rows fall years apart.
-        spans = {name: np.ptp(clock) for name, clock in valid.items()}
+        spans = {name: np.ptp(clock.view(np.int64)) for name, clock in valid.items()}
         year_first = spans.pop("ymd")
         if year_first * 10 < min(spans.values()):
             return "ymd"

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -16,11 +17,15 @@ from btwizard.market.quotes import stamp_text
 from btwizard.market.reading.layout import SEPARATORS, find_layout, find_stamp_columns
 from btwizard.market.reading.names import plain, role_of
 from btwizard.market.reading.numbers import BLANKS, decimal_mark, is_number, parse_numbers
-from btwizard.market.reading.stamps import Stamps, parse_stamps
-from btwizard.market.reading.text import decode_start, read_bytes
+from btwizard.market.reading.stamps import Stamps, Text, parse_stamps
+from btwizard.market.reading.text import decode_start, is_wrapped, read_bytes, unwrap
+from btwizard.progress import progress
 
 MAX_ROWS = 25_000_000
+MAX_CELLS = 300_000_000
 
+_SLOW_BYTES = 20_000_000
+_DATE_LIKE = re.compile(rb"\s*(\d|[A-Za-z]{3,9}\.? \d\d?,? \d{4}\s*$)")
 _BLANK_CELLS = sorted(
     {spelling for word in BLANKS for spelling in (word, word.upper(), word.title())} | {"NaN"}
 )
@@ -34,7 +39,9 @@ class Table:
     cells: pd.DataFrame
     names: dict[int, str]
     """Every column but the stamps'. A column with no name has an empty one."""
-    stamp_columns: list[int]
+    times: "Text | pd.DatetimeIndex"
+    """Each row's stamp, unparsed unless a frame had it so."""
+    stamp_column: int
     stamp_name: str = ""
     lines: Ints | None = None
     tickers: dict[int, str] = field(default_factory=dict)
@@ -50,7 +57,8 @@ class Table:
         return WizardError(f"{self.source}, {self.place(row)}: {cause}")
 
     def select(self, rows: Bools) -> "Table":
-        return replace(self, cells=self.cells[rows], lines=None if self.lines is None else self.lines[rows])
+        lines = None if self.lines is None else self.lines[rows]
+        return replace(self, cells=self.cells[rows], times=self.times[rows], lines=lines)
 
     def label(self, column: int) -> str:
         return f"'{self.names[column]}'" if self.names[column] else f"column {column + 1}"
@@ -67,7 +75,7 @@ class Table:
         found = []
         for column, name in self.names.items():
             sample = self.cells[column].dropna().head(20)
-            index = column < self.stamp_columns[0] and re.fullmatch(r"(unnamed\d*|index|id)?", plain(name))
+            index = column < self.stamp_column and re.fullmatch(r"(unnamed\d*|index|id)?", plain(name))
             if len(sample) and not index and np.mean([is_number(str(cell)) for cell in sample]) >= 0.5:
                 found.append(column)
         return found
@@ -104,17 +112,11 @@ class Table:
         return np.delete(rows, np.flatnonzero(repeats))
 
     def stamps(self, order: str | None, way_out: str, likely_order: str | None = None) -> Stamps:
-        date, *time = (self.cells[column] for column in self.stamp_columns)
-        if pd.api.types.is_datetime64_any_dtype(date) and not time:
-            return self._ready_stamps(pd.DatetimeIndex(date))
-        text = _text(date)
-        if time:
-            of_day = _text(time[0])
-            if of_day[0].strip().isdigit():
-                digits = 6 if max(map(len, of_day)) > 4 else 4
-                of_day = np.array([cell.strip().zfill(digits) for cell in of_day], object)
-            text = text + " " + of_day
-        return parse_stamps(text, self.fault, order, likely_order, way_out)
+        if not len(self.cells):
+            raise WizardError(f"{self.source} has no rows with a date and a number.")
+        if isinstance(self.times, pd.DatetimeIndex):
+            return self._ready_stamps(self.times)
+        return parse_stamps(self.times, self.fault, order, likely_order, way_out)
 
     def _ready_stamps(self, index: pd.DatetimeIndex) -> Stamps:
         if index.hasnans:
@@ -126,9 +128,16 @@ class Table:
 def read_table(path: Path, content: bytes | None = None) -> Table:
     content = read_bytes(path) if content is None else content
     encoding, start = decode_start(content, path)
+    if is_wrapped(start):
+        content = unwrap(content.decode(encoding, "replace")).encode()
+        encoding, start = "utf_8", unwrap(start)
     layout = find_layout(start, str(path))
+    _check_size(content.count(b"\n") or content.count(b"\r"), len(layout.names), str(path))
     try:
-        with warnings.catch_warnings():
+        with (
+            warnings.catch_warnings(),
+            progress(f"Reading {path.name}") if len(content) > _SLOW_BYTES else nullcontext(),
+        ):
             # A column of mixed cells is parsed cell by cell later on.
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             cells = pd.read_csv(
@@ -136,10 +145,9 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
                 sep=layout.separator,
                 names=range(len(layout.names)),
                 skiprows=layout.skipped_rows,
-                nrows=MAX_ROWS + 1,
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                dtype=dict.fromkeys(layout.stamp_columns, object),
+                dtype=dict.fromkeys(layout.stamp_columns, f"S{layout.stamp_width}"),
                 decimal=layout.decimal,
                 na_values=_BLANK_CELLS,
                 keep_default_na=False,
@@ -148,13 +156,15 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
             )
     except pd.errors.ParserError as error:
         raise WizardError(f"{path}{_explain(error)}") from None
-    _check_length(cells, str(path))
     names = dict(enumerate(layout.names))
+    # Stamps are read as bytes, which spares making a Python string for each.
+    times = _one_stamp(*(cells.pop(column).to_numpy().astype("S") for column in layout.stamp_columns))
     table = Table(
         str(path),
         cells,
         {column: name for column, name in names.items() if column not in layout.stamp_columns},
-        layout.stamp_columns,
+        times,
+        layout.stamp_columns[0],
         names[layout.stamp_columns[0]],
         np.arange(len(cells)) + layout.first_line,
         dict(enumerate(layout.tickers)),
@@ -166,7 +176,7 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
             f" decimal {'commas' if layout.decimal == ',' else 'points'}, data from line {layout.first_line}",
         ),
     )
-    return _without_remarks(table)
+    return _refuse_surplus(_without_remarks(table), layout.value_count)
 
 
 def frame_table(frame: Any, source: str) -> Table:
@@ -177,7 +187,7 @@ def frame_table(frame: Any, source: str) -> Table:
         raise WizardError(f"{source}: expected a pandas DataFrame, not {type(frame).__name__}.")
     if frame.empty:
         raise WizardError(f"{source}: the frame has no rows.")
-    _check_length(frame, source)
+    _check_size(*frame.shape, source)
     levels = [list(map(str, frame.columns.get_level_values(level))) for level in range(frame.columns.nlevels)]
     levels.sort(key=lambda names: -len({role_of(name)[0] for name in names}))
     index = frame.index.to_frame(index=False)
@@ -192,17 +202,33 @@ def frame_table(frame: Any, source: str) -> Table:
         source,
         cells,
         {column: name for column, name in enumerate(names) if column not in skipped},
-        stamp_columns,
+        _frame_times(*(cells[column] for column in stamp_columns)),
+        stamp_columns[0],
         names[stamp_columns[0]],
         tickers=dict(enumerate(levels[1], index.shape[1])) if len(levels) > 1 else {},
         decimal=decimal_mark(text) or ".",
     )
 
 
-def _text(cells: pd.Series) -> Any:
-    if cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string":
-        return cells.to_numpy()
-    return cells.astype(object).where(cells.notna(), "").astype(str).to_numpy(object)
+def _frame_times(date: pd.Series, *time: pd.Series) -> "Text | pd.DatetimeIndex":
+    if pd.api.types.is_datetime64_any_dtype(date) and not time:
+        return pd.DatetimeIndex(date)
+    columns = (cells.astype(str).fillna("").tolist() for cells in (date, *time))
+    return _one_stamp(
+        *(np.array([cell.encode(errors="replace")[:65] for cell in cells]) for cells in columns)
+    )
+
+
+def _one_stamp(date: Text, time: Text | None = None) -> Text:
+    """A date and its time of day as one text, no wider than the longest."""
+    if time is not None:
+        # A spreadsheet takes 000100 for a number, and saves it as 100.
+        compact = np.strings.isdigit(time)
+        if compact.any():
+            digits = 6 if np.strings.str_len(time[compact]).max() > 4 else 4
+            time = np.where(compact, np.strings.zfill(time, digits), time)
+        date = np.strings.add(np.strings.add(_one_stamp(date), b" "), _one_stamp(time))
+    return date.astype(f"S{np.strings.str_len(date).max(initial=1)}")
 
 
 def _without_remarks(table: Table) -> Table:
@@ -212,14 +238,24 @@ def _without_remarks(table: Table) -> Table:
         if lacking.any():
             values, _ = parse_numbers(table.cells[column][lacking], table.decimal)
             lacking[lacking] = np.isnan(values)
-    dates = _text(table.cells[table.stamp_columns[0]][lacking])
-    lacking[lacking] = [not re.match(r"\s*(\d|[A-Za-z]{3,9}\.? \d\d?,? \d{4}\s*$)", cell) for cell in dates]
+    lacking[lacking] = [not _DATE_LIKE.match(cell) for cell in table.times[lacking]]
     return table.select(~lacking) if lacking.any() else table
 
 
-def _check_length(cells: pd.DataFrame, source: str) -> None:
-    if len(cells) > MAX_ROWS:
+def _refuse_surplus(table: Table, value_count: int) -> Table:
+    extra = table.cells[[column for column in table.names if column >= value_count]].notna().to_numpy()
+    if extra.any():
+        hint = " A number with a comma in it needs quotes, or semicolons between the values."
+        cause = f"the row has more than the {value_count} values expected.{hint * (table.separator == ',')}"
+        raise table.fault(int(extra.any(axis=1).argmax()), cause)
+    return table
+
+
+def _check_size(rows: int, columns: int, source: str) -> None:
+    if rows > MAX_ROWS:
         raise WizardError(f"{source} has more rows than the limit of {MAX_ROWS:,}.")
+    if rows * columns > MAX_CELLS:
+        raise WizardError(f"{source} has more cells than the limit of {MAX_CELLS:,}.")
 
 
 def _explain(error: Exception) -> str:

@@ -1,6 +1,7 @@
 """A data file's bytes, unpacked and within the size limit."""
 
 import gzip
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -10,9 +11,10 @@ from charset_normalizer import from_bytes
 from btwizard.errors import WizardError
 
 MAX_BYTES = 1_000_000_000
-"""About 40 years of minute bars."""
+"""Over 30 years of minute bars."""
 
 _SAMPLE_BYTES = 40_000
+_WRAPPED_LINE = re.compile(r'^"((?:[^"\r\n]|"")*+)";*(?=\r?$)', re.MULTILINE)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -44,6 +46,16 @@ def decode_start(content: bytes, path: Path) -> tuple[str, str]:
     return decoded.encoding.replace("ascii", "utf_8"), str(decoded).lstrip("\ufeff")
 
 
+def is_wrapped(text: str) -> bool:
+    """Whether each line is one quoted cell, as when a spreadsheet that expected semicolons saves commas."""
+    lines = [line for line in text.splitlines()[:20] if line.strip()]
+    return len(lines) > 1 and all(map(_WRAPPED_LINE.fullmatch, lines[1:]))
+
+
+def unwrap(text: str) -> str:
+    return _WRAPPED_LINE.sub(lambda line: line[1].replace('""', '"'), text.lstrip("\ufeff"))
+
+
 def _unzip(path: Path) -> bytes:
     with zipfile.ZipFile(path) as archive:
         files = [item for item in archive.infolist() if item.file_size and "__MACOSX" not in item.filename]
@@ -66,5 +78,6 @@ def _gunzip(path: Path) -> bytes:
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise WizardError(
-            f"{path} is larger than the limit of {MAX_BYTES // 10**6:,} MB. Give a shorter period or coarser bars."
+            f"{path} is larger than the limit of {MAX_BYTES // 10**6:,} MB."
+            " Give a shorter period or coarser bars."
         )

@@ -1,0 +1,192 @@
+"""However people save a file, it gives the same bars, or a message that names the line and the cause."""
+
+import gzip
+import zipfile
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from btwizard.errors import WizardError
+from btwizard.market.reading import table, text
+from btwizard.market.reading.numbers import parse_numbers
+from btwizard.market.reading.stamps import parse_stamps
+from tests.market.samples import days, lines, load, same, save
+
+DATE_FORMS = ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%b-%y", "%B %d, %Y"]
+CLEAN = days().to_csv(lineterminator="\n")
+
+
+@given(
+    separator=st.sampled_from(",;\t|"),
+    decimal=st.sampled_from(".,"),
+    dates=st.sampled_from([*DATE_FORMS, "%d/%m/%y", "%y-%m-%d"]),
+    case=st.sampled_from([str.lower, str.upper, str.title]),
+    order=st.permutations(["time", "open", "high", "low", "close"]),
+    title=st.sampled_from(["", "EURUSD daily\n\n", "sep=;\n", "Exported,2024-03-01\nRows,40\n"]),
+    newest_first=st.booleans(),
+    line_end=st.sampled_from(["\n", "\r\n", "\n\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_any_mix_of_habits_gives_the_clean_bars(
+    tmp_path_factory, separator, decimal, dates, case, order, title, newest_first, line_end, encoding
+):
+    frame = days().reset_index()[order][:: -1 if newest_first else 1].rename(columns=case)
+    body = frame.to_csv(sep=separator, decimal=decimal, date_format=dates, index=False, lineterminator="\n")
+    content = (title + body + separator * 4 + "\n").replace("\n", line_end)
+    same(load(save(tmp_path_factory.mktemp("saved"), content, encoding=encoding)), days())
+
+
+@given(
+    st.lists(st.datetimes(datetime(1971, 1, 1), datetime(2060, 1, 1)), min_size=1, max_size=20),
+    st.sampled_from(DATE_FORMS),
+    st.sampled_from(["", " %H:%M", "T%H:%M:%S.%f", " %I:%M:%S %p"]),
+)
+def test_stamps_are_read_as_the_standard_library_reads_them(moments, date_form, time_form):
+    form = date_form + time_form
+    written = [moment.strftime(form) for moment in moments]
+    order = "mdy" if form.startswith("%m") else "dmy"
+    stamps = parse_stamps(np.array(written, "S"), None, order, None, "")
+    assert stamps.clock.tolist() == [datetime.strptime(cell, form).replace(microsecond=0) for cell in written]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "44957.5",
+        "1675166400",
+        "1675166400000",
+        "202301311200",
+        "2023-01-31 17:30+05:30",
+        "31 janv. 2023 12:00",
+    ],
+)
+def test_serials_epochs_and_offsets_name_the_same_moment(written):
+    stamps = parse_stamps(np.array([written], "S"), None, None, None, "")
+    assert (stamps.clock if stamps.utc is None else stamps.utc).tolist() == [datetime(2023, 1, 31, 12)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "decimal"),
+    [("1,234.5", "."), ("1.234,5", ","), ("1 234,5", ","), ("$1'234.50", "."), ("1.2345K", ".")],
+)
+def test_thousands_marks_are_not_decimals(cell, decimal):
+    assert parse_numbers(pd.Series([cell]), decimal)[0].tolist() == [1234.5]
+
+
+def test_three_decimals_after_a_comma_are_yen_not_thousands(tmp_path):
+    yen = (days() * 120).round(3)
+    same(load(save(tmp_path, yen.to_csv(decimal=",", float_format="%.3f")), "USDJPY"), yen)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "cp1252"])
+def test_a_file_longer_than_the_sample_keeps_its_encoding(tmp_path, encoding):
+    bars = days(1200, step=0.0003)
+    content = lines(bars, "{t:%d.%m.%Y};{o};{h};{l};{c}", "Datum;Eröffnung;Hoch;Tief;Schluss")
+    same(load(save(tmp_path, content, encoding=encoding)), bars)
+
+
+def test_footers_repeated_headers_and_repeated_rows_are_passed_over(tmp_path):
+    same(load(save(tmp_path, CLEAN + CLEAN + "Downloaded on 2024-03-01\n")), days())
+
+
+def test_lines_that_a_spreadsheet_wrapped_in_quotes_are_unwrapped(tmp_path):
+    content = lines(
+        days(), '"{t:%m/%d/%Y},""{o}"",""{h}"",""{l}"",""{c}"""', '"Date,""Open"",""High"",""Low"",""Close"""'
+    )
+    same(load(save(tmp_path, content)), days())
+
+
+def test_packed_files_are_read(tmp_path):
+    with zipfile.ZipFile(tmp_path / "prices.zip", "w") as archive:
+        archive.writestr("prices.csv", CLEAN)
+        archive.writestr("status.txt", "No gaps")
+    (tmp_path / "prices.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
+    for name in ("prices.zip", "prices.csv.gz"):
+        same(load(tmp_path / name), days())
+
+
+def test_dates_that_read_both_ways_need_the_order(tmp_path):
+    path = save(tmp_path, days(6).to_csv(date_format="%d/%m/%Y"))
+    with pytest.raises(
+        WizardError, match=r"line 2: '02/01/2023' could be read day first or month.*date_order"
+    ):
+        load(path)
+    same(load(path, date_order="dmy"), days(6))
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("2023-02-30,1.1,1.2,1.0,1.1", "'2023-02-30' is not a date"),
+        ("13.042020,1.1,1.2,1.0,1.1", "'13.042020' is not a date"),
+        ("2023-06-01 25:00,1.1,1.2,1.0,1.1", "is not a date"),
+        ("2023-06-01,1.1,#REF!,1.0,1.1", "'#REF!' in 'high' is not a number"),
+        ("2023-06-01,1.1,inf,1.0,1.1", "'inf' in 'high' is not a number"),
+        ("2023-06-01,1.1,1.2,-1,1.1", "-1 is not a price"),
+        ("2023-06-01,1.1,1.0,1.2,1.1", "the high, 1, is below the low, 1.2"),
+        ("2023-06-01,1.1,11.2,1.0,1.1", "the price 11.2 doesn't fit its neighbours"),
+        ("2023-06-01,1,1,1.2,1.0,1.1", "more than the 5 values expected"),
+    ],
+)
+@pytest.mark.parametrize("line", [4, 20])
+def test_a_bad_row_is_refused_by_its_line(tmp_path, row, cause, line):
+    rows = ["Title", "", *CLEAN.splitlines()]
+    rows.insert(line - 1, row)
+    with pytest.raises(WizardError, match=f"line {line}: .*{cause}"):
+        load(save(tmp_path, "\n".join(rows)))
+
+
+def test_a_row_too_long_far_down_is_refused_by_its_line(tmp_path):
+    with pytest.raises(WizardError, match="line 302: the row has 6 values"):
+        load(save(tmp_path, days(300).to_csv() + "2024-06-03,1,1,1.2,1.0,1.1\n"))
+
+
+def test_rows_that_contradict_each_other_are_both_named(tmp_path):
+    with pytest.raises(WizardError, match="line 42: 2023-01-03 is also the time of line 3"):
+        load(save(tmp_path, CLEAN + "2023-01-03,1.1,1.2,1.0,1.1\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("time,open,high,low,close\n", "no rows"),
+        ("time,open,high,low\n2023-01-02,1.1,1.2,1.0\n", "no column for: close"),
+        ("time,a,b\n2023-01-02,1.1,1.2\n", "Can't tell which columns"),
+        ("Tarih;Şimdi\n13.042020;6.77\n12.042020;6.72\n", "line 2: '13.042020' is not a date"),
+        ('{"prices": []}', "neither a table nor a chart reply"),
+        (days().to_csv(header=["high", "open", "close", "low"]), "the high|the open or the close"),
+    ],
+)
+def test_a_file_that_holds_no_bars_says_why(tmp_path, content, cause):
+    with pytest.raises(WizardError, match=cause):
+        load(save(tmp_path, content))
+
+
+@given(st.integers(0, len(CLEAN)), st.integers(0, 40), st.binary(max_size=6))
+def test_damage_anywhere_gives_sound_bars_or_a_message(tmp_path_factory, place, lost, junk):
+    path = tmp_path_factory.mktemp("damaged") / "prices.csv"
+    path.write_bytes(CLEAN.encode()[:place] + junk + CLEAN.encode()[place + lost :])
+    try:
+        bars = load(path)
+    except WizardError:
+        return
+    assert (np.diff(bars.time).astype(int) > 0).all()
+    assert ((bars.low > 0) & (bars.low <= bars.open) & (bars.close <= bars.high)).all()
+
+
+def test_input_beyond_the_limits_is_refused(tmp_path, monkeypatch):
+    path, packed = save(tmp_path, CLEAN), tmp_path / "prices.gz"
+    packed.write_bytes(gzip.compress(CLEAN.encode()))
+    monkeypatch.setattr(table, "MAX_ROWS", 39)
+    for data in (path, days()):
+        with pytest.raises(WizardError, match="more rows than the limit"):
+            load(data)
+    monkeypatch.setattr(text, "MAX_BYTES", len(CLEAN) - 1)
+    for data in (path, packed):
+        with pytest.raises(WizardError, match="larger than the limit"):
+            load(data)

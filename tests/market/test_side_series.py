@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from btwizard.errors import WizardError
+from btwizard.market.side_series import DatedSeries, read_series
+from tests.market.samples import days, load, save, utc
+
+DAILY = "date,rate\n2023-01-02,1.5\n2023-01-03,.\n2023-01-04,-0.25\n2023-01-05,0\n"
+
+
+def at(series, *moments):
+    return series.at(np.array([utc(moment) for moment in moments]))
+
+
+def test_a_daily_value_is_unknown_until_its_day_has_ended_everywhere(tmp_path):
+    values = at(
+        read_series(save(tmp_path, DAILY)),
+        "2023-01-03 07:59",
+        "2023-01-03 08:00",
+        "2023-01-04 23:00",
+        "2023-02-01",
+    )
+    np.testing.assert_array_equal(values, [np.nan, 1.5, 1.5, 0])
+
+
+def test_a_monthly_figure_dated_the_first_waits_for_the_next_month(tmp_path):
+    series = read_series(save(tmp_path, "date,rate\n2023-01-01,1\n2023-02-01,2\n2023-03-01,3\n"))
+    assert at(series, "2023-02-28 23:00", "2023-03-01 12:00", "2023-03-31 23:00").tolist() == [1, 2, 2]
+
+
+def test_a_given_lag_counts_from_the_stamp(tmp_path):
+    series = read_series(save(tmp_path, DAILY), lag_days=2.5)
+    assert at(series, "2023-01-06 11:59", "2023-01-06 12:00").tolist() == [1.5, -0.25]
+
+
+def test_before_never_gives_the_days_own_value(tmp_path):
+    asked = np.array(["2023-01-02", "2023-01-04", "2023-01-05"], "datetime64[D]")
+    np.testing.assert_array_equal(read_series(save(tmp_path, DAILY)).before(asked), [np.nan, 1.5, -0.25])
+
+
+def test_a_close_stamped_with_the_evening_before_has_its_trading_date(tmp_path):
+    series = read_series(save(tmp_path, days(6).tz_localize("UTC").shift(-2, freq="h").to_csv()))
+    np.testing.assert_array_equal(series.dates, days(6).index)
+    assert series.known[0] == utc("2023-01-02 22:00")
+
+
+def test_a_brokers_close_is_not_known_at_the_same_dates_fixing():
+    fixings = load("ecb")
+    fixed = fixings.known_from[fixings.trading_day == np.datetime64("2023-01-04")]
+    assert DatedSeries.of_closes(load(days())).at(fixed) == days().close["2023-01-03"]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%Y-%m", "%b %Y"])
+def test_monthly_dates_are_read_in_any_spelling(tmp_path, form):
+    rates = pd.Series(
+        np.arange(15) / 4 - 1, pd.date_range("2022-01-01", periods=15, freq="MS", name="Monat"), name="Zins"
+    )
+    text = "Zinsen\n\n" + rates[::-1].to_csv(sep=";", decimal=",", date_format=form)
+    series = read_series(save(tmp_path, text, encoding="utf-16"))
+    np.testing.assert_array_equal(series.dates, rates.index)
+    np.testing.assert_array_equal(series.values, rates)
+
+
+def test_a_column_is_chosen_by_name_in_any_case(tmp_path):
+    path = save(tmp_path, "date,USD,EUR\n2023-01-02,4.5,2.1\n")
+    assert read_series(path, "eur").values.tolist() == [2.1]
+    with pytest.raises(WizardError, match="several columns of numbers: 'USD', 'EUR'"):
+        read_series(path)
+    with pytest.raises(WizardError, match="no column 'EURO'"):
+        read_series(path, "EURO")
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("2023-01-02,about 2\n2023-01-03,1\n", "line 2: 'about 2' in 'rate' is not a number"),
+        ("2023-01-02,1\n2023-01-02,2\n", "line 3: 2023-01-02 is also the time of line 2"),
+        ('2023-01-02,"1,234"\n', "line 2: the comma in '1,234' could mark decimals or thousands"),
+        ("2023-01-02,1,5\n", "line 2: the row has more than the 2 values"),
+        ("01/02/2023,1\n01/03/2023,2\n", "line 2: '01/02/2023' could be read"),
+    ],
+)
+def test_a_doubtful_row_is_refused_by_its_line(tmp_path, rows, cause):
+    with pytest.raises(WizardError, match=cause):
+        read_series(save(tmp_path, "date,rate\n" + rows))
