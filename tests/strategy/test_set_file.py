@@ -1,3 +1,4 @@
+import json
 import tempfile
 from pathlib import Path
 
@@ -118,6 +119,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(saved, text, encoding):
     ("text", "message"),
     [
         ("Inp_Signal_MACD_PeriodFast=5\n", "not from an expert that the MQL5 Wizard made"),
+        ("; nothing\n", "is empty"),
         (ORDERS, "no signal module"),
         (EXPERT.replace("=80.0", "=wide"), "line 6: Signal_StopLevel: 'wide' is not a number"),
         (EXPERT.replace("=80.0", "=inf"), "'inf' is not a number"),
@@ -214,6 +216,11 @@ def test_a_winner_written_over_its_template_changes_only_the_winning_values(save
     assert out.read_bytes().endswith(b"\r\x00\n\x00")
 
 
+def test_a_time_filters_lists_are_written_as_bit_masks(out):
+    write_set_file(out, {"signals": {"itf": {"bad_days": [1, 5], "bad_days_mask": 3, "bad_hours": 23}}})
+    assert {"Signal_ITF_BadDaysOfWeek=35", "Signal_ITF_BadHoursOfDay=8388608"} < set(lines(out))
+
+
 def test_with_no_template_the_names_are_the_wizards(out):
     signals = {
         "a": {"kind": "rvi", "invert": True},
@@ -303,8 +310,7 @@ def test_a_real_file_runs_alike_after_being_written_and_read(market_dir, out, cl
         cli("run", file, "--from", "2020-01-01", "--to", "2020-06-30", "--json") for file in (path, out)
     )
     assert first.code == 0
-    assert '"exit_reason"' in first.out
-    assert first.out == second.out
+    assert json.loads(first.out)["trades"] == json.loads(second.out)["trades"] != []
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,8 @@ class Expert:
 def read_expert(path: Path, supplied: Mapping[str, str]) -> Expert:
     """Sort a file's inputs into modules. Whatever we can't account for must be settled in `supplied`."""
     inputs = read_inputs(path)
+    if not inputs:
+        raise WizardError(f"{path} is empty, or has no lines of the form Name=value.")
     if len(inputs) > MAX_INPUTS:
         raise WizardError(f"{path} has {len(inputs):,} inputs; the limit is {MAX_INPUTS:,}.")
     if not any(given.name.lower() in _ORDER_NAMES for given in inputs):

@@ -10,9 +10,9 @@ from btwizard.settings import Declaration
 from btwizard.signal.composition import free_name
 from btwizard.strategy.set_expert import IGNORE, SILENT, Part, read_expert
 from btwizard.strategy.set_lines import Input
-from btwizard.strategy.set_names import ORDER_INPUTS
+from btwizard.strategy.set_names import ORDER_INPUTS, TIME_FILTER
 from btwizard.strategy.set_values import Range, read_range, read_value
-from btwizard.strategy.set_writing import SILENT_KIND, check_expressible, write_set_file
+from btwizard.strategy.set_writing import check_expressible, write_set_file
 
 __all__ = ["SetFile", "check_expressible", "read_set_file", "write_set_file"]
 
@@ -61,7 +61,8 @@ def read_set_file(path: Path | str, supplied: Mapping[str, str] | None = None) -
 def _add_signal(read: SetFile, part: Part) -> None:
     signals = read.table["signals"]
     if part.kind == SILENT:
-        signals[free_name(part.label, signals)] = {"kind": SILENT_KIND}
+        # A time filter that forbids nothing has a seat, and never a score.
+        signals[free_name(part.label, signals)] = {"kind": TIME_FILTER}
         return
     name = free_name(part.kind, signals)
     if name != free_name(part.kind, {}):

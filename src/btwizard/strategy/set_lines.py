@@ -7,6 +7,7 @@ from pathlib import Path
 from btwizard.errors import WizardError
 from btwizard.storage import read_text
 
+_LONGEST_NAME = 200
 _INPUT_NAME = re.compile(r"(signal|trailing|money)_", re.IGNORECASE)
 
 
@@ -45,7 +46,7 @@ def read_inputs(path: Path) -> list[Input]:
         is_title = not (equals or inputs or _INPUT_NAME.match(name))
         if is_title or not (name or equals) or name.startswith(("#", "//")):
             continue
-        if not (name and equals):
+        if not (equals and 0 < len(name) <= _LONGEST_NAME):
             raise WizardError(f"{place}: expected Name=value, but found {line.strip()[:60]!r}.")
         value, *tester = (field.strip() for field in rest.split("||"))
         given = Input(name, value, tuple(tester), place)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from btwizard.plugins import Group
 
 PREFIXES: dict[Group, str] = {"signals": "Signal", "trailing": "Trailing", "money": "Money"}
+TIME_FILTER = "itf"
 
 ORDER_INPUTS = {
     "Signal_ThresholdOpen": "threshold_open",
@@ -26,7 +27,7 @@ WHOLE_NUMBERS = {
 ADDED_INPUTS = {
     "PatternsUsage": "patterns",
     "GoodMinuteOfHour": "good_minute",
-    "BadMinutesOfHour": "bad_minutes",
+    "BadMinutesOfHour": "bad_minutes_mask",
 }
 
 
@@ -50,9 +51,9 @@ _SAR = {"Step": "step", "Maximum": "maximum"}
 _PERCENT = {"Percent": "percent"}
 _TIMES = {
     "GoodHourOfDay": "good_hour",
-    "BadHoursOfDay": "bad_hours",
+    "BadHoursOfDay": "bad_hours_mask",
     "GoodDayOfWeek": "good_day",
-    "BadDaysOfWeek": "bad_days",
+    "BadDaysOfWeek": "bad_days_mask",
 }
 _STOCHASTIC = {"PeriodK": "k_period", "PeriodD": "d_period", "PeriodSlow": "slowing"}
 
@@ -67,7 +68,7 @@ MODULES = (
     Module("signals", "DEMA", "dema", _AVERAGE | _APPLIED),
     Module("signals", "Envelopes", "envelopes", _AVERAGE | _METHOD | _APPLIED | {"Deviation": "deviation"}),
     Module("signals", "FraMA", "frama", _AVERAGE | _APPLIED),
-    Module("signals", "ITF", "itf", _TIMES),
+    Module("signals", "ITF", TIME_FILTER, _TIMES),
     Module("signals", "MA", "ma", _AVERAGE | _METHOD | _APPLIED),
     Module("signals", "MACD", "macd", _SPEEDS | {"PeriodSignal": "signal"} | _APPLIED),
     Module("signals", "RSI", "rsi", {"PeriodRSI": "period"} | _APPLIED),

@@ -12,13 +12,10 @@ from btwizard.signal.composition import GROUP, Seat
 from btwizard.storage import write_atomically
 from btwizard.strategy.set_expert import IGNORE, SILENT, Expert, Part, read_expert
 from btwizard.strategy.set_lines import Input
-from btwizard.strategy.set_names import BY_KIND, ORDER_INPUTS, WHOLE_NUMBERS
+from btwizard.strategy.set_names import BY_KIND, ORDER_INPUTS, TIME_FILTER, WHOLE_NUMBERS
 from btwizard.strategy.set_values import write_value
 from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.settings import Orders
-
-SILENT_KIND = "itf"
-"""A time filter that forbids nothing: it has a seat, and never a score."""
 
 Table = Mapping[str, Any]
 
@@ -101,7 +98,7 @@ class _Sheet:
             for part in (self._template.parts if self._template else ())
             if part.group == group
             and part.kind != IGNORE
-            and _plugin(group, section, SILENT_KIND if part.kind == SILENT else part.kind) is plugin
+            and _plugin(group, section, TIME_FILTER if part.kind == SILENT else part.kind) is plugin
         ]
         if len(alike) == copies:
             return alike[copy]
@@ -140,6 +137,7 @@ def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
 
 
 def _part_inputs(section: str, part: Part, own: Table) -> Iterator[Input]:
+    own = _lists_as_masks(own) if part.module.kind == TIME_FILTER else own
     declarations, known = part.declarations(), part.keys()
     named = {**part.module.inputs, **({"Weight": "weight"} if part.group == "signals" else {})}
     added = {parameter: key for parameter, key in named.items() if key not in known.values()}
@@ -151,9 +149,17 @@ def _part_inputs(section: str, part: Part, own: Table) -> Iterator[Input]:
         yield _filled(blank, f"{section}.{key}", own[key], declarations.get(key))
 
 
+def _lists_as_masks(own: Table) -> Table:
+    """MetaTrader's time filter takes its bad times as bit masks alone."""
+    merged = dict(own)
+    for key in ("bad_days", "bad_hours", "bad_minutes"):
+        merged[f"{key}_mask"] |= sum(1 << number for number in set(merged.pop(key)))
+    return merged
+
+
 def _silenced(section: str, part: Part, own: Table) -> Iterator[Input]:
     _refuse_others(
-        section, own, ["weight"], find_plugin("signals", SILENT_KIND, Plugin).Settings().to_table()
+        section, own, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
     )
     for parameter, given in part.inputs.items():
         yield replace(given, value="0.0") if parameter.lower() == "weight" else given
