@@ -1,0 +1,181 @@
+"""The questions of `btwizard new`."""
+
+from collections.abc import Callable
+from functools import partial
+from inspect import getdoc
+from typing import Any
+
+from btwizard.cli.asking import ask, confirm, say, unquoted
+from btwizard.cli.draft import Draft, typed_value
+from btwizard.errors import WizardError, suggest
+from btwizard.market.instrument import find_instrument, is_currency
+from btwizard.market.loading import load_bars, names_a_source
+from btwizard.plugins import Group, Plugin, find_plugin, registered
+from btwizard.settings import Declaration
+from btwizard.signal.composition import Seat, free_name
+from btwizard.strategy.spec import General, StrategySpec
+from btwizard.trading.settings import Account, Orders
+
+_ATR_LEVELS = {"orders.stop_level": 2, "orders.take_level": 2}
+
+
+def hold_dialogue() -> StrategySpec:
+    steps: dict[str, Callable[[Draft], None]] = {
+        "Market": _ask_market,
+        "Signals": _ask_signals,
+        "Orders": _ask_orders,
+        "Money": partial(_ask_rule, "money", "fixed_lot"),
+        "Trailing": partial(_ask_rule, "trailing", "none"),
+        "Account": _ask_account,
+    }
+    say("Enter takes the answer in brackets, ? gives help, and Ctrl-C leaves with nothing written.")
+    draft = Draft()
+    for number, (title, step) in enumerate(steps.items(), 1):
+        say(f"\n{title} ({number} of {len(steps)})")
+        step(draft)
+    return draft.preview({})
+
+
+def _ask_market(draft: Draft) -> None:
+    def take_symbol(text: str) -> None:
+        draft.change({"symbol": find_instrument(text).symbol})
+
+    def take_data(text: str) -> None:
+        data = unquoted(text)
+        data = data.lower() if data.lower() in registered("sources") else data
+        try:
+            # Whatever is on this machine is read now. A download waits for the first run.
+            if data in ("ecb", "file") or not names_a_source(data):
+                load_bars(data, draft.preview({}).instrument)
+        except WizardError as error:
+            if "read." not in str(error):
+                raise
+            say(f"{error} Do that in the strategy file, once it is written.", 2)
+        draft.change({"data": data})
+
+    say("What to trade: a currency pair such as USDJPY, or XAUUSD", 2)
+    ask("  symbol", take_symbol, "EURUSD")
+    say("The prices: ecb (daily fixings, built in), yahoo (daily bars, downloaded), or a file's name", 2)
+    ask("  data", take_data, "ecb")
+    say("Leave the dates empty to trade on every bar.", 2)
+    draft.ask_settings("", General, "from", "to")
+
+
+def _ask_signals(draft: Draft) -> None:
+    def take_kind(text: str) -> str:
+        if ":" not in text and len(text.replace(",", " ").split()) > 1:
+            raise WizardError("Give one signal at a time. You will be asked for the next.")
+        return text and _kind("signals", text)
+
+    say(
+        "Each signal scores every bar from -100 to 100, and the vote is the mean of weight times score. "
+        f"Choose from {', '.join(registered('signals'))}; or give file.py:Class. Type ? to see each.",
+        2,
+    )
+    while True:
+        first = not draft.table["signals"]
+        question = "  First signal" if first else "\n  Another signal (Enter: no more)"
+        kind = ask(question, take_kind, "ma" if first else "", partial(_describe, "signals"))
+        if not kind:
+            return
+        _add_signal(draft, kind)
+
+
+def _add_signal(draft: Draft, kind: str) -> None:
+    section = f"signals.{free_name(kind, draft.table['signals'])}"
+    settings = find_plugin("signals", kind, Plugin).Settings
+    if not _choose(draft, "signals", section, kind):
+        return
+    draft.ask_settings(section, Seat, "weight")
+    declarations = {declared.name: declared for declared in settings.declarations()}
+
+    def list_settings() -> None:
+        for name, declared in declarations.items():
+            say(f"{f'{name} = {draft.shown(section, declared)}':<24} {declared.help}", 4, 25)
+
+    def take_setting(text: str) -> bool:
+        if not text:
+            return False
+        name, _, value = (part.strip() for part in text.partition("="))
+        if (declared := declarations.get(name.lower())) is None:
+            raise WizardError(f"{kind} has no setting '{name}'. {suggest(name.lower(), declarations)}")
+        if value:
+            draft.change({f"{section}.{declared.name}": typed_value(value, declared)})
+        else:
+            draft.ask_setting(section, declared)
+        return True
+
+    if declarations and confirm(f"  Change the settings of {kind}?"):
+        list_settings()
+        while ask("  Change name=value (Enter: no more)", take_setting, help=list_settings):
+            pass
+
+
+def _ask_orders(draft: Draft) -> None:
+    draft.ask_settings("orders", Orders, "threshold_open", "threshold_close")
+
+    def take_unit(text: str) -> None:
+        draft.change({"orders.unit": text, **(_ATR_LEVELS if text.lower() == "atr" else {})})
+
+    say("Give distances in pips, or in atr: multiples of the average true range", 2)
+    ask("  unit", take_unit, "pips")
+    draft.ask_settings("orders", Orders, "price_level")
+    if draft.preview({}).orders.price_level:
+        draft.ask_settings("orders", Orders, "expiration", "expiration_unit")
+    draft.ask_settings("orders", Orders, "stop_level", "take_level")
+
+
+def _ask_rule(group: Group, default: str, draft: Draft) -> None:
+    _describe(group)
+    kind = ""
+    while not (kind and _choose(draft, group, group, kind)):
+        kind = ask(f"  {group.capitalize()} rule", partial(_kind, group), default, partial(_describe, group))
+    settings = find_plugin(group, kind, Plugin).Settings
+    for declared in settings.declarations():
+        if declared.name not in draft.table[group]:
+            draft.ask_setting(group, declared)
+
+
+def _ask_account(draft: Draft) -> None:
+    def take_currency(text: str) -> None:
+        if not is_currency(text.upper()):
+            raise WizardError(f"'{text}' is not a currency's code, such as USD or EUR.")
+        draft.change({"account.currency": text})
+
+    ask("  The account's currency", take_currency, Account().currency)
+    draft.ask_settings("account", Account, "deposit", "leverage")
+
+
+def _choose(draft: Draft, group: Group, section: str, kind: str) -> bool:
+    """Put a plug-in into the draft, asking for the settings that have no default. False if it won't go."""
+    settings = find_plugin(group, kind, Plugin).Settings
+    changes: dict[str, Any] = {f"{section}.kind": kind}
+    for declared, field in zip(settings.declarations(), settings.model_fields.values(), strict=True):
+        if field.is_required():
+            say(declared.help, 2)
+            value = ask(f"  {declared.name} (Enter: go back)", partial(_value_or_none, declared))
+            if value is None:
+                return False
+            changes[f"{section}.{declared.name}"] = value
+    try:
+        draft.change(changes)
+    except WizardError as error:
+        say(str(error), 2)
+        return False
+    return True
+
+
+def _value_or_none(declared: Declaration, text: str) -> Any:
+    return typed_value(text, declared) if text else None
+
+
+def _kind(group: Group, text: str) -> str:
+    kind = unquoted(text) if ":" in text or text.endswith(".py") else text.lower()
+    find_plugin(group, kind, Plugin)
+    return kind
+
+
+def _describe(group: Group) -> None:
+    for name, point in registered(group).items():
+        summary = (getdoc(point.load()) or "").partition("\n")[0]
+        say(f"{name:<18} {summary}", 4, 19)
