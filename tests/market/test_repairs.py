@@ -45,6 +45,11 @@ def test_sound_bars_come_through_untouched(seed, count):
         assert loaded.repairs == ()
 
 
+def test_back_filled_history_is_not_taken_for_yahoos():
+    old = as_yahoo(days(60, "1975-01-06"))
+    same(load(old), old)
+
+
 def test_small_bodies_alone_are_no_leak():
     pegged = days(200, step=0.00002)
     pegged = pegged.assign(high=pegged.high + 0.004, low=pegged.low - 0.004).round(5)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from btwizard.arrays import Floats
+from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError
 from btwizard.market.quotes import Quotes, counted, stamp_text
 
@@ -49,7 +49,9 @@ def put_in_order(quotes: Quotes) -> Quotes:
         return quotes
     if (steps < 0).any():
         note = "order: newest first" if (steps <= 0).all() else "order: mixed"
-        quotes = quotes.select(np.argsort(quotes.moments, kind="stable"))
+        order = np.argsort(quotes.moments, kind="stable")
+        _refuse_misdated(quotes, order, steps)
+        quotes = quotes.select(order)
         quotes = replace(quotes, notes=(*quotes.notes, note))
     repeats = np.append(False, quotes.moments[1:] == quotes.moments[:-1])
     differs = repeats & np.append(False, np.diff(quotes.prices).any(axis=0))
@@ -64,6 +66,18 @@ def put_in_order(quotes: Quotes) -> Quotes:
             " Remove the wrong row. If the rows are ticks, export bars.",
         )
     return quotes.without(repeats, "row", "repeating the one before")
+
+
+def _refuse_misdated(quotes: Quotes, order: Ints, steps: Ints) -> None:
+    """Prices that run on smoothly as written, and leap about once sorted, have wrong dates."""
+    as_written, in_order = (np.abs(np.diff(close)).sum() for close in (quotes.close, quotes.close[order]))
+    if len(quotes) >= 30 and in_order > 1.5 * as_written:
+        row = int(np.argmax(np.sign(steps) == -np.sign(np.median(steps)))) + 1
+        raise quotes.fault(
+            row,
+            f"{stamp_text(quotes.clock[row])} follows {stamp_text(quotes.clock[row - 1])}, though the prices"
+            " run on. A spreadsheet may have swapped day and month in some dates. Export the file again.",
+        )
 
 
 def fit_ranges(quotes: Quotes) -> Quotes:

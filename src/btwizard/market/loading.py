@@ -34,6 +34,9 @@ from btwizard.plugins import find_plugin, registered
 if TYPE_CHECKING:
     import pandas as pd
 
+# Before the euro, vendors back-fill with a few quotes a day, whose closes can look like Yahoo's by chance.
+_BACK_FILL_ENDS = np.datetime64("1999-01-01")
+
 
 def load_bars(
     data: "str | Path | pd.DataFrame | Bars",
@@ -111,7 +114,11 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     quotes = closes_if_no_more(put_in_order(quotes))
     period = find_period(quotes.moments)
     may_leak = period == DAY and not quotes.close_only
-    if may_leak and not quotes.from_yahoo and leaking_rows(quotes.prices).any():
+    if (
+        may_leak
+        and not quotes.from_yahoo
+        and leaking_rows(quotes.prices[:, quotes.clock >= _BACK_FILL_ENDS]).any()
+    ):
         quotes = replace(quotes, from_yahoo=True)
     if quotes.from_yahoo and currencies:
         if period > DAY:

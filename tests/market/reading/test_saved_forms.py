@@ -140,6 +140,14 @@ def test_a_bad_row_is_refused_by_its_line(tmp_path, row, cause, line):
         load(save(tmp_path, "\n".join(rows)))
 
 
+def test_dates_that_a_spreadsheet_half_swapped_are_refused_and_a_shuffle_is_not(tmp_path):
+    bars = days(250)
+    swapped = [f"{day:%Y-%d-%m}" if day.day <= 12 else f"{day:%Y-%m-%d}" for day in bars.index]
+    with pytest.raises(WizardError, match=r"line 11: 2023-01-13 follows 2023-12-01.*swapped day and month"):
+        load(save(tmp_path, bars.set_axis(swapped).to_csv()))
+    same(load(bars.sample(frac=1, random_state=0)), bars)
+
+
 def test_a_row_too_long_far_down_is_refused_by_its_line(tmp_path):
     with pytest.raises(WizardError, match="line 302: the row has 6 values"):
         load(save(tmp_path, days(300).to_csv() + "2024-06-03,1,1,1.2,1.0,1.1\n"))
