@@ -1,0 +1,56 @@
+"""Pieces of plotly figures, as plain values.
+
+A trace along the bars has no `x`. It holds a value a bar, or else the `rows` that its values belong to, and
+the page's script hands plotly only what is in view.
+"""
+
+import html
+from typing import Any
+
+import numpy as np
+
+Trace = dict[str, Any]
+
+BLUE, GREEN, RED, AMBER, GREY, INK = "#1f5fbf", "#178257", "#c8372d", "#c27c0e", "#8b94a3", "#1c2430"
+SERIES = (BLUE, AMBER, "#8e4fb5", "#0f93a3", "#c2508a", "#6b8e23", "#8a5a3c")
+
+
+def literal(text: object) -> str:
+    """Text that plotly shows as it is. It must still stay out of a `hovertemplate`."""
+    return html.escape(str(text), quote=False)
+
+
+def numbers(values: Any, decimals: int) -> list[Any]:
+    """Rounded, with None where undefined."""
+    rounded = np.round(np.asarray(values, float), decimals)
+    return list(np.where(np.isfinite(rounded), rounded.astype(object), None).tolist())
+
+
+def line(name: str, values: Any, colour: str, decimals: int = 2, width: float = 1.5, **rest: Any) -> Trace:
+    return {
+        "name": literal(name),
+        "mode": "lines",
+        "y": numbers(values, decimals),
+        "yhoverformat": f",.{decimals}f",
+        "line": {"color": colour, "width": width},
+        **rest,
+    }
+
+
+def series_colour(number: int) -> str:
+    return SERIES[number % len(SERIES)]
+
+
+def axis(title: str, **rest: Any) -> dict[str, Any]:
+    return {"title": {"text": literal(title)}, **rest}
+
+
+def level(value: float, colour: str = GREY, dash: str = "dot", on: str = "y") -> dict[str, Any]:
+    """A line across the whole chart."""
+    ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": on, "y0": value, "y1": value}
+    return {"type": "line", **ends, "line": {"color": colour, "width": 1, "dash": dash}}
+
+
+def evenly(count: int, most: int) -> Any:
+    """At most `most` of `count` rows, spread evenly."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

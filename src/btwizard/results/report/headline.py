@@ -1,0 +1,80 @@
+"""The top of a backtest's page: its main figures beside those of buy and hold."""
+
+from btwizard.results.doubts import sharpe_interval
+from btwizard.results.report.parts import Interval, Tile
+from btwizard.results.result import Result
+from btwizard.results.wording import counted, figure
+from btwizard.strategy.spec import StrategySpec
+from btwizard.trading.records import STOP_OUT
+from btwizard.trading.statistics import Statistics
+from btwizard.trading.tape import bars_per_year
+
+COSTS = ("spread", "swap", "commission", "slippage")
+
+
+def title_of(spec: StrategySpec) -> str:
+    return spec.name or " + ".join(voter.name for voter in spec.signals.active)
+
+
+def subtitle_of(result: Result) -> str:
+    data, account = result.data, result.spec.account
+    period = f"{data['from']} to {data['to']}".replace("T", " ")
+    return f"{data['symbol']} {data['timeframe']} · {period} · deposit {account.deposit:,.0f} {account.currency}"
+
+
+def costs_paid(statistics: Statistics) -> float:
+    return float(sum(getattr(statistics, f"{kind}_paid") for kind in COSTS))
+
+
+def tiles(own: Statistics, currency: str, other: Statistics | None = None, name: str = "") -> list[Tile]:
+    """`other`, called `name`, stands beside each figure."""
+    won = f"{own.win_percent:.1f}% won" if own.trades else ""
+    described = [
+        ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {own.return_percent:+,.1f}%"),
+        ("sharpe", "Sharpe ratio", ".2f", "", "a year, after costs"),
+        ("equity_drawdown_percent", "Deepest drawdown", ".2f", "%", "of equity"),
+        ("profit_factor", "Profit factor", ",.2f", "", "gains over losses"),
+        ("trades", "Trades", ",.0f", "", won),
+    ]
+    # One trade has no profit factor worth the name.
+    compared = described if other and other.trades > 1 else described[:3] if other else []
+    beside = {key: f"{name} {figure(getattr(other, key), form, unit)}" for key, _, form, unit, _ in compared}
+    return [
+        *(
+            Tile(
+                key,
+                label,
+                figure(getattr(own, key), form, unit),
+                remark,
+                beside.get(key, ""),
+                own.net_profit * (key == "net_profit"),
+            )
+            for key, label, form, unit, remark in described
+        ),
+        Tile(
+            "costs",
+            "Costs paid",
+            f"{costs_paid(own):,.2f}",
+            currency,
+            f"{name} {costs_paid(other):,.2f}" if other else "",
+        ),
+    ]
+
+
+def intervals(result: Result, held: Result) -> list[Interval]:
+    a_year = bars_per_year(held.bars.time, held.bars.period)
+    found = (
+        ("Strategy", result, result.doubts.sharpe_interval),
+        ("Buy and hold", held, sharpe_interval(held.returns, a_year)),
+    )
+    return [Interval(label, ends[0], own.statistics.sharpe, ends[1]) for label, own, ends in found if ends]
+
+
+def holding_terms(held: Result) -> str:
+    lots = held.spec.money.settings["lots"]
+    terms = f"Buy and hold is {lots:g} lots, the strategy's usual size, with the same costs."
+    if not held.ledger.trades:
+        return f"{terms} The deposit can't pay that position's margin."
+    if (trade := held.ledger.trades[0]).reason == STOP_OUT:
+        return f"{terms} The broker stopped it out after {counted(trade.exit_row - trade.entry_row, 'bar')}."
+    return terms

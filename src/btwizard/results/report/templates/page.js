@@ -1,0 +1,42 @@
+async function unpack(text) {
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length).map((_, place) => letters.charCodeAt(place));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function draw(block, traces, own) {
+  const layout = {
+    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#5d6776" },
+    margin: { l: 10, r: 10, t: 10, b: 10 },
+    // Under a finger, a drag must scroll the page.
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+    hoverlabel: { namelength: -1 },
+    ...structuredClone(own),
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", ...own.legend },
+  };
+  for (const name of ["xaxis", "yaxis", "yaxis2"]) {
+    layout[name] = { automargin: true, gridcolor: "#eef0f4", zerolinecolor: "#c9cfd8", ...layout[name] };
+  }
+  const config = { responsive: true, displayModeBar: false, showTips: false };
+  return Plotly.react(block.querySelector(".plot"), traces, layout, config);
+}
+
+const data = await unpack(document.getElementById("data").textContent);
+let prices;
+
+document.querySelectorAll(".block.listing").forEach((block, number) => {
+  startListing(block, data.listings[number], (span, details) => prices?.visit(span, details));
+});
+for (const [number, block] of document.querySelectorAll(".block.chart").entries()) {
+  const chart = data.charts[number];
+  if (chart.view) {
+    const timeline = new Timeline(block, chart, data.times, draw);
+    await timeline.start();
+    if (chart.layout.xaxis?.rangebreaks) prices = timeline;
+  } else {
+    await draw(block, chart.traces, chart.layout);
+  }
+  // Let the browser paint and answer between charts.
+  await new Promise((resume) => setTimeout(resume));
+}
+document.body.dataset.drawn = "all";
