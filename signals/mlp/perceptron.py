@@ -23,6 +23,10 @@ from .penalty import Penalty
 if TYPE_CHECKING:
     from .signal import MlpSettings
 
+# Once a penalty has shrunk a unit's weights, nothing holds its bias. Left to wander through a long spell
+# with no edge, the biases switch every unit off for good. So they leak back at this share of the rate.
+BIAS_LEAK = 0.2
+
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": jax.nn.relu,
     "leaky_relu": jax.nn.leaky_relu,
@@ -91,21 +95,25 @@ class Perceptron(Forecaster):
         error = loss(outputs, labels).mean()
         if not self.uniform_gradient:
             return error + self.penalty(_matrices(weights), lasso=False)
-        # The article's rule: MSE plus penalty, times the output activation's slope, joins each output's gradient.
+        # The article's rule: MSE plus penalty joins each output's gradient, times the slope of its output
+        # activation. Its regressor's is the soft-sign, without which this push would run away.
         predictions = loss.predictions(outputs)
         mse = jnp.mean((predictions - loss.targets(labels)) ** 2, -1, keepdims=True)
-        slopes = predictions * (1 - predictions) if loss.classifies else 1
+        slopes = predictions * (1 - predictions) if loss.classifies else (1 + jnp.abs(outputs)) ** -2
         push = lax.stop_gradient((mse + self.penalty(_matrices(weights))) * slopes)
         return error + (push * outputs).sum(-1).mean()
 
     def descend(self, training: Training, windows: Array, labels: Array, key: Array) -> Training:
         gradient = jax.grad(self.objective)(training.weights, windows, labels, key)
         training, rates = self.schedule.optimiser.step(training, gradient)
-        if self.uniform_gradient or not self.penalty.is_lasso:
+        if self.uniform_gradient or not self.penalty.applies:
             return training
-        return training._replace(
-            weights=self.penalty.shrink(training.weights, rates * in_matrices(self.shapes()))
-        )
+        penalised = in_matrices(self.shapes())
+        leak = BIAS_LEAK * self.schedule.optimiser.rate * (self.penalty.l1 + self.penalty.l2 > 0)
+        weights = training.weights * (1 - leak * (1 - penalised))
+        if self.penalty.is_lasso:
+            weights = self.penalty.shrink(weights, rates * penalised)
+        return training._replace(weights=weights)
 
     def learn(self, training: Training, tape: Tape, key: Array) -> Training:
         if self.patience is None:

@@ -52,7 +52,7 @@ class MlpSettings(ChangeSettings):
     layers: tuple[Annotated[int, Field(ge=1, le=4_096)], ...] = setting(
         (32,), "The width of each hidden layer", max_length=16
     )
-    activation: Activation = setting("relu", "The hidden layers' activation")
+    activation: Activation = setting("leaky_relu", "The hidden layers' activation")
     loss: Literal["mse", "mae", "huber", "binary_cross_entropy", "categorical_cross_entropy"] = setting(
         "mse", "The error to lower; a cross-entropy makes the net a classifier of down, flat and up"
     )
@@ -61,19 +61,21 @@ class MlpSettings(ChangeSettings):
         0.002, "The size of a gradient step", gt=0, le=10, search=(0.001, 0.005, 0.001)
     )
     regulariser: Literal["none", "l1", "l2", "elastic_net", "dropout", "early_stopping"] = setting(
-        "elastic_net", "What holds the net back from fitting noise"
+        "l2", "What holds the net back from fitting noise"
     )
     strength: float = setting(
-        0.008,
+        0.0005,
         "The weight of the l1, l2 or elastic_net penalty",
         ge=0,
         le=100,
-        search=(0, 0.01, 0.002),
+        search=(0, 0.002, 0.0005),
         alias="lambda",
     )
     alpha: float = setting(0.5, "For elastic_net: the share of the L1 penalty", ge=0, le=1)
     l1_norm: Norm = setting("entrywise", "The matrix norm of the L1 penalty")
-    l2_norm: Norm = setting("frobenius", "The matrix norm of the L2 penalty")
+    # Squared, the entrywise norm drops idle inputs as the Lasso does. But its pull fades near zero, so
+    # unlike the Lasso it can't zero the whole net for good in a long spell with no edge.
+    l2_norm: Norm = setting("entrywise", "The matrix norm of the L2 penalty")
     penalty_gradient: Literal["exact", "uniform"] = setting(
         "exact", "The penalty's own gradient, or the article's: one number added to every output's gradient"
     )

@@ -15,7 +15,15 @@ if TYPE_CHECKING:
 
 class TransformerSettings(ChangeSettings):
     presets: ClassVar = {
-        "article": {"form": "pooled", "window": 4, "stacks": 1, "heads": 1, "width": 4, "hidden": 8}
+        "article": {
+            "form": "pooled",
+            "window": 4,
+            "stacks": 1,
+            "heads": 1,
+            "width": 4,
+            "hidden": 8,
+            "weight_decay": 0,
+        }
     }
 
     preset: Literal["article"] | None = setting(

@@ -26,7 +26,7 @@ class ChangeSettings(LearnerSettings, PresetSettings):
     epochs: int = setting(1, "Gradient steps on each bar's batch", ge=1, le=1_000)
     batch: int = setting(16, "Examples in a bar's batch: the newest, and the rest replayed", ge=1, le=4_096)
     replay: int = setting(
-        1_000, "Past examples kept for replay; 1 trains on the newest alone", ge=1, le=1_000_000
+        900, "Past examples kept for replay; 1 trains on the newest alone", ge=1, le=1_000_000
     )
     averaging: int = setting(
         70, "Forecast with the mean weights of about this many bars; 1: the latest", ge=1, le=100_000
@@ -53,6 +53,8 @@ class ChangeSettings(LearnerSettings, PresetSettings):
 
 
 class ChangeLearner(Learner):
+    """A learner whose one input is the change of the close."""
+
     def start(self) -> None:
         super().start()
         self._close = np.nan

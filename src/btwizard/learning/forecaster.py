@@ -120,7 +120,9 @@ class Forecaster(Model):
         ready = learning & moving & (tape.stored(plan.window) > 0)
         training, averaged = lax.cond(ready, train, lambda *kept: kept, state.training, state.averaged)
         (outputs,), seen = self.forward(unflatten(averaged, self.shapes()), window[None])
-        forecast = jnp.where(moving, plan.loss.forecast(outputs), 0)
+        # Flat prices give nothing to go on, and nor do weights that are still random.
+        outputs = jnp.where(moving & (training.steps > 0), outputs, 0)
+        forecast = plan.loss.forecast(outputs)
         forecast_size, net = net_score(state.forecast_size, forecast)
         sound = jnp.abs(outputs).max() < RUNAWAY_OUTPUT
         answers = {

@@ -51,12 +51,14 @@ def plant(
     count: int = 5_000,
     lag: int | None = None,
     strength: float | None = None,
+    quiet: int = 0,
     price: float = 1.1,
     volatility: float = 0.005,
 ) -> Planted:
     """Daily closes with an edge of `strength` times the move `lag` bars back.
 
     `product` takes the sign of that move times the one before it, and `flip` changes sign half-way.
+    The first `quiet` bars have no edge.
     """
     if kind not in KINDS:
         raise WizardError(f"Unknown planted series '{kind}'. {suggest(kind, KINDS)}")
@@ -64,7 +66,7 @@ def plant(
     lag, strength = lag or usual_lag, usual_strength if strength is None else strength
     moves = np.random.default_rng([seed, KINDS.index(kind)]).standard_normal(count)
     edge = np.zeros(count)
-    for bar in range(lag + 1, count):
+    for bar in range(max(lag + 1, quiet), count):
         cause = np.sign(moves[bar - lag] * moves[bar - lag - 1]) if kind == "product" else moves[bar - lag]
         edge[bar] = strength * (-cause if kind == "flip" and bar >= count // 2 else cause)
         moves[bar] += edge[bar]

@@ -30,8 +30,8 @@ class Member:
 
     def __init__(self, model: Model, random: np.random.Generator) -> None:
         _refuse_forked()
-        self._model = model
         with jax.enable_x64(False):
+            self._model = jax.device_put(model, jax.devices("cpu")[0])
             self._state = _on_processor(model.init(random))
 
     def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:

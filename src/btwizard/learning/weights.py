@@ -22,7 +22,7 @@ def unflatten(vector: Array, shapes: Shapes) -> Weights:
 
 
 def in_matrices(shapes: Shapes) -> Any:
-    """A vector that is 1 at the entries of matrices and 0 at biases, which no penalty touches."""
+    """A vector that is 1 at the entries of matrices and 0 at biases."""
     return flatten({name: np.full(shape, len(shape) > 1) for name, shape in shapes.items()})
 
 
