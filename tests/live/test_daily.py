@@ -159,9 +159,7 @@ def test_a_guessed_path_is_pointed_out_until_the_real_position_and_balance_are_g
     ask(BUY)
     guessed = ask(BUY, WILD, QUIET)
     assert guessed.guessed
-    assert "The position depends on a guess at the path inside the bar of 2024-01-03" in " ".join(
-        guessed.notes
-    )
+    assert "The position depends on a guessed path inside the bar of 2024-01-03" in " ".join(guessed.notes)
     assert not ask(BUY, WILD, QUIET, position="flat", balance=10_080).guessed
     assert not ask(BUY, WILD, QUIET, QUIET).guessed
 

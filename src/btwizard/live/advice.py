@@ -1,9 +1,10 @@
 """What to do before the next bar opens, and why."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from btwizard.live.wording import describe
 from btwizard.market.instrument import Instrument
 from btwizard.signal.contract import Side
 from btwizard.signal.vote import Votes, term
@@ -85,6 +86,8 @@ def parts_of(votes: Votes) -> tuple[Part, ...]:
 
 @dataclass(frozen=True)
 class Advice:
+    """What `next_orders` gives. Print it to see what the command shows."""
+
     symbol: str
     time: str
     """The last closed bar."""
@@ -106,7 +109,13 @@ class Advice:
     guessed: bool
     """Whether the position or the balance rests on a guess at the path inside a bar."""
     notes: tuple[str, ...]
+    instrument: Instrument = field(repr=False)
+
+    def __str__(self) -> str:
+        return describe(self)
 
     def to_table(self) -> dict[str, Any]:
         """Plain values, fit for JSON."""
-        return {**asdict(self), "signals": [part._asdict() for part in self.signals]}
+        table = {**asdict(self), "signals": [part._asdict() for part in self.signals]}
+        del table["instrument"]
+        return table

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from btwizard.market.loading import load_bars
 from btwizard.plugins import kind_name
 from btwizard.signal.panel import Panel
 from btwizard.storage import check_writable
+from btwizard.strategy.assembly import Options, Strategy, assemble
 from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.cues import cue_of
 from btwizard.trading.trader import view_of
@@ -23,19 +25,20 @@ _LONG_WEEKEND = 4 * DAY
 
 
 def next_orders(
-    spec: StrategySpec,
+    strategy: Strategy,
     state: Path | str,
     *,
     balance: float | None = None,
     position: Given = None,
     pending: Given = None,
     freeze: bool = False,
+    **options: Unpack[Options],
 ) -> Advice:
     """Bring the `state` file up to the last closed bar, and give the orders for the next.
 
     `balance`, `position` and `pending` are the real ones, where they may differ from the strategy's record.
     """
-    path, real = Path(state), Real.of(balance, position, pending)
+    spec, path, real = assemble(strategy, **options), Path(state), Real.of(balance, position, pending)
     check_writable(path)
     if kind_name("wrappers", spec.wrapper) != "wizard":
         raise WizardError("`next` follows the standard rules, so it can't speak for a wrapper of your own.")
@@ -134,6 +137,7 @@ class _Day:
             events=events,
             guessed=bool(desk.doubts),
             notes=(*notes, *self._notes(real)),
+            instrument=spec.instrument,
         )
         last_bar, closing = bars.select(slice(row, None)), desk.snapshot()
         state = DailyState(
@@ -166,7 +170,7 @@ class _Day:
                 "If not, give the real position and pending order."
             )
         for subject, label in self._desk.doubts.items():
-            yield f"The {subject} depends on a guess at the path inside the bar of {label}. Give the real one."
+            yield f"The {subject} depends on a guessed path inside the bar of {label}. Give the real one."
         if self._desk.too_small:
             yield "The vote calls for an entry, but the money rule's size is below the smallest order."
 

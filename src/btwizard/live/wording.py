@@ -1,9 +1,12 @@
 """Advice as text, in a trader's words."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-from btwizard.live.advice import Advice, Instruction
-from btwizard.market.instrument import Instrument
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from btwizard.live.advice import Advice, Instruction
 
 _REASONS = {
     "expired": "it has expired",
@@ -12,13 +15,13 @@ _REASONS = {
 }
 
 
-def describe(advice: Advice, instrument: Instrument) -> str:
-    return "\n".join(_Wording(advice, instrument).lines())
+def describe(advice: Advice) -> str:
+    return "\n".join(_Wording(advice).lines())
 
 
 class _Wording:
-    def __init__(self, advice: Advice, instrument: Instrument) -> None:
-        self._advice, self._instrument = advice, instrument
+    def __init__(self, advice: Advice) -> None:
+        self._advice, self._instrument = advice, advice.instrument
 
     def lines(self) -> Iterator[str]:
         advice = self._advice

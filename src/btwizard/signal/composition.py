@@ -140,7 +140,7 @@ def compose(*kinds: str | type | Mapping[str, Any], **named: str | type | Mappin
 def free_name(kind: str | type, taken: Mapping[str, Any]) -> str:
     """The name of a signal that was given none: its kind, numbered from 2 when that is taken."""
     stem = kind.__name__ if isinstance(kind, type) else Path(kind.rpartition(":")[2]).name
-    stem = stem if isinstance(kind, type) or ":" in kind else stem.lower()
+    stem = (stem if isinstance(kind, type) or ":" in kind else stem.lower()).replace(".", "_")
     return next(
         name for count in range(1, len(taken) + 2) if (name := stem + str(count) * (count > 1)) not in taken
     )
