@@ -44,7 +44,7 @@ def closes_if_no_more(quotes: Quotes) -> Quotes:
 
 def put_in_order(quotes: Quotes) -> Quotes:
     """Oldest first, and each stamp once."""
-    steps = np.diff(quotes.moments.view(np.int64))
+    steps = np.diff(quotes.moments).astype(np.int64)
     if (steps > 0).all():
         return quotes
     if (steps < 0).any():

@@ -187,7 +187,7 @@ def frame_table(frame: Any, source: str) -> Table:
         raise WizardError(f"{source}: expected a pandas DataFrame, not {type(frame).__name__}.")
     if frame.empty:
         raise WizardError(f"{source}: the frame has no rows.")
-    _check_size(*frame.shape, source)
+    _check_size(len(frame), len(frame.columns), source)
     levels = [list(map(str, frame.columns.get_level_values(level))) for level in range(frame.columns.nlevels)]
     levels.sort(key=lambda names: -len({role_of(name)[0] for name in names}))
     index = frame.index.to_frame(index=False)
