@@ -68,12 +68,12 @@ class Decoder(Forecaster):
         return tokens @ weights["head"] + weights["head_bias"], attentions
 
     def _stack(self, weights: Weights, tokens: Array, first: int) -> tuple[Array, Array]:
-        normal = jax.nn.standardize(tokens, algorithm="stable")
+        normal = jax.nn.standardize(tokens)
         queries = normal[:, first:] @ weights["query"]
         keys, values = normal @ weights["key"], normal @ weights["value"]
         mixed, attention = attend(queries, keys, values, self.heads, pooled=False)
         tokens = tokens[:, first:] + mixed @ weights["mix"]
-        hidden = _widened(weights, jax.nn.standardize(tokens, algorithm="stable"))
+        hidden = _widened(weights, jax.nn.standardize(tokens))
         return tokens + hidden @ weights["narrow"], attention
 
     def _pooled_stack(self, weights: Weights, tokens: Array) -> tuple[Array, Array]:

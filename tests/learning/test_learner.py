@@ -2,8 +2,10 @@
 
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -89,6 +91,21 @@ def test_a_restored_learner_gives_the_last_answers_before_any_new_bar():
     saved.score_history(ONES.select(slice(7)))
     restored.restore(saved.state())
     assert restored.short_condition() == 7
+
+
+def test_a_learner_can_be_sent_to_another_process():
+    signal = Adder()
+    signal.score_history(ONES)
+    assert_same_scores(pickle.loads(pickle.dumps(signal)).score_history(ONES), signal.score_history(ONES))
+
+
+def test_options_that_the_compiler_refuses_are_dropped():
+    class Picky(Sum):
+        compiler_options: ClassVar = {"xla_no_such_option": True}
+
+    signal = Adder()
+    signal.model = Picky
+    assert_same_scores(signal.score_history(ONES), Adder().score_history(ONES))
 
 
 def test_a_state_is_a_copy_that_later_bars_leave_alone():

@@ -1,7 +1,8 @@
 """The pure part of a learner. Importing this loads JAX."""
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import equinox as eqx
 import numpy as np
@@ -14,6 +15,9 @@ class Model(eqx.Module):
     Mark the fields that shape the computation as `eqx.field(static=True)`. The others, such as a
     learning rate, are passed at run time, so a search over them compiles once.
     """
+
+    compiler_options: ClassVar[Mapping[str, Any]] = {}
+    """XLA options that make this model faster. They are dropped if the installed XLA refuses them."""
 
     @abstractmethod
     def init(self, random: np.random.Generator) -> Any:

@@ -70,7 +70,7 @@ def plant(
         cause = np.sign(moves[bar - lag] * moves[bar - lag - 1]) if kind == "product" else moves[bar - lag]
         edge[bar] = strength * (-cause if kind == "flip" and bar >= count // 2 else cause)
         moves[bar] += edge[bar]
-    days = np.busday_offset("2000-01-03", np.arange(count))
+    days = np.busday_offset(np.datetime64("2000-01-03"), np.arange(count))
     return Planted(Bars.of("EURUSD", days, price * np.exp(volatility * moves.cumsum())), edge, moves)
 
 

@@ -31,14 +31,16 @@ class Member:
     def __init__(self, model: Model, random: np.random.Generator) -> None:
         _refuse_forked()
         with jax.enable_x64(False):
-            self._model = jax.device_put(model, jax.devices("cpu")[0])
+            self._model, self._structure = jax.tree.flatten(_on_processor(model))
             self._state = _on_processor(model.init(random))
 
     def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:
         """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
         _refuse_forked()
         with jax.enable_x64(False):
-            self._state, answers = _compiled_loop()(self._model, self._state, inputs, count, learning)
+            self._state, answers = _compiled_loop(self._structure)(
+                self._model, self._state, inputs, count, learning
+            )
         return dict(answers)
 
     def read(self, reader: Callable[[Any], Array]) -> Any:
@@ -77,25 +79,36 @@ def _loop(
 
 
 @cache
-def _compiled_loop() -> Any:
-    options: dict[str, Any] = ONE_THREAD
+def _compiled_loop(structure: Any) -> Any:
+    """The loop for every model of one structure. It takes their leaves, which are quicker to pass."""
+
+    def run(leaves: list[Array], state: Any, *rest: Any) -> tuple[Any, dict[str, Array]]:
+        return _loop(jax.tree.unflatten(structure, leaves), state, *rest)
+
+    kind, _ = structure.node_data()
+    return jax.jit(run, donate_argnums=1, compiler_options=_usable_options(kind))
+
+
+@cache
+def _usable_options(kind: type[Model]) -> dict[str, Any]:
+    options = {**ONE_THREAD, **kind.compiler_options}
     try:
-        jax.jit(lambda: 0).lower().compile(options)
+        jax.jit(lambda value: lax.optimization_barrier(value + 1) * 2).lower(1.0).compile(options)
     except jax.errors.JaxRuntimeError:
         # XLA renames its options between releases. Without them the loop is only slower.
-        options = {}
-    return jax.jit(_loop, donate_argnames="state", compiler_options=options)
+        return {}
+    return options
 
 
-def _on_processor(state: Any) -> Any:
+def _on_processor(tree: Any) -> Any:
     # Fresh copies, since the loop overwrites its state in place. These nets are too small to gain from a GPU.
-    return jax.device_put(jax.tree.map(np.array, state), jax.devices("cpu")[0])
+    return jax.device_put(jax.tree.map(np.array, tree), jax.devices("cpu")[0])
 
 
 @cache
 def _first_process() -> int:
     """Set JAX up, once, and return the process that did so."""
-    if jax.config.jax_compilation_cache_dir is None:
+    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
         # JAX keys each entry on the program itself, its own version and the processor: none can be stale.
         compilation_cache.set_cache_dir(str(cache_folder("jax")))
         compilation_cache.reset_cache()
