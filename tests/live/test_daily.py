@@ -134,6 +134,12 @@ def test_the_data_need_hold_only_the_new_bars(ask):
     assert ask(data=candles(BUY, DIP).select(slice(2, None))).position.price == 1.0981
 
 
+def test_new_bars_that_may_leave_one_out_are_pointed_out(ask):
+    ask(BUY)
+    advice = ask(data=candles(BUY, DIP, QUIET).select(slice(3, None)))
+    assert "begins at 2024-01-04, later than expected" in advice.notes[0]
+
+
 def test_a_file_of_one_new_close_opens_at_the_close_before(ask):
     def closes(start, *values):
         days = np.busday_offset(start, np.arange(len(values)))
@@ -175,6 +181,13 @@ def test_the_real_position_replaces_the_records_and_is_remembered(ask):
     assert ask(BUY, BUY).orders == real.orders
     # Bought back at the ask of 1.1001: 49 pips on 0.3 lots.
     assert ask(BUY, BUY, QUIET).balance == 10_147
+
+
+def test_a_corrected_position_casts_doubt_on_the_balance_until_that_is_given(ask):
+    ask(BUY)
+    ask(BUY, DIP, position="flat")
+    assert "corrected on 2024-01-03, so the balance may be off" in ask(BUY, DIP, QUIET).notes[0]
+    assert ask(BUY, DIP, QUIET, balance=9_990).notes == ()
 
 
 def test_a_real_pending_order_replaces_a_position_and_keeps_its_age(ask):

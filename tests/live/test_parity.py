@@ -12,7 +12,7 @@ from btwizard.market.loading import load_bars
 from btwizard.signal.panel import Panel
 from btwizard.signal.trial import random_walk
 from btwizard.strategy.spec import StrategySpec
-from tests.signal.small_learners import SMALL
+from tests.signal.learners import LEARNERS
 from tests.signal.toys import Banker, Coin
 
 
@@ -57,7 +57,7 @@ def assert_same_orders(table, bars, days, state):
 
 def test_a_year_with_a_learner_limit_orders_and_a_trailing_stop(tmp_path):
     table = {
-        "signals": {"mlp": SMALL["mlp"], "ma": {"period": 3, "timeframe": "W1", "weight": 0.2}},
+        "signals": {"mlp": LEARNERS["mlp"], "ma": {"period": 3, "timeframe": "W1", "weight": 0.2}},
         "orders": {
             "threshold_open": 5,
             "unit": "atr",

@@ -5,7 +5,7 @@ from btwizard.errors import WizardError
 from btwizard.plugins import registered
 from btwizard.signal.check import check_signal
 from btwizard.signal.contract import Proposal, Scores
-from tests.signal.small_learners import SMALL
+from tests.signal.learners import LEARNERS
 from tests.signal.toys import Banker, Coin, Echo, KeptTally, Quiet, Tally, walk
 
 
@@ -72,7 +72,7 @@ def broken_promises(report):
 
 @pytest.mark.parametrize("kind", registered("signals"))
 def test_every_registered_signal_keeps_every_promise(kind, tmp_path):
-    settings = SMALL.get(kind, {"bad_days": 2} if kind == "itf" else {})
+    settings = LEARNERS.get(kind, {"bad_days": 2} if kind == "itf" else {})
     if kind == "file":
         settings = {"path": tmp_path / "votes.csv"}
         settings["path"].write_text("time,long,short\n2024-06-03,80,0\n2024-09-02,0,60\n")

@@ -76,15 +76,19 @@ class _Day:
     """One run of `next`. It begins at the bar that was the last in the run before."""
 
     def __init__(self, spec: StrategySpec, bars: Bars, saved: DailyState | None) -> None:
-        self._spec, self._saved = spec, saved
+        self._spec, self._saved, self._after_gap = spec, saved, False
         self._units = {"account.currency": spec.account.currency, "instrument.digits": spec.instrument.digits}
         self._panel = Panel(spec.signals, spec.context, spec.data, spec.read)
         if saved is None:
             self._first_row = self._start = _first_row(spec, bars)
         else:
-            saved.signals.require_same_signals(self._panel.panelists, spec.symbol, spec.seed)
-            saved.require_same_units(self._units)
-            bars, self._first_row, self._start = saved.continued(bars), saved.first_row, saved.last_row
+            self._after_gap = saved.leaves_gap_before(bars)
+            try:
+                saved.signals.require_same_signals(self._panel.panelists, spec.symbol, spec.seed)
+                saved.require_same_units(self._units)
+                bars, self._first_row, self._start = saved.continued(bars), saved.first_row, saved.last_row
+            except WizardError as error:
+                raise WizardError(f"{error} To start afresh, delete it or give another --state.") from None
         self._bars, self._last = bars, len(bars) - 1
         self._revised = saved is not None and saved.was_revised(bars)
         self._desk = Desk(spec, bars, self._first_row)
@@ -156,6 +160,8 @@ class _Day:
         remarks, first_unasked = {}, self._start + bool(self._told(self._start))
         if self._revised:
             remarks["revised"] = self._bars.labels()[self._start]
+        if self._after_gap:
+            remarks["gap"] = self._bars.labels()[self._start + 1]
         if first_unasked < self._last:
             remarks["assumed"] = self._bars.labels()[first_unasked]
         return remarks
@@ -164,6 +170,8 @@ class _Day:
         remarks = self._remarks()
         if label := remarks.get("revised"):
             yield f"The bar of {label} had changed since the run before, and was taken in again."
+        if label := remarks.get("gap"):
+            yield f"The data begins at {label}, later than expected. Any bars before it were never seen."
         if (label := remarks.get("assumed")) and not real.settles_position:
             yield (
                 f"The record assumes that every order from {label} on was sent. "
@@ -171,6 +179,8 @@ class _Day:
             )
         for subject, label in self._desk.doubts.items():
             yield f"The {subject} depends on a guessed path inside the bar of {label}. Give the real one."
+        if label := self._desk.strayed:
+            yield f"The position was corrected on {label}, so the balance may be off too. Give the real one."
         if self._desk.too_small:
             yield "The vote calls for an entry, but the money rule's size is below the smallest order."
 

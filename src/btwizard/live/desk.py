@@ -34,6 +34,8 @@ class Desk:
         self.book = Book(self._tape.terms, Ledger(spec.account.deposit), self._period(first_row))
         self.doubts: dict[str, str] = {}
         """For "position" and "balance": the first bar whose guessed path they depend on."""
+        self.strayed: str | None = None
+        """The first bar since the last real balance on which the real position was not the record's."""
 
     def trade(self, row: int) -> None:
         book, period = self.book, self._period(row)
@@ -56,9 +58,12 @@ class Desk:
                     break
 
     def correct(self, real: Real) -> None:
-        book = self.book
+        book, own = self.book, self.book.position
         real.write_into(book, self._trader.plan, self._expected)
+        if book.position.side != own.side:
+            self.strayed = self.strayed or self._labels[self._first_row + book.ledger.row]
         if real.balance is not None:
+            self.strayed = None
             self.doubts.pop("balance", None)
         if real.settles_position:
             self.doubts.pop("position", None)
@@ -119,13 +124,14 @@ class Desk:
             "position": asdict(self.book.position),
             "tickets": [asdict(ticket) for ticket in self.book.tickets],
             "doubts": copy(self.doubts),
+            "strayed": self.strayed,
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self.book.ledger.balance, self.book.ledger.losses = snapshot["balance"], snapshot["losses"]
         self.book.position = Position(**snapshot["position"])
         self.book.tickets = [Ticket(**ticket) for ticket in snapshot["tickets"]]
-        self.doubts = copy(snapshot["doubts"])
+        self.doubts, self.strayed = copy(snapshot["doubts"]), snapshot["strayed"]
 
     def _period(self, row: int) -> Period:
         return Period(*self._tape.periods[row - self._first_row].tolist())

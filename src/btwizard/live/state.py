@@ -16,6 +16,7 @@ from btwizard.market.bars import Bars
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
 from btwizard.signal.feed import end_to_end
+from btwizard.signal.next_bar import following
 
 FORMAT = ArrayFormat("daily state", 1)
 _PRICES = ("open", "high", "low", "close")
@@ -36,7 +37,7 @@ class DailyState:
     closing: dict[str, Any]
     """The record with the orders that were given at the last close."""
     remarks: dict[str, str]
-    """By bar: one that was "revised", and the first whose orders were only "assumed" to be sent."""
+    """The bar that was "revised", that came after a "gap", or from which orders were "assumed" sent."""
 
     def write(self, path: Path) -> None:
         signals, arrays = self.signals.pack()
@@ -71,7 +72,7 @@ class DailyState:
         if given.time[-1] < self.last_bar.time[0]:
             raise WizardError(
                 f"{self.signals.origin} has reached {self.last_bar.labels()[0]}, but the data ends at "
-                f"{given.labels()[-1]}. Give newer data, or another --state."
+                f"{given.labels()[-1]}."
             )
         new = given.select(slice(self.signals.first_new_row(given), None))
         saved = self.signals.journal.bars
@@ -82,6 +83,10 @@ class DailyState:
         # A file of just the new closes doesn't know the close that its first bar opened at.
         linked = Bars.of(bars.symbol, bars.time, bars.close)
         return replace(bars, open=linked.open, high=linked.high, low=linked.low, jump_from=linked.jump_from)
+
+    def leaves_gap_before(self, given: Bars) -> bool:
+        """Whether a bar may be missing, which `given` begins too late to tell from a holiday."""
+        return bool(given.time[0] > following(self.last_bar).time[0])
 
     def was_revised(self, bars: Bars) -> bool:
         """Whether `bars` now tell another story of the last bar."""

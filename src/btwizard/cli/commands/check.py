@@ -23,7 +23,8 @@ def check(strategy: StrategyArgument = None, /, *, options: StrategyOptions | No
 
     options = options or StrategyOptions()
     if strategy and _names_a_signal(strategy):
-        strategy, options = None, replace(options, signal=[strategy, *options.signal])
+        options = replace(options, signal=[strategy, *options.signal])
+        strategy = None
     spec, bars = options.spec(strategy), None
     if "data" in spec.given:
         bars = load_bars(spec.data, spec.instrument, spec.read, until=spec.end)
