@@ -31,16 +31,15 @@ class Member:
     def __init__(self, model: Model, random: np.random.Generator) -> None:
         _refuse_forked()
         with jax.enable_x64(False):
-            self._model, self._structure = jax.tree.flatten(_on_processor(model))
+            self._model = _on_processor(model)
             self._state = _on_processor(model.init(random))
 
     def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:
         """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
         _refuse_forked()
+        loop = _compiled_loop(type(self._model))
         with jax.enable_x64(False):
-            self._state, answers = _compiled_loop(self._structure)(
-                self._model, self._state, inputs, count, learning
-            )
+            self._state, answers = loop(self._model, self._state, inputs, count, learning)
         return dict(answers)
 
     def read(self, reader: Callable[[Any], Array]) -> Any:
@@ -79,25 +78,14 @@ def _loop(
 
 
 @cache
-def _compiled_loop(structure: Any) -> Any:
-    """The loop for every model of one structure. It takes their leaves, which are quicker to pass."""
-
-    def run(leaves: list[Array], state: Any, *rest: Any) -> tuple[Any, dict[str, Array]]:
-        return _loop(jax.tree.unflatten(structure, leaves), state, *rest)
-
-    kind, _ = structure.node_data()
-    return jax.jit(run, donate_argnums=1, compiler_options=_usable_options(kind))
-
-
-@cache
-def _usable_options(kind: type[Model]) -> dict[str, Any]:
+def _compiled_loop(kind: type[Model]) -> Any:
     options = {**ONE_THREAD, **kind.compiler_options}
     try:
         jax.jit(lambda value: lax.optimization_barrier(value + 1) * 2).lower(1.0).compile(options)
     except jax.errors.JaxRuntimeError:
         # XLA renames its options between releases. Without them the loop is only slower.
-        return {}
-    return options
+        options = {}
+    return jax.jit(_loop, donate_argnames="state", compiler_options=options)
 
 
 def _on_processor(tree: Any) -> Any:
