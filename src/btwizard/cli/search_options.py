@@ -1,0 +1,144 @@
+"""The options that every search takes, and what is done with its result."""
+
+import re
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cyclopts import Parameter
+
+from btwizard.cli.options import StrategyOptions, parse_value, split_pairs
+from btwizard.cli.outputs import check_outputs
+from btwizard.errors import WizardError
+
+if TYPE_CHECKING:
+    from btwizard.search.outcomes import Search
+    from btwizard.search.space import Space
+
+
+@Parameter(name="*", group="Search")
+@dataclass(kw_only=True)
+class SearchOptions:
+    range: list[str] = field(default_factory=list)
+    """KEY=START:STOP:STEP with STOP included, KEY=A,B,C, or KEY alone for its usual range. Repeatable."""
+    method: str = "grid"
+    """grid (the default), tpe or genetic."""
+    passes: int | None = None
+    """How many passes TPE or the genetic search tries."""
+    criterion: str = "sharpe"
+    """sharpe (the default), net_profit, profit_factor, expected_payoff, recovery_factor, sortino, calmar,
+    drawdown, or file.py:function."""
+    min_trades: int | None = None
+    """A pass with fewer trades can't win."""
+    freeze: bool = False
+    """Learners learn nothing in a test period."""
+    engine: str | None = None
+    """compiled or backtrader. By default, compiled wherever it can serve."""
+    jobs: int | None = None
+    """How many cores to use. By default, all."""
+    cluster: str | None = None
+    """The address of a Dask scheduler, such as tcp://127.0.0.1:8786."""
+
+    def ranges(self) -> dict[str, Any]:
+        ranges: dict[str, Any] = {}
+        for key, equals, text in (map(str.strip, given.partition("=")) for given in self.range):
+            if key in ranges:
+                raise WizardError(f"{key} has two ranges.")
+            ranges[key] = parse_range(key, text) if equals else None
+        return ranges
+
+    def keywords(self) -> Any:
+        return {key: value for key, value in vars(self).items() if key != "range"}
+
+
+@Parameter(name="*", group="Output")
+@dataclass(kw_only=True)
+class SearchOutputs:
+    json: bool = False
+    """Print the result as JSON."""
+    out: Path | None = None
+    """Write a CSV file with a row for each pass, window or candidate."""
+    best: Path | None = None
+    """Write the winner as a strategy: a .toml file, or a MetaTrader .set file."""
+    report: Path | None = None
+    """Write an HTML report that opens with no network."""
+
+
+def parse_range(key: str, text: str) -> Any:
+    """`START:STOP:STEP` as a tuple, or `A,B,C` as a list."""
+    if re.match(r"[-+\d.,\s]*:", text):
+        try:
+            start, stop, step = map(float, text.split(":"))
+        except ValueError:
+            raise WizardError(
+                f"--range takes {key}=START:STOP:STEP, three numbers with a point for decimals, not '{text}'."
+            ) from None
+        return start, stop, step
+    values = parse_value(f"[{text}]")
+    return values if isinstance(values, list) else [parse_value(own.strip()) for own in text.split(",")]
+
+
+class Errand:
+    """One search from the command line: its strategy, its ranges, and its files, checked before it starts."""
+
+    def __init__(
+        self,
+        strategy: str | None,
+        options: StrategyOptions | None,
+        search: SearchOptions | None,
+        outputs: SearchOutputs | None,
+        *,
+        needs_ranges: bool = True,
+    ) -> None:
+        from btwizard.search.space import Space, usual_ranges
+
+        options, search = options or StrategyOptions(), search or SearchOptions()
+        self.spec, self.ranges, self.keywords = options.spec(strategy), search.ranges(), search.keywords()
+        if needs_ranges and not self.ranges:
+            self.ranges = usual_ranges(strategy, options.modules(), split_pairs(options.set, "--set"))
+            print(f"note: with no --range, searching {', '.join(self.ranges)}.", file=sys.stderr)
+        self._outputs = outputs = outputs or SearchOutputs()
+        check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
+        self._template = (strategy if _is_set(strategy) else None), options.modules()
+        if _is_set(outputs.best):
+            self._check_expressible(Space.of(self.spec, self.ranges))
+
+    def deliver(self, result: "Search") -> None:
+        """The result is printed first, so that a file which can't be written doesn't cost it."""
+        from btwizard.progress import progress
+        from btwizard.results.tables import json_text, write_csv
+        from btwizard.strategy.files import save_strategy
+        from btwizard.strategy.set_file import write_set_file
+
+        outputs = self._outputs
+        try:
+            print(json_text(result.to_json()) if outputs.json else result, flush=True)
+        finally:
+            if outputs.out:
+                with progress(f"Writing {outputs.out}"):
+                    write_csv(outputs.out, result.table)
+            if outputs.best and _is_set(outputs.best):
+                for note in write_set_file(outputs.best, result.best_spec, *self._template):
+                    print(f"note: {note}", file=sys.stderr)
+            elif outputs.best:
+                save_strategy(result.best_spec, outputs.best)
+            if outputs.report:
+                from btwizard.results.report import write_report
+
+                write_report(result, outputs.report)
+
+    def _check_expressible(self, space: "Space") -> None:
+        """Whichever pass wins, a .set file must be able to hold it."""
+        from btwizard.strategy.set_file import check_expressible
+
+        for point in space.samples():
+            try:
+                spec = space.spec_at(point)
+            except WizardError:
+                continue
+            check_expressible(spec, *self._template)
+
+
+def _is_set(path: str | Path | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".set"

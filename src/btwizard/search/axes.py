@@ -1,0 +1,225 @@
+"""From a user's ranges to the axes of a search: a key, its checked values, and what changing it costs."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import IntEnum
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from btwizard.errors import WizardError, suggest
+from btwizard.plugins import Group, Plugin, find_plugin
+from btwizard.settings import Declaration, Settings
+from btwizard.signal.composition import Seat, Voter
+from btwizard.strategy.spec import SECTIONS, General, StrategySpec
+
+MAX_VALUES = 10_000_000
+_LEVELS = ("orders.price_level", "orders.stop_level", "orders.take_level")
+_PERIOD = "passes are compared on the same dates. To see a strategy over several periods, use walkforward"
+_UNSEARCHABLE = {"from": _PERIOD, "to": _PERIOD, "name": "it changes no trade"}
+
+
+class Role(IntEnum):
+    """What a new value of a key calls for, dearest first."""
+
+    STAGE = 0
+    """Other bars, costs or paths."""
+    RULE_KIND = 1
+    SIGNAL = 2
+    """Scoring a signal again."""
+    TRAILING = 3
+    MONEY = 4
+    SEAT = 5
+    """Counting the vote again."""
+    PLAN = 6
+    """Nothing but the pass."""
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    key: str
+    values: NDArray[Any]
+    role: Role
+    kinds: frozenset[int] | None = None
+    """When the kind is searched too: the places, on its axis, of the kinds that have this setting."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether its values are numbers, not choices."""
+        return self.values.dtype.kind in "if"
+
+    @property
+    def kind_key(self) -> str:
+        return f"{self.key.rpartition('.')[0]}.kind"
+
+
+class _Home(NamedTuple):
+    """A table that may declare a key, and the values that it holds now."""
+
+    declared: type[Settings]
+    given: Mapping[str, Any]
+
+    def declaration(self, name: str) -> Declaration | None:
+        return next((own for own in self.declared.declarations() if own.name == name), None)
+
+
+def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]:
+    """A range is a tuple of start, stop and step; a list of values; or None for the declared one."""
+    spelt = {spell_key(key): given for key, given in ranges.items()}
+    if len(spelt) < len(ranges):
+        raise WizardError("A key has two ranges.")
+    kinds = {key: _kinds(key, given) for key, given in spelt.items() if key.endswith(".kind")}
+    return tuple(_axis(spec, key, given, kinds) for key, given in spelt.items())
+
+
+def spell_key(key: str) -> str:
+    """In lower case, apart from the names of signals."""
+    parts, is_name = [], False
+    for part in key.strip().split("."):
+        parts.append(part if is_name else part.lower())
+        is_name = parts[-1] == "signals" and not is_name
+    return ".".join(parts)
+
+
+def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[Any]]) -> Axis:
+    section, _, name = key.rpartition(".")
+    if key in _UNSEARCHABLE:
+        raise WizardError(f"'{key}' can't be searched: {_UNSEARCHABLE[key]}.")
+    searched_kinds = kinds.get(f"{section}.kind")
+    homes = _homes(spec, key, searched_kinds)
+    if key in kinds:
+        return Axis(key, kinds[key], _role(key))
+    having = {at: own for at, home in enumerate(homes) if (own := home.declaration(name))}
+    if not having:
+        known = {own.name for home in homes for own in home.declared.declarations()}
+        raise WizardError(f"Unknown setting '{key}'. {suggest(name, known)}")
+    if given is None:
+        given = _declared_range(spec, key, next(iter(having.values())))
+    values = _progression(key, given) if isinstance(given, tuple) else _listed(key, given)
+    # Bounds and wholeness hold all along a progression if they do at these three.
+    for value in (np.append(values[:2], values[-1]) if isinstance(given, tuple) else values).tolist():
+        for at in having:
+            _check(homes[at], section, name, value)
+    partial = searched_kinds is not None and name not in Seat.model_fields and len(having) < len(homes)
+    return Axis(key, values, _role(key), frozenset(having) if partial else None)
+
+
+def _role(key: str) -> Role:
+    section, name = key.partition(".")[0], key.rpartition(".")[2]
+    if section == "signals":
+        return Role.SEAT if name in ("weight", "invert", "ignore") else Role.SIGNAL
+    if section == "orders":
+        return Role.SEAT if name in ("levels_from", "size_from") else Role.PLAN
+    if section in ("money", "trailing"):
+        return Role.RULE_KIND if name == "kind" else Role[section.upper()]
+    return Role.STAGE
+
+
+def _homes(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_Home]:
+    """One for each searched kind, or else just one."""
+    section, _, name = key.rpartition(".")
+    if section in ("money", "trailing"):
+        choice = getattr(spec, section)
+        return _plugin_homes(choice.group, choice.kind, choice.settings, kinds)
+    if section.startswith("signals."):
+        voter = _voter(spec, key)
+        if name in Seat.model_fields or voter.members:
+            return [_Home(Seat, {})]
+        return _plugin_homes("signals", voter.kind, voter.settings, kinds)
+    if section in SECTIONS and section != "signals" and name != "kind":
+        part = getattr(spec, section)
+        return [_Home(type(part), part.to_table())]
+    if section == "signals" or name in SECTIONS:
+        raise WizardError(f"'{key}' is a table. Search one of its settings, as {key}.KEY.")
+    if name not in General.model_fields or section:
+        # For its message, which knows where a bare key belongs.
+        spec.with_settings({key: 0})
+    return [_Home(General, {})]
+
+
+def _plugin_homes(
+    group: Group, kind: Any, given: Mapping[str, Any], kinds: NDArray[Any] | None
+) -> list[_Home]:
+    return [
+        _Home(find_plugin(group, own, Plugin).Settings, given if own == kind else {})
+        for own in ([kind] if kinds is None else kinds)
+    ]
+
+
+def _voter(spec: StrategySpec, key: str) -> Voter:
+    parts, voters = key.split(".")[:-1], spec.signals.voters
+    if len(parts) % 2 or set(parts[::2]) != {"signals"}:
+        raise WizardError(f"Unknown setting '{key}'. A signal's key is signals.NAME.KEY.")
+    for name in parts[1::2]:
+        named = {voter.name: voter for voter in voters}
+        if name not in named:
+            raise WizardError(f"Unknown signal name '{name}' in '{key}'. {suggest(name, named)}")
+        found = named[name]
+        voters = found.members.voters if found.members else ()
+    return found
+
+
+def _declared_range(spec: StrategySpec, key: str, declared: Declaration) -> Any:
+    if key in _LEVELS and spec.orders.unit == "atr":
+        raise WizardError(f"The usual range of {key} is in pips. Give one in ATRs, as in {key}=1:4:0.5.")
+    if not (declared.search or declared.choices):
+        raise WizardError(f"{key} has no usual range. Give one, as {key}=START:STOP:STEP or {key}=A,B,C.")
+    return declared.search or list(declared.choices)
+
+
+def _progression(key: str, given: tuple[Any, ...]) -> NDArray[Any]:
+    if len(given) != 3 or not all(isinstance(end, Real) and math.isfinite(end) for end in given):
+        raise WizardError(f"The range of {key} must be three numbers, a start, stop and step, or a list.")
+    start, stop, step = (Decimal(str(float(end))).normalize() for end in given)
+    spelt = f"{key}={':'.join(f'{float(end):.12g}' for end in given)}"
+    if step == 0:
+        raise WizardError(f"The range {spelt} has a step of 0.")
+    if (stop - start) / step < 0:
+        raise WizardError(f"The range {spelt} is empty: its steps lead away from its stop.")
+    count = int((stop - start) / step + Decimal("1e-9")) + 1
+    if count > MAX_VALUES:
+        raise WizardError(
+            f"The range {spelt} has more than the {MAX_VALUES:,} values allowed. Take longer steps, and"
+            " search them with --method tpe or --method genetic."
+        )
+    decimals = max(0, *(-int(own.as_tuple().exponent) for own in (start, step)))
+    values = np.round(float(start) + float(step) * np.arange(count), min(decimals, 20)) + 0.0
+    return values.astype(np.int64) if decimals == 0 and np.abs(values).max() < 2**53 else values
+
+
+def _kinds(key: str, given: Any) -> NDArray[Any]:
+    kinds = _listed(key, [] if given is None else given)
+    if not all(isinstance(kind, str | type) for kind in kinds):
+        raise WizardError(f"{key} takes a list of names.")
+    return kinds
+
+
+def _listed(key: str, given: Any) -> NDArray[Any]:
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        raise WizardError(f"The range of {key} must be a tuple (start, stop, step), a list, or None.")
+    if isinstance(given, range) and len(given) > MAX_VALUES:
+        raise WizardError(f"The range of {key} has more than the {MAX_VALUES:,} values allowed.")
+    plain = (value.item() if isinstance(value, np.generic) else value for value in given)
+    values = list({repr(value): value for value in plain}.values())
+    if not values:
+        raise WizardError(f"{key} needs values to choose from, as in {key}=A,B,C.")
+    types = set(map(type, values))
+    return np.array(values) if types <= {int, float} or types == {bool} else np.fromiter(values, object)
+
+
+def _check(home: _Home, section: str, name: str, value: Any) -> None:
+    """Refuse a value that is wrong in itself. One that clashes with another key may suit other passes."""
+    table = {**home.given, name: value}
+    try:
+        home.declared.model_validate(table)
+    except ValidationError as error:
+        if value is not None and any(fault["loc"][:1] == (name,) for fault in error.errors()):
+            home.declared.parse(table, section)

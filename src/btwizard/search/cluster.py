@@ -1,0 +1,100 @@
+"""Running tasks on a Dask cluster. Dask gives the tasks of a lost worker to another."""
+
+import time
+from concurrent.futures import CancelledError, Future
+from importlib.metadata import version
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from btwizard.engines.compiled.sweep import Swept
+from btwizard.errors import WizardError
+from btwizard.progress import progress
+from btwizard.search.tasks import Stage, Task, explain, name_passes
+from btwizard.search.workers import Workers
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+_RECOUNT_SECONDS = 5
+
+
+class Cluster(Workers):
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise WizardError(
+                'A cluster needs Dask. Install it with: pip install "btwizard[cluster]"'
+            ) from None
+        self._address = address
+        self._stages: WeakKeyDictionary[Stage, Any] = WeakKeyDictionary()
+        self._slots, self._counted = 1, -float("inf")
+        if not address.strip():
+            raise WizardError("Give the Dask scheduler's address, such as tcp://127.0.0.1:8786.")
+        try:
+            self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise WizardError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+        try:
+            self._check_workers()
+        except BaseException:
+            self._client.close()
+            raise
+        self._executor = self._client.get_executor(pure=False)
+
+    def _check_workers(self) -> None:
+        try:
+            with progress("Waiting for a Dask worker"):
+                self._client.wait_for_workers(1, WORKER_SECONDS)
+        except TimeoutError:
+            raise WizardError(f"The Dask scheduler at {self._address} has no workers.") from None
+        own = version("btwizard")
+        for worker, theirs in self._client.run(version, "btwizard", on_error="return").items():
+            if theirs != own:
+                found = f"btwizard {theirs}" if isinstance(theirs, str) else "no btwizard"
+                raise WizardError(f"The Dask worker {worker} has {found}. Install btwizard {own} there.")
+
+    @property
+    def slots(self) -> int:
+        """Workers may join or leave during a search."""
+        if time.monotonic() - self._counted > _RECOUNT_SECONDS:
+            if self._client.status == "running":
+                self._slots = max(1, sum(self._client.nthreads().values()))
+            self._counted = time.monotonic()
+        return self._slots
+
+    def submit(self, stage: Stage, task: Task) -> Future[Swept]:
+        if self._client.status != "running":
+            raise self._lost()
+        if stage not in self._stages:
+            # As a task, not scattered: the scheduler can then make it again if its worker is lost.
+            self._stages[stage] = self._client.submit(_same, stage, pure=False)
+        future: Future[Swept] = self._executor.submit(_run, self._stages[stage], task)
+        return future
+
+    def collect(self, future: Future[Swept], task: Task) -> Swept:
+        from distributed import KilledWorker
+
+        try:
+            return future.result()
+        except WizardError:
+            raise
+        except CancelledError:
+            raise self._lost() from None
+        except KilledWorker:
+            raise WizardError(f"{name_passes(task.names)} failed: every worker that tried it died.") from None
+        except Exception as error:
+            raise WizardError(f"{name_passes(task.names)} failed: {explain(error)}") from error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _lost(self) -> WizardError:
+        return WizardError(f"The Dask scheduler at {self._address} was lost.")
+
+
+def _same(stage: Stage) -> Stage:
+    return stage
+
+
+def _run(stage: Stage, task: Task) -> Swept:
+    return task.run(stage)

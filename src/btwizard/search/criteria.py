@@ -1,0 +1,101 @@
+"""What makes one pass better than another."""
+
+import math
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.errors import WizardError, suggest
+from btwizard.trading.statistics import Statistics
+
+Judge = Callable[[Statistics], Any]
+"""A user's criterion. The higher the better; None or NaN rules a pass out."""
+
+USUAL_MIN_TRADES = 30
+_HIGHEST = (
+    "sharpe",
+    "net_profit",
+    "profit_factor",
+    "expected_payoff",
+    "recovery_factor",
+    "sortino",
+    "calmar",
+)
+_LEAST_DRAWDOWN = "drawdown"
+
+
+def column(statistics: Floats, name: str) -> Floats:
+    return statistics[:, Statistics._fields.index(name)]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    judge: Judge | None
+    min_trades: int | None
+
+    @classmethod
+    def of(cls, given: str | Judge, min_trades: int | None) -> "Criterion":
+        """From a name, a function, or `file.py:function`."""
+        if min_trades is not None and min_trades < 0:
+            raise WizardError(f"The minimum of trades is 0 or more, not {min_trades}.")
+        if isinstance(given, str) and ":" not in given:
+            name, known = (
+                given.strip().lower().replace("-", "_").replace(" ", "_"),
+                [*_HIGHEST, _LEAST_DRAWDOWN],
+            )
+            if name not in known:
+                raise WizardError(f"Unknown criterion '{given}'. {suggest(name, known)}")
+            return cls(name, None, min_trades)
+        judge = _load(given) if isinstance(given, str) else given
+        if not callable(judge):
+            raise WizardError(f"The criterion '{given}' is not a function.")
+        return cls(getattr(judge, "__name__", "custom"), judge, min_trades)
+
+    def fewest_trades(self, most: float) -> int:
+        """The minimum that was given. The usual one gives way when even the busiest pass has few trades."""
+        if self.min_trades is not None:
+            return self.min_trades
+        return max(1, min(USUAL_MIN_TRADES, math.ceil(most / 2)))
+
+    def merits(self, statistics: Floats, fewest: int) -> Floats:
+        """A value a pass, the higher the better. Minus infinity where a pass can't win."""
+        eligible = column(statistics, "trades") >= fewest
+        if self.judge is None:
+            merits = np.where(eligible, self._built_in(statistics), np.nan)
+        else:
+            merits = np.full(len(statistics), np.nan)
+            for row in np.flatnonzero(eligible):
+                merits[row] = self._ask(self.judge, Statistics(*statistics[row].tolist()))
+        return np.where(np.isnan(merits), -np.inf, merits)
+
+    def _built_in(self, statistics: Floats) -> Floats:
+        if self.name == _LEAST_DRAWDOWN:
+            return -column(statistics, "equity_drawdown_percent")
+        values = column(statistics, self.name)
+        # A ratio with no loss to divide by is as good as can be, if there was a profit.
+        unbounded = np.where(column(statistics, "net_profit") > 0, np.inf, 0.0)
+        return np.where(np.isnan(values), unbounded, values)
+
+    def _ask(self, judge: Judge, statistics: Statistics) -> float:
+        try:
+            merit = judge(statistics)
+            return math.nan if merit is None else float(merit)
+        except Exception as error:
+            raise WizardError(f"The criterion {self.name} failed: {type(error).__name__}: {error}") from error
+
+
+def _load(given: str) -> Any:
+    file, _, name = given.rpartition(":")
+    try:
+        names = runpy.run_path(file)
+    except Exception as error:
+        raise WizardError(f"Cannot import {file}: {type(error).__name__}: {error}") from error
+    if name not in names:
+        functions = [key for key, value in names.items() if callable(value)]
+        raise WizardError(f"{file} has no function '{name}'. {suggest(name, functions)}")
+    return names[name]

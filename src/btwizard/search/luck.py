@@ -1,0 +1,112 @@
+"""Whether a search's winner is more than luck."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from btwizard.arrays import Floats, Ints
+from btwizard.results.doubts import sharpe_interval
+from btwizard.results.result import Doubts, Result
+from btwizard.search.deflation import Record, effective_trials, lucky_sharpe
+from btwizard.search.overfitting import overfitting_probability
+from btwizard.trading.statistics import BLOCKS
+from btwizard.trading.tape import bars_per_year
+
+CONFIDENCE = 0.95
+FEWEST_BARS = 2 * BLOCKS
+_SELDOM = 0.25
+
+
+@dataclass(frozen=True)
+class Luck:
+    deflated_sharpe: float | None
+    """The confidence that the Sharpe ratio is above what the best of so many trials reaches by chance."""
+    pbo: float | None
+    """How often the best trial in half of the period is no better than the median in the other half."""
+    trials: int
+    """The passes that traded. Those with the same returns count once."""
+    effective_trials: int
+    lucky_sharpe: float | None
+    """The annual Sharpe ratio that the best trial is expected to reach with no skill."""
+    years_needed: float | None = None
+    """How long such returns must last for a deflated ratio of 0.95, against that same benchmark."""
+    lost: bool = False
+
+    @classmethod
+    def of(cls, result: Result, trials: int, effective: int, pbo: float | None) -> "Luck":
+        """For a result that was picked as the best of so many."""
+        record = Record.of(result.returns)
+        if record is None or record.periods < FEWEST_BARS:
+            return cls(None, None, trials, effective, None)
+        # The variance under no skill. The variance across passes would count a real edge as noise.
+        benchmark = lucky_sharpe(effective, 1 / record.periods)
+        per_year = bars_per_year(result.bars.time, result.bars.period)
+        years = record.periods_needed(benchmark, CONFIDENCE) / per_year
+        return cls(
+            record.probability_above(benchmark),
+            pbo,
+            trials,
+            effective,
+            benchmark * math.sqrt(per_year),
+            years if math.isfinite(years) else None,
+            result.statistics.net_profit < 0,
+        )
+
+    @property
+    def verdict(self) -> str:
+        if self.deflated_sharpe is None:
+            return "There are too few bars or trades to tell skill from luck."
+        tried = f"the best of {self.trials:,} trials" if self.trials > 1 else "a single trial"
+        passes = self.deflated_sharpe > CONFIDENCE
+        if self.lost:
+            judged = f"The result is a loss, even as {tried}" if self.trials > 1 else "The result is a loss"
+        elif passes:
+            judged = f"The result is more than luck would give {tried}"
+        else:
+            judged = f"The result can't be told from what luck gives {tried}"
+        if self.pbo is None:
+            return f"{judged}."
+        often = self.pbo > _SELDOM
+        return (
+            f"{judged}, {'but' if passes == often else 'and'} the best on half of the bars falls to the"
+            f" median or below on the rest {'' if often else 'only '}{self.pbo:.0%} of the time."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        others = ("trials", "effective_trials", "lucky_sharpe", "years_needed", "verdict")
+        return {
+            "deflated_sharpe": self.deflated_sharpe,
+            "pbo": self.pbo,
+            "luck": {name: getattr(self, name) for name in others},
+        }
+
+
+def with_interval(result: Result) -> Result:
+    """For a result that no search has seen: it gets the bootstrap interval of its Sharpe ratio."""
+    per_year = bars_per_year(result.bars.time, result.bars.period)
+    interval = sharpe_interval(result.returns, per_year, result.statistics.mean_bars_held)
+    return replace(result, doubts=Doubts(sharpe_interval=interval))
+
+
+def weigh(winner: Result, blocks: Floats, jobs: int = 1) -> Luck:
+    """`blocks` has a row for each pass that the winner was chosen from."""
+    trials = distinct_trials(blocks)
+    effective = effective_trials(blocks[trials, :BLOCKS])
+    return Luck.of(winner, len(trials), effective, overfitting(blocks, trials, jobs))
+
+
+def overfitting(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
+    return overfitting_probability(blocks, trials, jobs) if len(trials) > 1 else None
+
+
+def distinct_trials(blocks: Floats) -> Ints:
+    """The first of each set of passes with the same returns. A pass with no trades is no trial."""
+    weights = np.random.default_rng(0).integers(2**63, size=blocks.shape[1], dtype=np.uint64) * 2 + 1
+    prints = np.zeros(len(blocks), np.uint64)
+    for values, weight in zip(blocks.T, weights, strict=True):
+        # Single precision, so that a difference in the last bit of a sum makes no new trial.
+        prints += (values + 0.0).astype(np.float32).view(np.uint32) * weight
+    firsts = np.sort(np.unique(prints, return_index=True)[1])
+    return firsts[prints[firsts] != 0]

@@ -1,0 +1,300 @@
+"""What the three searches give back, as DataFrames and as plain values."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from btwizard.arrays import Floats, Ints
+from btwizard.results.result import Result
+from btwizard.search.luck import Luck
+from btwizard.search.periods import Period
+from btwizard.search.space import Space, plain
+from btwizard.strategy.spec import StrategySpec
+from btwizard.trading.statistics import COUNTED, Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Winner:
+    settings: dict[str, Any]
+    """The searched keys alone, dotted."""
+    spec: StrategySpec
+    """The whole strategy with those settings, ready for `save_strategy`."""
+    result: Result
+    """Its backtest on backtrader, over the bars that it was chosen on."""
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        return self.result.stats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Search(ABC):
+    """What was searched, and how."""
+
+    space: Space
+    method: str
+    engine: str
+    """compiled, backtrader, or both when only some passes could be compiled."""
+    criterion: str
+    pass_count: int
+    seconds: float
+    """The passes alone: not reading, compiling, the first scoring or the luck figures."""
+    notes: tuple[str, ...]
+
+    @property
+    def spec(self) -> StrategySpec:
+        """The strategy before the search."""
+        return self.space.spec
+
+    @property
+    def keys(self) -> list[str]:
+        return [axis.key for axis in self.space.axes]
+
+    @property
+    @abstractmethod
+    def best_spec(self) -> StrategySpec:
+        """The strategy that the search ends with, ready for `save_strategy`."""
+
+    @property
+    @abstractmethod
+    def table(self) -> pd.DataFrame:
+        """What `--out` writes."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+    def _json(self, luck: Luck, **own: Any) -> dict[str, Any]:
+        return {
+            "passes": self.pass_count,
+            "seconds": self.seconds,
+            **{key: getattr(self, key) for key in ("method", "engine", "criterion")},
+            **own,
+            **luck.to_json(),
+            "notes": list(self.notes),
+            "version": version("btwizard"),
+        }
+
+    def __repr__(self) -> str:
+        from btwizard.search.summaries import summary
+
+        return summary(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Optimization(Search):
+    best: Winner
+    luck: Luck
+    min_trades: int
+    points: Ints
+    """A row a pass: the place of each key's value in its range."""
+    statistics: Floats
+    merits: Floats
+    """Each pass's criterion, the higher the better. Minus infinity where it can't win."""
+    forward: Result | None = None
+    """The winner on the bars that were held back."""
+    forward_rows: Ints | None = None
+    forward_statistics: Floats | None = None
+
+    @cached_property
+    def passes(self) -> pd.DataFrame:
+        """A row a pass, in the order tried: the searched keys, each statistic, and `criterion`."""
+        merits = np.where(self.merits > -np.inf, self.merits, np.nan)
+        columns = self.space.columns(self.points) | _columns(self.statistics) | {"criterion": merits}
+        return pd.DataFrame(columns, copy=False)
+
+    @cached_property
+    def forward_passes(self) -> pd.DataFrame | None:
+        """The best passes on the held-back bars, best first. The index is that of `passes`."""
+        if self.forward_rows is None or self.forward_statistics is None:
+            return None
+        columns = self.space.columns(self.points[self.forward_rows]) | _columns(self.forward_statistics)
+        return pd.DataFrame(columns, self.forward_rows, copy=False)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`passes`, with the main forward figures of those that were tested forward."""
+        if self.forward_passes is None:
+            return self.passes
+        forward = self.forward_passes[
+            ["net_profit", "profit_factor", "sharpe", "equity_drawdown_percent", "trades"]
+        ]
+        return self.passes.join(forward.add_prefix("forward_"))
+
+    @property
+    def best_spec(self) -> StrategySpec:
+        return self.best.spec
+
+    def top(self, count: int = 10) -> pd.DataFrame:
+        """The best rows of `passes`, the winner first."""
+        return self.passes.iloc[ranked(self.merits)[:count]]
+
+    @property
+    def deflated_sharpe(self) -> float | None:
+        return self.luck.deflated_sharpe
+
+    @property
+    def pbo(self) -> float | None:
+        return self.luck.pbo
+
+    def to_json(self) -> dict[str, Any]:
+        best = self.best
+        return self._json(
+            self.luck,
+            min_trades=self.min_trades,
+            data=best.result.data,
+            best={"settings": plain(best.settings), "stats": best.stats, "strategy": best.spec.to_table()},
+            forward=self.forward and {"data": self.forward.data, "stats": self.forward.stats},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    train: Period
+    test: Period
+    settings: dict[str, Any] | None
+    """None when no pass made enough trades. Nothing is opened in such a window."""
+    in_sample: dict[str, Any] | None
+    """Every statistic of the chosen pass."""
+    out_of_sample: dict[str, Any]
+    """The continuous account in `test`: net_profit, return_percent, sharpe, trades and bars."""
+    luck: Luck | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "train": self.train.to_json(),
+            "test": self.test.to_json(),
+            "settings": self.settings and plain(self.settings),
+            "in_sample": self.in_sample,
+            "out_of_sample": self.out_of_sample,
+            "deflated_sharpe": self.luck and self.luck.deflated_sharpe,
+            "pbo": self.luck and self.luck.pbo,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WalkForward(Search):
+    windows: Sequence[Window]
+    result: Result
+    """The one account that traded every test window."""
+    anchored: bool
+    luck: Luck
+    """The account is a single trial, so nothing is deflated. `pbo` is the mean of the windows'."""
+    latest: StrategySpec
+    """The strategy with the last settings that were chosen."""
+
+    @property
+    def best_spec(self) -> StrategySpec:
+        return self.latest
+
+    @property
+    def efficiency(self) -> float | None:
+        """Profit a bar out of sample, over the same in sample. None unless the latter is a profit."""
+        promised = sum(
+            own.in_sample["net_profit"] / own.in_sample["bars"] * own.out_of_sample["bars"]
+            for own in self.windows
+            if own.in_sample
+        )
+        return self.result.statistics.net_profit / promised if promised > 0 else None
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a window: its dates, the searched keys, then `in_`, `out_` and luck figures."""
+        return pd.DataFrame(
+            {
+                **{f"train_{end}": day for end, day in own.train.to_json().items()},
+                **{f"test_{end}": day for end, day in own.test.to_json().items()},
+                **{key: (own.settings or {}).get(key) for key in self.keys},
+                **{f"in_{name}": (own.in_sample or {}).get(name) for name in own.out_of_sample},
+                **{f"out_{name}": value for name, value in own.out_of_sample.items()},
+                "deflated_sharpe": own.luck and own.luck.deflated_sharpe,
+                "pbo": own.luck and own.luck.pbo,
+            }
+            for own in self.windows
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return self._json(
+            self.luck,
+            anchored=self.anchored,
+            windows=[window.to_json() for window in self.windows],
+            data=self.result.data,
+            stats=self.result.stats,
+            trades=self.result.trade_rows,
+            sharpe_interval=self.result.doubts.sharpe_interval,
+            efficiency=self.efficiency,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One symbol and seed of a scout."""
+
+    spec: StrategySpec
+    settings: dict[str, Any]
+    """What was chosen in sample, when there were ranges."""
+    in_sample: dict[str, Any]
+    result: Result
+    """Out of sample."""
+    deflated_sharpe: float | None
+    """Of `result`, for the number of candidates."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "symbol": self.spec.symbol,
+            "seed": self.spec.seed,
+            "settings": plain(self.settings),
+            "in_sample": self.in_sample,
+            "stats": self.result.stats,
+            "deflated_sharpe": self.deflated_sharpe,
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scouting(Search):
+    candidates: Sequence[Candidate]
+    """The best out of sample first."""
+    test: Period
+    luck: Luck
+    """Of the first candidate."""
+
+    @property
+    def best_spec(self) -> StrategySpec:
+        return self.candidates[0].spec
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a candidate: symbol, seed, any searched keys, `in_` figures, then those out of sample."""
+        return pd.DataFrame(
+            {
+                "symbol": own.spec.symbol,
+                "seed": own.spec.seed,
+                **{key: own.settings.get(key) for key in self.keys},
+                **{f"in_{name}": own.in_sample[name] for name in ("net_profit", "sharpe", "trades")},
+                "deflated_sharpe": own.deflated_sharpe,
+                **own.result.stats,
+            }
+            for own in self.candidates
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        candidates = [candidate.to_json() for candidate in self.candidates]
+        return self._json(self.luck, test=self.test.to_json(), best=candidates[0], candidates=candidates)
+
+
+def ranked(merits: Floats) -> Ints:
+    """The rows that can win, best first. Of equals, the first tried comes first."""
+    return np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > -np.inf)]
+
+
+def _columns(statistics: Floats) -> dict[str, Any]:
+    return {
+        name: pd.array(values, "Int32") if name in COUNTED else values
+        for name, values in zip(Statistics._fields, statistics.T, strict=True)
+    }

@@ -1,0 +1,138 @@
+"""The settings that a search may try. A point names a pass: for each axis, the place of its value."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from btwizard.arrays import Ints
+from btwizard.search.axes import Axis, Role, make_axes, spell_key
+from btwizard.strategy.assembly import Strategy
+from btwizard.strategy.spec import StrategySpec
+
+Point = Sequence[int]
+Ranges = Mapping[str, Any] | Sequence[str] | str | None
+"""By dotted key: a tuple (start, stop, step), a list of values, or None for the setting's usual range.
+Keys alone stand for their usual ranges."""
+
+THRESHOLDS = ("orders.threshold_open", "orders.threshold_close")
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    spec: StrategySpec
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(cls, spec: StrategySpec, ranges: Ranges) -> "Space":
+        if not isinstance(ranges, Mapping):
+            ranges = dict.fromkeys([ranges] if isinstance(ranges, str) else ranges or ())
+        # With every kind spelt out, a searched kind drops the settings of the one that it replaces.
+        named = {key: getattr(spec, key) for key in ("signals", "money", "trailing")}
+        spec = StrategySpec.from_table({**spec.given, **named})
+        return cls(spec, make_axes(spec, ranges))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def rescores(self) -> bool:
+        """Whether any key calls for other scores."""
+        return any(axis.role in (Role.STAGE, Role.SIGNAL) for axis in self.axes)
+
+    def samples(self) -> Iterator[Point]:
+        """The first point, then each axis moved alone: to every choice, or to a second and last number."""
+        yield [0] * len(self.axes)
+        for column, axis in enumerate(self.axes):
+            places = range(1, len(axis))
+            for place in {*places[:1], *places[-1:]} if axis.is_ordered else places:
+                yield [place * (other == column) for other in range(len(self.axes))]
+
+    def grid(self) -> Ints:
+        """Every point, with the last axis changing fastest."""
+        points, run = np.empty((self.size, len(self.axes)), np.int64), self.size
+        for column, count in enumerate(self.shape):
+            run //= count
+            points[:, column] = np.arange(self.size) // run % count
+        return points
+
+    def grid_rows(self, points: Ints) -> Ints:
+        """Where these points lie in `grid`."""
+        runs = [math.prod(self.shape[column + 1 :]) for column in range(len(self.axes))]
+        return points @ np.array(runs, np.int64)
+
+    def settings_at(self, point: Point, columns: Sequence[int] | None = None) -> dict[str, Any]:
+        """The values of these axes, or of all. A setting that the point's kind lacks is left out."""
+        settings = {}
+        for column in range(len(self.axes)) if columns is None else columns:
+            axis = self.axes[column]
+            if axis.kinds is None or point[self._columns[axis.kind_key]] in axis.kinds:
+                settings[axis.key] = axis.values.item(point[column])
+        return settings
+
+    def spec_at(self, point: Point) -> StrategySpec:
+        return self.spec.with_settings(self.settings_at(point))
+
+    def describe(self, point: Point) -> str:
+        return spell_settings(self.settings_at(point)) or "the strategy's own settings"
+
+    def columns(self, points: Ints) -> dict[str, Any]:
+        """Each key's value in each of these passes."""
+        columns = {}
+        for axis, places in zip(self.axes, points.T, strict=True):
+            columns[axis.key] = axis.values[places]
+            if axis.kinds is not None:
+                applies = np.isin(points[:, self._columns[axis.kind_key]], list(axis.kinds))
+                lacking = np.nan if axis.is_ordered else np.array(None)
+                columns[axis.key] = np.where(applies, columns[axis.key], lacking)
+        return columns
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {axis.key: column for column, axis in enumerate(self.axes)}
+
+
+def plain(settings: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Fit for JSON: a class or a path becomes its name."""
+    kept = bool | int | float | list | tuple | dict | None
+    return {key: v if isinstance(v, kept) else getattr(v, "__name__", str(v)) for key, v in settings.items()}
+
+
+def count_passes(count: int) -> str:
+    return f"{count:,} pass{'' if count == 1 else 'es'}"
+
+
+def spell_settings(settings: Mapping[str, Any]) -> str:
+    """As `--set` takes them."""
+    return ", ".join(f"{key}={spell_value(value)}" for key, value in settings.items())
+
+
+def spell_value(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float):
+        return "" if math.isnan(value) else f"{value:.12g}"
+    return "" if value is None else getattr(value, "__name__", str(value))
+
+
+def usual_ranges(
+    strategy: Strategy, modules: Mapping[str, str] | None, fixed: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """What a search with no ranges tries: those marked in a `.set` file, or else the two thresholds."""
+    ranges: Mapping[str, Any] = {}
+    if isinstance(strategy, str | Path) and Path(strategy).suffix.lower() == ".set":
+        from btwizard.strategy.set_file import read_set_file
+
+        ranges = read_set_file(strategy, modules).ranges
+    ranges = ranges or dict.fromkeys(THRESHOLDS)
+    taken = set(map(spell_key, fixed or ()))
+    return {key: given for key, given in ranges.items() if key not in taken}

@@ -1,0 +1,145 @@
+"""A share of a search's passes, with all that a thread, a process or another machine needs to run it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from threading import Lock
+from typing import Any, NamedTuple
+
+import backtrader as bt
+import numpy as np
+
+from btwizard.engines.backtrader.runner import build_cerebro, wrapper_of
+from btwizard.engines.compiled.sweep import Passes, Sweep, Swept
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.running import Market
+from btwizard.signal.panel import Panel
+from btwizard.signal.vote import Votes
+from btwizard.strategy.spec import StrategySpec
+from btwizard.trading.cues import cues_of
+from btwizard.trading.settings import Orders
+from btwizard.trading.statistics import BLOCKS, bar_return
+from btwizard.trading.tape import Tape, Venue
+
+_BUILDING = Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """What many passes share: the bars, and the account that trades them."""
+
+    spec: StrategySpec
+    market: Market
+
+    @cached_property
+    def tape(self) -> Tape:
+        spec, (bars, first_row) = self.spec, self.market
+        venue = Venue(spec.instrument, spec.account, spec.fills, spec.seed, spec.read)
+        return venue.tape(bars.select(slice(first_row, None)))
+
+    def sweep(self, spec: StrategySpec) -> Sweep:
+        """One for each process. `spec` has rules that can be compiled, which the stage's own may not."""
+        with _BUILDING:
+            return self.__dict__.get("_sweep") or self.__dict__.setdefault(
+                "_sweep", Sweep(spec, *self.market, self.tape)
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_sweep"}
+
+
+@dataclass(frozen=True, eq=False)
+class SweepTask:
+    rows: slice
+    ballots: Sequence[tuple[Votes, Orders]]
+    """What the cues of `passes` are made from."""
+    passes: Passes
+    names: Sequence[str]
+    """The settings of the first and the last pass."""
+
+    def run(self, stage: Stage) -> Swept:
+        passes = replace(self.passes, cues=[cues_of(votes, orders) for votes, orders in self.ballots])
+        sweep = stage.sweep(replace(stage.spec, money=passes.money[0], trailing=passes.trailing[0]))
+        try:
+            return sweep.run(passes, self.rows)
+        except Exception as error:
+            raise WizardError(f"{name_passes(self.names)} failed: {explain(error)}") from error
+
+
+class Run(NamedTuple):
+    """One pass for backtrader."""
+
+    name: str
+    spec: StrategySpec
+
+
+@dataclass(frozen=True, eq=False)
+class CerebroTask:
+    rows: slice
+    runs: Sequence[Run]
+    votes: Votes | None
+    """None when a signal reads the account. The task then has one run, with signals of its own."""
+    freeze: bool
+
+    @property
+    def names(self) -> list[str]:
+        return [run.name for run in self.runs]
+
+    def run(self, stage: Stage, on_pass: Callable[[], None] = lambda: None) -> Swept:
+        """With backtrader's own optimiser. It runs on one core, as its pool hangs when a worker dies."""
+        done: list[Any] = []
+
+        def note(strategies: Any) -> None:
+            done.append(strategies[0].analyzers[0].rets)
+            on_pass()
+
+        try:
+            spec, bars = self.runs[0].spec, stage.market.bars.select(slice(self.rows.stop))
+            signals = signals_for(spec, bars, self.rows.start, self.votes, self.freeze)
+            cerebro = build_cerebro(spec, bars, self.rows.start)
+            cerebro.optstrategy(wrapper_of(spec), spec=[run.spec for run in self.runs], signals=[signals])
+            cerebro.addanalyzer(_Figures)
+            cerebro.optcallback(note)
+            cerebro.run(maxcpus=1)
+        except (Exception, SystemExit) as error:
+            raise WizardError(f"{name_passes([self.names[len(done)]])} failed: {explain(error)}") from error
+        return Swept(*(np.array(own) for own in zip(*done, strict=True)))
+
+
+Task = SweepTask | CerebroTask
+
+
+class _Figures(bt.Analyzer):
+    def stop(self) -> None:
+        broker = self.strategy.broker
+        broker.finish()
+        self.rets = list(broker.statistics()), block_sums(broker.account.deposit, broker.ledger.equities)
+
+
+def block_sums(deposit: float, equities: Sequence[float]) -> list[float]:
+    """A pass's row of `Swept.blocks`."""
+    returns = np.array(list(map(bar_return, [deposit, *equities[:-1]], equities)))
+    blocks = np.split(returns, np.arange(1, BLOCKS) * len(returns) // BLOCKS)
+    return [float(np.sum(block**power)) for power in (1, 2) for block in blocks]
+
+
+def signals_for(
+    spec: StrategySpec, bars: Bars, first_row: int, votes: Votes | None, freeze: bool
+) -> Votes | Panel:
+    """The votes on these bars or, failing any, fresh signals that are ready to trade them."""
+    if votes is not None:
+        return votes.select(slice(len(bars)))
+    panel = Panel(spec.signals, spec.context, spec.data, spec.read)
+    panel.prepare(bars, first_row=first_row, freeze=freeze)
+    return panel
+
+
+def name_passes(names: Sequence[str]) -> str:
+    if len(set(names)) == 1:
+        return f"The pass with {names[0]}"
+    return f"One of the passes from {names[0]} to {names[-1]}"
+
+
+def explain(error: BaseException) -> str:
+    return str(error) if isinstance(error, WizardError) else f"{type(error).__name__}: {error}"
