@@ -56,7 +56,9 @@ class TransformerSettings(ChangeSettings):
 
     def size(self) -> tuple[int, int]:
         weights = self.stacks * self.width * (4 * self.width + 2 * self.hidden)
-        return weights, self.window * (weights + 2 * self.stacks * self.window * self.width)
+        # Each head's softmax is counted heavily, which also bounds the memory that attention takes.
+        pair = 2 * self.width + 100 * self.heads
+        return weights, self.window * (weights + self.stacks * self.window * pair)
 
 
 class Transformer(ChangeLearner):

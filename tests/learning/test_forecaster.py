@@ -145,5 +145,5 @@ def test_divergence_names_the_learning_rate(learner):
 
 
 def test_an_absurd_amount_of_work_is_refused_at_once(learner):
-    with pytest.raises(WizardError, match="multiplications a bar are more than the limit"):
+    with pytest.raises(WizardError, match="operations a bar are more than the limit"):
         learner(batch=4_096, epochs=1_000, members=64)

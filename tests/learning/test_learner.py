@@ -179,6 +179,11 @@ print("jax" in sys.modules)
     assert run_python(code) == "False\n"
 
 
+def test_a_cache_folder_that_cannot_be_made_does_not_stop_a_learner():
+    code = "from btwizard.signals.mlp import Mlp; print(Mlp().state()['bars_seen'])"
+    assert run_python(code, BTWIZARD_CACHE_DIR=__file__) == "0\n"
+
+
 def test_a_second_process_reads_the_compiled_code_and_gives_the_same_scores(tmp_path):
     code = """
 import jax

@@ -12,7 +12,7 @@ from btwizard.settings import setting
 from btwizard.signal.contract import Bar, History, State
 
 MAX_WEIGHTS = 5_000_000
-# Multiplications in one bar's forward passes, over all members: about a second's training.
+# Operations in one bar's forward passes, over all members: about a second's training.
 MAX_WORK = 10_000_000_000
 
 
@@ -33,7 +33,7 @@ class ChangeSettings(LearnerSettings, PresetSettings):
     )
 
     def size(self) -> tuple[int, int]:
-        """Roughly, the net's weights and the multiplications that one example takes."""
+        """Roughly, the net's weights and the operations that one example takes."""
         raise NotImplementedError
 
     @model_validator(mode="after")
@@ -46,7 +46,7 @@ class ChangeSettings(LearnerSettings, PresetSettings):
             )
         if (work := work * self.batch * self.epochs * self.members) > MAX_WORK:
             raise ValueError(
-                f"About {work:,} multiplications a bar are more than the limit of {MAX_WORK:,}."
+                f"About {work:,} operations a bar are more than the limit of {MAX_WORK:,}."
                 " Use a smaller net, window or batch, or fewer epochs or members"
             )
         return self

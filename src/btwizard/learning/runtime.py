@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -97,13 +98,19 @@ def _on_processor(tree: Any) -> Any:
 def _first_process() -> int:
     """Set JAX up, once, and return the process that did so."""
     if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        # JAX keys each entry on the program itself, its own version and the processor: none can be stale.
-        compilation_cache.set_cache_dir(str(cache_folder("jax")))
-        compilation_cache.reset_cache()
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-        # With a limit, JAX also locks the folder against processes that write at the same time.
-        jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
+        # With nowhere to write, each process compiles for itself.
+        with suppress(OSError):
+            _keep_compiled_code()
     return os.getpid()
+
+
+def _keep_compiled_code() -> None:
+    # JAX keys each entry on the program itself, its own version and the processor: none can be stale.
+    compilation_cache.set_cache_dir(str(cache_folder("jax")))
+    compilation_cache.reset_cache()
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    # With a limit, JAX also locks the folder against processes that write at the same time.
+    jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
 
 
 def _refuse_forked() -> None:

@@ -126,6 +126,7 @@ def test_the_full_attention_can_be_read_out():
     [
         ({"heads": 3}, "width, 16, must be a multiple of heads, 3"),
         ({"width": 1_024, "stacks": 24}, "weights are more"),
+        ({"window": 512, "heads": 64, "width": 64, "stacks": 2}, "operations a bar are more"),
     ],
 )
 def test_an_impossible_net_is_refused(settings, message):
