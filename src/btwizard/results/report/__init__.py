@@ -2,11 +2,34 @@
 
 from pathlib import Path
 
+from btwizard.errors import WizardError
+from btwizard.results.report.optimization_page import optimization_page
+from btwizard.results.report.parts import Page
 from btwizard.results.report.rendering import render
 from btwizard.results.report.run_page import run_page
+from btwizard.results.report.scouting_page import scouting_page
+from btwizard.results.report.walk_forward_page import walk_forward_page
 from btwizard.results.result import Result
-from btwizard.storage import write_atomically
+from btwizard.search.outcomes import Optimization, Scouting, WalkForward
+from btwizard.storage import check_writable, write_atomically
+
+Reportable = Result | Optimization | WalkForward | Scouting
 
 
-def write_report(result: Result, path: Path | str) -> None:
-    write_atomically(Path(path), render(run_page(result)))
+def write_report(result: Reportable, path: Path | str) -> None:
+    """Write the page of what `backtest`, `optimize`, `walkforward` or `scout` gave."""
+    check_writable(Path(path))
+    write_atomically(Path(path), render(_page_of(result)))
+
+
+def _page_of(result: Reportable) -> Page:
+    match result:
+        case Result():
+            return run_page(result)
+        case Optimization():
+            return optimization_page(result)
+        case WalkForward():
+            return walk_forward_page(result)
+        case Scouting():
+            return scouting_page(result)
+    raise WizardError(f"A report needs the result of a backtest or a search, not a {type(result).__name__}.")

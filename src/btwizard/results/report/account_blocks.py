@@ -73,8 +73,5 @@ def costs_table(result: Result) -> Table:
         **{f"{kind.title()}: {terms[kind]}": -getattr(own, f"{kind}_paid") for kind in COSTS},
         "Net profit": own.net_profit,
     }
-    rows = [
-        [label, f"{amount:+z,.2f}", f"{amount / own.trades:+z,.2f}" if own.trades else ""]
-        for label, amount in amounts.items()
-    ]
+    rows = [[label, f"{amount:z,.2f}", f"{amount / own.trades:z,.2f}"] for label, amount in amounts.items()]
     return Table(rows, ["", result.spec.account.currency, "A trade"], title="Costs", width="half")

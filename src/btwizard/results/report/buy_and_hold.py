@@ -26,6 +26,10 @@ def usual_lots(result: Result) -> float:
     return float(result.spec.money.to_table().get("lots", result.spec.instrument.min_lots))
 
 
+def held_beside(result: Result) -> Result:
+    return buy_and_hold(result.spec, result.bars, usual_lots(result))
+
+
 def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> Result:
     """Buy at the first price that a strategy could get, and sell at the last close."""
     holding = replace(

@@ -1,5 +1,8 @@
 """The top of a backtest's page: its main figures beside those of buy and hold."""
 
+import math
+from collections.abc import Mapping
+
 from btwizard.results.doubts import sharpe_interval
 from btwizard.results.report.parts import Interval, Tile
 from btwizard.results.result import Result
@@ -19,7 +22,9 @@ def title_of(spec: StrategySpec) -> str:
 def subtitle_of(result: Result) -> str:
     data, account = result.data, result.spec.account
     period = f"{data['from']} to {data['to']}".replace("T", " ")
-    return f"{data['symbol']} {data['timeframe']} · {period} · deposit {account.deposit:,.0f} {account.currency}"
+    return (
+        f"{data['symbol']} {data['timeframe']} · {period} · deposit {account.deposit:,.0f} {account.currency}"
+    )
 
 
 def costs_paid(statistics: Statistics) -> float:
@@ -61,13 +66,16 @@ def tiles(own: Statistics, currency: str, other: Statistics | None = None, name:
     ]
 
 
-def intervals(result: Result, held: Result) -> list[Interval]:
-    a_year = bars_per_year(held.bars.time, held.bars.period)
-    found = (
-        ("Strategy", result, result.doubts.sharpe_interval),
-        ("Buy and hold", held, sharpe_interval(held.returns, a_year)),
-    )
-    return [Interval(label, ends[0], own.statistics.sharpe, ends[1]) for label, own, ends in found if ends]
+def intervals(results: Mapping[str, Result]) -> list[Interval]:
+    found = []
+    for label, own in results.items():
+        a_year = bars_per_year(own.bars.time, own.bars.period)
+        ends = own.doubts.sharpe_interval or sharpe_interval(
+            own.returns, a_year, own.statistics.mean_bars_held
+        )
+        if ends and math.isfinite(own.statistics.sharpe):
+            found.append(Interval(label, ends[0], own.statistics.sharpe, ends[1]))
+    return found
 
 
 def holding_terms(held: Result) -> str:

@@ -11,15 +11,14 @@ from btwizard.results.report import charts
 from btwizard.results.report.charts import BLUE, GREY, axis, level, line, numbers
 from btwizard.results.report.parts import Block, Chart
 from btwizard.results.result import Result
-from btwizard.signal.contract import Scores
 
 LONGEST_WINDOW = 250
 ATTENTION_COLUMNS = 120
 
 
-def hits(scores: Scores, closes: Floats) -> Floats:
+def hits(forecasts: Floats, closes: Floats) -> Floats:
     """On each bar, 1 if the forecast made a bar before had the change's sign, else 0. NaN if either is flat."""
-    called = np.sign(scores.diagnostics["forecast"][:-1] * np.diff(closes))
+    called = np.sign(forecasts[:-1] * np.diff(closes))
     return np.append(np.nan, np.where(called == 0, np.nan, (called + 1) / 2))
 
 
@@ -34,7 +33,8 @@ def learner_blocks(result: Result) -> list[Block]:
     for key, title, note, span, scale in drawn:
         if found := _diagnostics(result, key):
             smoothed = {name: scale * _rolling(values, span) for name, values in found.items()}
-            blocks.append(_lines(result, smoothed, 3, {}, title, note))
+            layout = {"yaxis": {"range": [-3, 103], "ticksuffix": "%"}} if key == "sparsity" else {}
+            blocks.append(_lines(result, smoothed, 3, layout, title, note))
     return blocks + [_attention(result, *own) for own in _diagnostics(result, "attention", 2).items()]
 
 
@@ -56,14 +56,15 @@ def _lines(
     result: Result, series: dict[str, Floats], decimals: int, layout: dict[str, Any], title: str, note: str
 ) -> Chart:
     names = list(result.votes.scores)
-    traces = [line(name, own, charts.series_colour(names.index(name)), decimals) for name, own in series.items()]
+    traces = [
+        line(name, own, charts.series_colour(names.index(name)), decimals) for name, own in series.items()
+    ]
     view = 0, len(result.bars) - 1
     return Chart(traces, layout | {"showlegend": True}, 240, view, title=title, note=note, width="half")
 
 
 def _hit_rates(result: Result, window: int) -> list[Chart]:
-    scores = result.votes.scores
-    calls = {name: hits(scores[name], result.bars.close) for name in _diagnostics(result, "forecast")}
+    calls = {name: hits(own, result.bars.close) for name, own in _diagnostics(result, "forecast").items()}
     if not (calls := {name: own for name, own in calls.items() if np.isfinite(own).any()}):
         return []
     overall = (
@@ -77,7 +78,11 @@ def _hit_rates(result: Result, window: int) -> list[Chart]:
     band = level(50) | {"type": "rect", "fillcolor": f"{GREY}30", "line": {"width": 0}, "layer": "below"}
     band |= {"y0": max(50 - _chance(window), 0), "y1": min(50 + _chance(window), 100)}
     rates = {name: 100 * _rolling(own, window) for name, own in calls.items()}
-    return [_lines(result, rates, 1, {"shapes": [band, level(50)], "yaxis": {"ticksuffix": "%"}}, "Hit rate", note)]
+    return [
+        _lines(
+            result, rates, 1, {"shapes": [band, level(50)], "yaxis": {"ticksuffix": "%"}}, "Hit rate", note
+        )
+    ]
 
 
 def _chance(calls: int) -> float:
@@ -101,4 +106,6 @@ def _attention(result: Result, name: str, weights: Floats) -> Chart:
         f"Lag 1 is the newest change. Lag {means.argmax() + 1} got the most, {means.max():.1f}%;"
         f" an even share is {100 / len(means):.1f}%."
     )
-    return Chart([heat], {"yaxis": axis("Lag")}, 240, title=f"Attention by lag: {name}", note=note, width="half")
+    return Chart(
+        [heat], {"yaxis": axis("Lag")}, 240, title=f"Attention by lag: {name}", note=note, width="half"
+    )

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 Width = Literal["full", "half", "third"]
 
 
-class Tile(NamedTuple):
+@dataclass(frozen=True)
+class Tile:
     """One headline figure."""
 
     key: str
@@ -54,6 +55,10 @@ class Chart(Block):
     height: int = 280
     view: tuple[int, int] | None = None
     """For a chart along the page's bars: the first and last row in view when it opens."""
+    first_row: int = 0
+    """Where its own bars begin among the page's."""
+    prices: bool = False
+    """This is the chart on which a listed trade is shown."""
 
 
 @dataclass(frozen=True)

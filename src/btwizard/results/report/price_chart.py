@@ -1,26 +1,38 @@
 """The candles with every order and trade, above the scores that led to them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from btwizard.arrays import Floats
 from btwizard.market.bars import DAY, Bars
 from btwizard.results.report import charts
-from btwizard.results.report.charts import AMBER, BLUE, GREEN, GREY, INK, RED, Trace, axis, level, line, numbers
+from btwizard.results.report.charts import (
+    AMBER,
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    RED,
+    Trace,
+    axis,
+    level,
+    line,
+    numbers,
+)
 from btwizard.results.report.parts import Chart
 from btwizard.results.result import Result
 from btwizard.trading.records import EXIT_REASONS, MARKET
-from btwizard.trading.settings import Orders
 
 FIRST_VIEW = 100
 
 
-def price_chart(result: Result, thresholds: Sequence[tuple[int, Orders]] = ()) -> Chart:
-    """`thresholds` gives the order settings from each row on, where they change along the way."""
+def price_chart(result: Result, thresholds: Mapping[str, Floats] | None = None) -> Chart:
+    """`thresholds` gives each bar's `threshold_open` and `threshold_close`, if they change along the way."""
     bars, trades = result.bars, result.ledger.trades
     traces = [_prices(result), *_orders(result), *_levels(result), *_trades(result), *_scores(result)]
-    traces += _thresholds(thresholds or [(0, result.spec.orders)], len(bars))
+    traces += _thresholds(thresholds or result.spec.orders.to_table(), len(bars))
     layout = {
         "yaxis": axis(result.spec.symbol, domain=[0.34, 1]),
         "yaxis2": axis("Score", domain=[0, 0.29]),
@@ -31,7 +43,7 @@ def price_chart(result: Result, thresholds: Sequence[tuple[int, Orders]] = ()) -
     last = min(max(trades[-1].exit_row + 5, FIRST_VIEW), len(bars) - 1) if trades else len(bars) - 1
     note = "Scores are long less short, at each close. An order is live from the next bar."
     view = max(last - FIRST_VIEW, 0), last
-    return Chart(traces, layout, 580, view, title="Prices, orders and votes", note=note)
+    return Chart(traces, layout, 580, view, prices=True, title="Prices, orders and votes", note=note)
 
 
 def _weekends(bars: Bars) -> list[dict[str, Any]]:
@@ -73,7 +85,9 @@ def _orders(result: Result) -> list[Trace]:
     last = len(result.bars) - 1
     pending = [ticket for ticket in result.ledger.entries if ticket.kind != MARKET]
     rows = [(own.placed_row, last if own.ended_row is None else own.ended_row) for own in pending]
-    text = [f"{'buy' if own.side > 0 else 'sell'}, {own.fate or 'waiting'}".replace("_", " ") for own in pending]
+    text = [
+        f"{'buy' if own.side > 0 else 'sell'}, {own.fate or 'waiting'}".replace("_", " ") for own in pending
+    ]
     levels = [(own.level, own.level) for own in pending]
     return _at(result, "Pending order", rows, levels, text=text, line={"color": AMBER, "width": 2})
 
@@ -97,7 +111,11 @@ def _trades(result: Result) -> list[Trace]:
         chosen = [(number, own) for number, own in numbered if (own.profit > 0) == won]
         name = "Exit, won" if won else "Exit, lost"
         rows, prices = [(t.entry_row, t.exit_row) for _, t in chosen], [(t.entry, t.exit) for _, t in chosen]
-        stroke = {"line": {"color": colour, "width": 1, "dash": "dot"}, "showlegend": False, "hoverinfo": "skip"}
+        stroke = {
+            "line": {"color": colour, "width": 1, "dash": "dot"},
+            "showlegend": False,
+            "hoverinfo": "skip",
+        }
         traces += _at(result, name, rows, prices, legendgroup=name, **stroke)
         text = [f"#{n}: {t.profit:+,.2f}, {EXIT_REASONS[t.reason].replace('_', ' ')}" for n, t in chosen]
         ends = [row for _, row in rows], [price for _, price in prices]
@@ -122,14 +140,10 @@ def _scores(result: Result) -> list[Trace]:
     return traces
 
 
-def _thresholds(settings: Sequence[tuple[int, Orders]], count: int) -> list[Trace]:
-    stays = np.diff([*(row for row, _ in settings), count])
-    opening, closing = (
-        np.repeat([getattr(orders, key) for _, orders in settings], stays)
-        for key in ("threshold_open", "threshold_close")
-    )
+def _thresholds(settings: Mapping[str, Any], count: int) -> list[Trace]:
+    opening, closing = (np.full(count, settings[f"threshold_{end}"]) for end in ("open", "close"))
     kinds = [("Threshold", opening, "dash")]
-    if (opening != closing).any():
+    if not np.array_equal(opening, closing, equal_nan=True):
         kinds = [("Open threshold", opening, "dash"), ("Close threshold", closing, "dot")]
     return [
         line(name, way * values, GREY, yaxis="y2", legendgroup=name, showlegend=way > 0)

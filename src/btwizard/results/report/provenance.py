@@ -1,7 +1,6 @@
 """Where a result came from, and what it takes to get it again."""
 
 import platform
-import shlex
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +11,17 @@ from btwizard.results.wording import counted, path_finding
 from btwizard.strategy.files import strategy_text
 from btwizard.strategy.spec import StrategySpec
 
-LIBRARIES = ("btwizard", "backtrader", "numpy", "numba", "jax", "equinox", "optax", "optuna", "CurrencyConverter")
+LIBRARIES = (
+    "btwizard",
+    "backtrader",
+    "numpy",
+    "numba",
+    "jax",
+    "equinox",
+    "optax",
+    "optuna",
+    "CurrencyConverter",
+)
 
 
 def data_table(result: Result) -> Table:
@@ -39,10 +48,18 @@ def path_block(result: Result) -> Block:
     return Table(rows, ["", "Net profit"], title=title, note=note, width="half")
 
 
-def settings_blocks(spec: StrategySpec, command: str, *words: object) -> list[Block]:
-    """`words` are the options of `command` that the strategy file doesn't hold."""
+def how_to_repeat(result: Result) -> str:
+    options = " --freeze" * getattr(result, "frozen", False) + (
+        f" --load {result.loaded}" if getattr(result, "loaded", None) else ""
+    )
+    return f"Save this as strategy.toml, and run: btwizard run strategy.toml{options}"
+
+
+def settings_blocks(spec: StrategySpec, note: str) -> list[Block]:
     text = strategy_text(replace(spec, data=spec.to_table()["data"]), Path())
     versions = [[name, version(name)] for name in LIBRARIES]
-    versions += [["Python", platform.python_version()], ["System", f"{platform.system()} {platform.machine()}"]]
-    note = f"Save this as strategy.toml, and run: {shlex.join(['btwizard', command, 'strategy.toml', *map(str, words)])}"
+    versions += [
+        ["Python", platform.python_version()],
+        ["System", f"{platform.system()} {platform.machine()}"],
+    ]
     return [Code(text, title="Strategy", note=note), Table(versions, title="Versions", width="third")]

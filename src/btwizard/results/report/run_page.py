@@ -1,41 +1,41 @@
 """The page of one backtest."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
+from btwizard.arrays import Floats
 from btwizard.results.report import headline
 from btwizard.results.report.account_blocks import costs_table, equity_chart, monthly_table
-from btwizard.results.report.buy_and_hold import buy_and_hold, usual_lots
+from btwizard.results.report.buy_and_hold import held_beside
 from btwizard.results.report.learner_blocks import learner_blocks
 from btwizard.results.report.parts import Page, Section
 from btwizard.results.report.price_chart import price_chart
-from btwizard.results.report.provenance import data_table, path_block, settings_blocks
+from btwizard.results.report.provenance import data_table, how_to_repeat, path_block, settings_blocks
 from btwizard.results.report.statistics_tables import statistics_tables
 from btwizard.results.report.trade_blocks import trade_blocks
 from btwizard.results.result import Result
 from btwizard.results.wording import findings, verdict
-from btwizard.trading.settings import Orders
 
 
-def run_page(result: Result, thresholds: Sequence[tuple[int, Orders]] = ()) -> Page:
-    """Its last section is the settings."""
+def run_page(result: Result, thresholds: Mapping[str, Floats] | None = None) -> Page:
+    """`thresholds` are those of `price_chart`. The first section is the account, and the last the settings."""
     spec = result.spec
-    held = buy_and_hold(spec, result.bars, usual_lots(result))
-    traded = bool(result.ledger.trades)
+    held = held_beside(result)
+    returns = [monthly_table(result), costs_table(result), path_block(result)] if result.ledger.trades else []
     return Page(
         kind="Backtest",
         title=headline.title_of(spec),
         subtitle=headline.subtitle_of(result),
         verdict=verdict(result),
         tiles=headline.tiles(result.statistics, spec.account.currency, held.statistics, "Buy and hold"),
-        intervals=headline.intervals(result, held),
+        intervals=headline.intervals({"Strategy": result, "Buy and hold": held}),
         findings=[*findings(result), headline.holding_terms(held)],
         times=result.bars.labels(),
         sections=[
             Section("Account", [equity_chart(result, held)]),
             Section("Trades", [price_chart(result, thresholds), *trade_blocks(result)]),
-            Section("Returns", [monthly_table(result), costs_table(result), path_block(result)] * traded),
+            Section("Returns", returns),
             Section("Learners", learner_blocks(result)),
-            Section("Statistics", statistics_tables(result.statistics)),
-            Section("Data and settings", [data_table(result), *settings_blocks(spec, "run")]),
+            Section("Statistics", statistics_tables({"": result.statistics})),
+            Section("Data and settings", [data_table(result), *settings_blocks(spec, how_to_repeat(result))]),
         ],
     )

@@ -1,5 +1,7 @@
 """Every statistic, under a trader's name for it."""
 
+from collections.abc import Mapping
+
 from btwizard.results.report.parts import Block, Table
 from btwizard.results.wording import figure
 from btwizard.trading.statistics import COUNTED, Statistics
@@ -85,9 +87,18 @@ def spelt(key: str, value: float | None) -> str:
     return figure(value, f"z,.{decimals_of(key)}f", "%" * key.endswith("_percent"))
 
 
-def statistics_tables(statistics: Statistics) -> list[Block]:
-    values = statistics._asdict()
+def statistics_tables(columns: Mapping[str, Statistics]) -> list[Block]:
+    """The columns are headed by their names when there are several."""
+    header = ["", *columns] if len(columns) > 1 else []
     return [
-        Table([[label, spelt(key, values[key])] for key, label in group.items()], title=title, width="third")
+        Table(
+            [
+                [label, *(spelt(key, getattr(own, key)) for own in columns.values())]
+                for key, label in group.items()
+            ],
+            header,
+            title=title,
+            width="third",
+        )
         for title, group in GROUPS.items()
     ]

@@ -24,8 +24,8 @@ def trade_blocks(result: Result) -> list[Block]:
 def _listing(result: Result) -> Listing:
     digits, trades = result.spec.instrument.digits, result.ledger.trades
     columns = [
-        *(Column("#", 0), Column("Side"), Column("Lots"), Column("Opened"), Column("Entry", digits)),
-        *(Column("Closed"), Column("Exit", digits), Column("Closed by"), Column("Profit", 2, signed=True)),
+        *(Column("#", 0), Column("Opened"), Column("Side"), Column("Profit", 2, signed=True), Column("Lots")),
+        *(Column("Entry", digits), Column("Exit", digits), Column("Closed"), Column("Closed by")),
         *(Column("Costs", 2), Column("MFE", 2), Column("MAE", 2), Column("Path")),
     ]
     rows = [_row(number, trade) for number, trade in enumerate(result.trade_rows, 1)]
@@ -39,10 +39,10 @@ def _listing(result: Result) -> Listing:
 
 def _row(number: int, trade: dict[str, Any]) -> list[Any]:
     opened, closed = (trade[key].replace("T", " ").removesuffix(":00") for key in ("entry_time", "exit_time"))
-    money = trade["profit"], sum(trade[kind] for kind in COSTS), trade["mfe"], trade["mae"]
+    money = sum(trade[kind] for kind in COSTS), trade["mfe"], trade["mae"]
     return [
-        *(number, trade["side"], trade["lots"], opened, trade["entry_price"], closed, trade["exit_price"]),
-        trade["exit_reason"].replace("_", " "),
+        *(number, opened, trade["side"], round(trade["profit"], 2), trade["lots"]),
+        *(trade["entry_price"], trade["exit_price"], closed, trade["exit_reason"].replace("_", " ")),
         *(round(amount, 2) for amount in money),
         "guessed" if trade["path_dependent"] else "",
     ]

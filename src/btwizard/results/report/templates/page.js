@@ -30,9 +30,10 @@ document.querySelectorAll(".block.listing").forEach((block, number) => {
 for (const [number, block] of document.querySelectorAll(".block.chart").entries()) {
   const chart = data.charts[number];
   if (chart.view) {
-    const timeline = new Timeline(block, chart, data.times, draw);
+    const bars = (chart.traces[0].y ?? chart.traces[0].open).length;
+    const timeline = new Timeline(block, chart, data.times.slice(chart.first_row, chart.first_row + bars), draw);
     await timeline.start();
-    if (chart.layout.xaxis?.rangebreaks) prices = timeline;
+    if (chart.prices) prices = timeline;
   } else {
     await draw(block, chart.traces, chart.layout);
   }

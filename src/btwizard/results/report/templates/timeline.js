@@ -4,6 +4,7 @@ const MOST_BUCKETS = 700;
 const MOST_CANDLES = 400;
 const MOST_MARKS = 500;
 const FEWEST_BARS = 10;
+const PIXELS_A_CANDLE = 9;
 
 function buckets(first, last, most) {
   const size = Math.ceil((last - first + 1) / most);
@@ -62,7 +63,9 @@ class Timeline {
   }
 
   async start() {
-    const plot = await this.show(...this.chart.view);
+    const [first, last] = this.chart.view;
+    const fitting = this.chart.prices ? Math.round(this.block.clientWidth / PIXELS_A_CANDLE) : Infinity;
+    const plot = await this.show(Math.max(first, last - fitting), last);
     plot.on("plotly_relayout", (change) => {
       const ends = [change["xaxis.range[0]"], change["xaxis.range[1]"]];
       if (ends[0]) this.show(...ends.map((time) => this.rowAt(time)));
@@ -102,7 +105,8 @@ class Timeline {
 
   // A little wider than the bars, so that the first and the last candle are whole.
   range(first, last) {
-    const [start, end] = [first, last].map((row) => Date.parse(`${this.times[row].replace(" ", "T")}${this.times[row].length > 10 ? "Z" : ""}`));
+    const inUtc = (time) => Date.parse(time.includes(" ") ? `${time.replace(" ", "T")}Z` : time);
+    const [start, end] = [first, last].map((row) => inUtc(this.times[row]));
     const room = (0.7 * (end - start)) / Math.max(last - first, 1);
     return [start - room, end + room].map((time) => new Date(time).toISOString().slice(0, -1).replace("T", " "));
   }

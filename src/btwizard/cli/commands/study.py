@@ -1,0 +1,84 @@
+"""`btwizard study`."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter, validators
+
+from btwizard.cli.options import parse_value, split_pairs
+from btwizard.cli.outputs import check_outputs
+from btwizard.errors import WizardError
+
+
+def register(app: App) -> None:
+    app.command(study)
+
+
+def study(
+    name: Literal["regularisation", "transformer", "finagent"],
+    /,
+    *,
+    data: tuple[str, ...] = ("ecb",),
+    symbol: tuple[str, ...] = (),
+    end: Annotated[str | None, Parameter(name="--to")] = None,
+    years: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = 10,
+    seeds: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 20,
+    set: tuple[str, ...] = (),
+    out: Path | None = None,
+) -> None:
+    """Repeat the experiment behind a learning signal, with costs and many seeds. It takes minutes.
+
+    Parameters
+    ----------
+    name
+        The study.
+    data
+        ecb (built in), yahoo, or a price file. Repeatable: a file for each symbol, in their order.
+    symbol
+        What to trade, if not the study's own pairs. Repeatable.
+    end
+        The last day. Unset: the end of 2023, or the last bar if the data doesn't cover that.
+    years
+        The length of the long test: 10, or as many as the data allows.
+    seeds
+        Runs of each form: 20.
+    set
+        KEY=VALUE for the account, instrument, fills or reading, such as account.spread=0.5. Repeatable.
+    out
+        Write every run as a row of CSV.
+    """
+    import pandas as pd
+
+    from btwizard.results.tables import write_csv
+    from btwizard.studies.ground import Ground
+
+    chosen = import_module(f"btwizard.studies.{name}")
+    settings = {key: parse_value(text) for key, text in split_pairs([*set], "--set").items()}
+    grounds = [
+        Ground.of(*pair, settings | ({"to": end} if end else {}), seeds, years)
+        for pair in _paired(symbol, chosen.SYMBOLS, data)
+    ]
+    for ground in grounds:
+        check_outputs(ground.spec, None, out)
+    runs = []
+    for ground in grounds:
+        done = chosen.study(ground)
+        print("\n" * bool(runs) + str(done), flush=True)
+        runs.append(done.runs)
+    if out:
+        write_csv(out, pd.concat(runs))
+
+
+def _paired(given: tuple[str, ...], usual: tuple[str, ...], data: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each symbol with its prices. One source serves them all; a file holds one."""
+    from btwizard.market.loading import names_a_source
+
+    if len(data) == 1 and names_a_source(data[0]):
+        return [(symbol, data[0]) for symbol in given or usual]
+    symbols = given or usual[: len(data)]
+    if len(symbols) != len(data):
+        raise WizardError(
+            f"Give a --symbol for each --data, in the same order: not {len(symbols)} for {len(data)}."
+        )
+    return list(zip(symbols, data, strict=True))

@@ -1,0 +1,24 @@
+"""Does FinAgent beat simpler signals, and does each of its modules earn its place?"""
+
+from btwizard.progress import progress
+from btwizard.studies.ground import Ground
+from btwizard.studies.spreads import Study
+from btwizard.studies.trials import Signals
+from btwizard.studies.walks import walks
+
+SYMBOLS = ("EURUSD", "USDJPY")
+MODULES = ("market_analysis", "memory", "store", "low_level_reflection", "high_level_reflection", "tools")
+# The three vote straight after each has been scored alone, while their scores are still in the cache.
+FORMS: dict[str, Signals] = {
+    "Moving average": {"ma": {}},
+    "MLP": {"mlp": {}},
+    "Transformer": {"transformer": {}},
+    "FinAgent": {"finagent": {}},
+    "All three voting": {"mlp": {}, "transformer": {}, "finagent": {}},
+    **{f"FinAgent, no {module.replace('_', ' ')}": {"finagent": {module: False}} for module in MODULES},
+}
+
+
+def study(ground: Ground) -> Study:
+    with progress("FinAgent", len(FORMS) * len(ground.seeds)) as advance:
+        return Study(ground, [walks(ground, {label: (own, False) for label, own in FORMS.items()}, advance)])

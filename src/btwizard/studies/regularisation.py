@@ -1,0 +1,70 @@
+"""Does regularising the perceptron matter? The article's experiment, then a longer test and larger nets."""
+
+from typing import Any
+
+from btwizard.progress import progress
+from btwizard.studies import spreads
+from btwizard.studies.ground import Ground
+from btwizard.studies.spreads import Comparison, Form, Study
+from btwizard.studies.trials import Trial
+
+Forms = dict[str, dict[str, Any]]
+
+SYMBOLS = ("EURUSD",)
+# The article's norms and lambda, for every regulariser alike.
+COMMON = {"kind": "mlp", "l1_norm": "p1", "l2_norm": "frobenius", "lambda": 1e-3}
+LARGE = {"window": 16, "layers": [64, 64]}
+# For each preset: its own penalty, and the ends of the article's range of lambda.
+PENALTIES = {"regressor": ("l2", (1e-5, 1e-2)), "classifier": ("l1", (1e-4, 1e-1))}
+REGULARISERS = {
+    "none": "No regulariser",
+    "l1": "L1",
+    "l2": "L2",
+    "elastic_net": "Elastic net",
+    "dropout": "Dropout",
+}
+NORMS = ("frobenius", "nuclear", "spectral", "minus_p2", "p1", "minus_p1", "inf", "minus_inf", "entrywise")
+
+
+def design() -> dict[str, Forms]:
+    """Each table's forms of the mlp. The first has no regulariser."""
+    tables = {}
+    for preset, (penalty, strengths) in PENALTIES.items():
+        net, name = {**COMMON, "preset": preset}, REGULARISERS[penalty]
+        forms: Forms = {label: {"regulariser": kind} for kind, label in REGULARISERS.items()}
+        forms |= {f"{name}, lambda {own:g}": {"regulariser": penalty, "lambda": own} for own in strengths}
+        forms[f"{name}, uniform gradient"] = {"regulariser": penalty, "penalty_gradient": "uniform"}
+        norms: Forms = {REGULARISERS["none"]: {"regulariser": "none"}}
+        norms |= {f"{name}, {norm}": {"regulariser": penalty, f"{penalty}_norm": norm} for norm in NORMS}
+        tables[f"The article's {preset}"] = {label: net | own for label, own in forms.items()}
+        tables[f"The article's {preset}, by norm"] = {label: net | own for label, own in norms.items()}
+        tables[f"A larger {preset}"] = {label: net | LARGE | own for label, own in forms.items()}
+    return tables
+
+
+def study(ground: Ground) -> Study:
+    periods, tables = {"year": ground.last_years(1), "long": ground.long_test}, design()
+    columns = {
+        "Profit, last year": spreads.quartiles("year", "net_profit", "z,.0f"),
+        "Profit, all years": spreads.quartiles("long", "net_profit", "z,.0f"),
+        "Pooled Sharpe, 95%": spreads.pooled_sharpe("long", ground),
+        "Hit %": spreads.median("long", "hit_percent", ".1f"),
+        "Loss against none, %": spreads.change_from_first("long", "loss"),
+        "Weight norm": spreads.median("long", "weight_norm", ".1f"),
+    }
+    with progress("Regularisation", sum(map(len, tables.values())) * len(ground.seeds)) as advance:
+
+        def measured(label: str, settings: dict[str, Any]) -> Form:
+            runs: dict[str, list[Any]] = {name: [] for name in periods}
+            for seed in ground.seeds:
+                trial = Trial.of(ground, {"mlp": settings}, seed)
+                for name, period in periods.items():
+                    runs[name].append(trial.trade(period, stop_level=0))
+                advance(1)
+            return Form(label, runs)
+
+        comparisons = [
+            Comparison(f"{title}, {ground.long_test}", columns, [measured(*own) for own in forms.items()])
+            for title, forms in tables.items()
+        ]
+    return Study(ground, comparisons)

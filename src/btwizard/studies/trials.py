@@ -1,0 +1,102 @@
+"""One signal with one seed, scored once and then traded in the ways that the studies need."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.engines.compiled.sweep import Passes, Sweep
+from btwizard.results.report.buy_and_hold import buy_and_hold
+from btwizard.results.report.headline import costs_paid
+from btwizard.results.report.learner_blocks import hits
+from btwizard.search.optimizing import optimize
+from btwizard.search.periods import Period
+from btwizard.search.walking import walkforward
+from btwizard.signal.scoring import score_bars
+from btwizard.signal.vote import Votes
+from btwizard.studies.ground import Ground
+from btwizard.trading.cues import cues_of
+from btwizard.trading.statistics import Statistics, bar_return
+
+THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5, 60, 5)}
+Signals = Mapping[str, Any]
+
+
+class Run(NamedTuple):
+    """One seed over one period."""
+
+    figures: dict[str, float]
+    returns: Floats
+
+    @classmethod
+    def of(cls, statistics: Statistics, returns: Floats, **learned: float) -> "Run":
+        figures = {key: getattr(statistics, key) for key in ("net_profit", "sharpe", "trades")}
+        return cls(
+            {**figures, "before_costs": statistics.net_profit + costs_paid(statistics), **learned}, returns
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    ground: Ground
+    signals: Signals
+    seed: int
+    votes: Votes
+
+    @classmethod
+    def of(cls, ground: Ground, signals: Signals, seed: int, frozen: Period | None = None) -> "Trial":
+        """Learning stops where `frozen` begins."""
+        spec, bars = ground.strategy(signals, seed, ground.long_test), ground.bars
+        first_row = frozen.rows(bars).start if frozen else 0
+        votes = score_bars(spec.signals, bars, spec.context, first_row=first_row, freeze=frozen is not None)
+        return cls(ground, signals, seed, votes)
+
+    def trade(self, period: Period, **orders: float) -> Run:
+        spec, bars = self.ground.strategy(self.signals, self.seed, period, **orders), self.ground.bars
+        rows = period.rows(bars)
+        sweep = Sweep(spec, bars.select(slice(rows.stop)), rows.start)
+        traced = sweep.trace(Passes(1, [cues_of(self.votes, spec.orders)]))
+        equities = [spec.account.deposit, *traced.equity.tolist()]
+        returns = np.array(list(map(bar_return, equities, equities[1:])))
+        return Run.of(traced.statistics, returns, **self._learned(period))
+
+    def tune(self, period: Period) -> dict[str, float]:
+        """The thresholds with the best Sharpe ratio in this period."""
+        spec = self.ground.strategy(self.signals, self.seed, period)
+        chosen = optimize(spec, ranges=THRESHOLDS, votes=self.votes, jobs=1).best.settings
+        return {key.removeprefix("orders."): value for key, value in chosen.items()}
+
+    def walk_forward(self) -> Run:
+        """The long test, with thresholds chosen afresh for each year."""
+        ground = self.ground
+        whole = ground.last_years(ground.test_years + ground.training_years)
+        result = walkforward(
+            ground.strategy(self.signals, self.seed, whole),
+            ranges=THRESHOLDS,
+            train=f"{ground.training_years}y",
+            test="1y",
+            doubts=False,
+            votes=self.votes,
+            jobs=1,
+        ).result
+        return Run.of(result.statistics, result.returns, **self._learned(ground.long_test))
+
+    def _learned(self, period: Period) -> dict[str, float]:
+        """The vote's hit rate, and a lone learner's mean diagnostics."""
+        rows, (first, *others) = period.rows(self.ground.bars), self.votes.scores.values()
+        calls = hits(self.votes.vote, self.ground.bars.close)[rows]
+        learned = {"hit_percent": 100 * float(np.nanmean(calls)) if np.isfinite(calls).any() else math.nan}
+        for key in ("loss", "weight_norm", "sparsity"):
+            if key in first.diagnostics and not others:
+                learned[key] = float(first.diagnostics[key][rows].mean())
+        return learned
+
+
+def held(ground: Ground, period: Period) -> Run:
+    """Buy and hold, with the size and costs of every other run."""
+    bars = ground.bars.select(period.rows(ground.bars))
+    result = buy_and_hold(replace(ground.spec, data=bars), bars, ground.spec.money.settings["lots"])
+    return Run.of(result.statistics, result.returns)
