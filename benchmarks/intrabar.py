@@ -72,10 +72,15 @@ def main() -> None:
     market = load_market(spec)
     truth = pips_a_trade(Sweep(spec.with_settings({"fills.fine_data": hourly}), *market))
     errors = np.array(
-        [(pips_a_trade(Sweep(spec.with_settings({"fills.intrabar": r}), *market)) - truth).mean(0) for r in RULES]
+        [
+            (pips_a_trade(Sweep(spec.with_settings({"fills.intrabar": r}), *market)) - truth).mean(0)
+            for r in RULES
+        ]
     )
     labels = market.bars.labels()
-    print(f"{labels[market.first_row]} to {labels[-1]}, {len(labels) - market.first_row:,} days, {SEEDS} seeds\n")
+    print(
+        f"{labels[market.first_row]} to {labels[-1]}, {len(labels) - market.first_row:,} days, {SEEDS} seeds\n"
+    )
     rows = [
         [", ".join(map(str, setting)), f"{true:+.1f}", *(f"{error:+.1f}" for error in own)]
         for setting, true, own in zip(SETTINGS, truth.mean(0), errors.T, strict=True)

@@ -101,7 +101,7 @@ def backtest(
     result = trade_market(spec, market, panel, doubts=doubts)
     if save is not None:
         panel.save(save)
-    return result
+    return replace(result, frozen=freeze, loaded=str(load) if load else None)
 
 
 def score(

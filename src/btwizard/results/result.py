@@ -59,6 +59,9 @@ class Result:
     fine_bars: int = 0
     """The bars in which finer ones were followed."""
     doubts: Doubts = Doubts()
+    frozen: bool = False
+    loaded: str | None = None
+    """The checkpoint that the signals went on from."""
 
     @classmethod
     def of(cls, spec: StrategySpec, strategy: Any, votes: Votes) -> "Result":
@@ -173,6 +176,7 @@ class Result:
         return {
             "settings": self.spec.to_table(),
             "data": self.data,
+            "learning": {"frozen": self.frozen, "loaded": self.loaded},
             "stats": self.stats,
             "path": {
                 "rule": self.spec.fills.intrabar,

@@ -4,7 +4,7 @@
 change a fill: the new highs and lows in their order, and the deepest pull-back on the way to each.
 
 Brownian motion stopped at a random, exponential time has closed forms for all of these. Its one parameter is called
-`decay` here. Averaging over the decay is the same as averaging over the unknown variance, so nothing is fitted.
+`decay` here. Averaging over the decay is the same as averaging over the unknown variance.
 """
 
 import math
@@ -17,6 +17,11 @@ Points = MutableSequence[float]
 
 RUNGS = 32
 MAX_POINTS = 8 * RUNGS
+STRAIGHTNESS = 1.2
+"""Bars in which the path matters tend to be the wide ones, which got wide by going straighter than most.
+
+This is the one fitted number. It was chosen on hourly EURUSD for 2007-2012.
+"""
 _DECAY_STEP, _DECAY_STEPS = 0.5, 32
 _MASK = 0xFFFFFFFF
 
@@ -63,7 +68,7 @@ def walk(points: Points, leg: Leg, seed: int) -> int:
     total = _weigh_decays(shape, math.inf)[0]
     _, decay, way = _weigh_decays(shape, total * _chance(key, 0))
     first, second = (up, down) if way > 0 else (down, up)
-    dice = (key, decay / span, max(1.0, span / RUNGS))
+    dice = (key, STRAIGHTNESS * decay / span, max(1.0, span / RUNGS))
 
     points[0] = 0.0
     count, reach = _go_to_first_extreme(points, dice, way, first, second)

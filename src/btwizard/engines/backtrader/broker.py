@@ -34,6 +34,7 @@ _ORDER_KEYS = (
     "parent",
     "transmit",
 )
+_SIGN_DROPPERS = (bt.Strategy.buy.__code__, bt.Strategy.sell.__code__)
 _FLAT = bt.Position()
 
 
@@ -148,8 +149,9 @@ class FxBroker(bt.BrokerBase):
 
     def _order(self, kind: Any, owner: Any, data: Any, size: float, terms: dict[str, Any]) -> Any:
         # `Strategy.buy` drops the sign before it calls the broker, and so buys when asked for -5.
+        # `sell_bracket` relies on that for its exits.
         caller = sys._getframe(2)
-        if caller.f_code in (bt.Strategy.buy.__code__, bt.Strategy.sell.__code__):
+        if caller.f_code in _SIGN_DROPPERS and terms.get("parent") is None:
             size = caller.f_locals["size"]
         if not size > 0:
             raise WizardError(f"size={size}: a size is above zero. Use buy() or sell() for the side.")

@@ -1,0 +1,80 @@
+"""Both engines beside other backtesters, on 5,000 real daily bars with limit orders, a stop and a target.
+
+Needs the `benchmark` extra. Votes are random, so that nearly every bar has an order or a position.
+"""
+
+import itertools
+import os
+import tempfile
+import warnings
+
+import numpy as np
+
+# An empty cache, so that the compile time is real.
+os.environ["NUMBA_CACHE_DIR"] = os.environ.get("NUMBA_CACHE_DIR") or tempfile.mkdtemp()
+
+from benchmarks import peers
+from benchmarks.timing import market_file, print_table, seconds, side_by_side
+from btwizard import assemble
+from btwizard.engines.compiled.sweep import Passes, Sweep, require_compilable
+from btwizard.running import Market, load_market, trade_market
+from btwizard.signal.contract import Scores
+from btwizard.signal.vote import Votes
+from btwizard.trading.cues import cues_of
+
+BARS = 5000
+GRID = {
+    "threshold_open": range(5, 55, 5),
+    "stop_level": range(30, 130, 10),
+    "take_level": range(30, 130, 10),
+}
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    spec = assemble(
+        {"orders": {"price_level": 20}, "account": {"deposit": 1e6}},
+        signals="ma",
+        data=market_file("bars/EURUSD_D1.csv"),
+    )
+    bars = load_market(spec).bars.select(slice(BARS))
+    vote = np.random.default_rng(0).uniform(-100, 100, BARS)
+    votes = Votes(spec.signals, bars.time, {"ma": Scores(vote.clip(0), (-vote).clip(0))})
+    grid = dict(zip(GRID, np.array(list(itertools.product(*GRID.values())), float).T, strict=True))
+    count, frame = len(grid["stop_level"]), bars.to_frame()
+
+    def sweep(jobs: int = 1, repeats: int = 1) -> object:
+        plans = {key: np.tile(values, repeats) for key, values in grid.items()}
+        return Sweep(spec, bars).run(
+            Passes(count * repeats, [cues_of(votes, spec.orders)], plans=plans), jobs=jobs
+        )
+
+    many = {"btwizard, compiled": sweep, "vectorbt": peers.vectorbt(frame, vote, grid)}
+    compiling = {"btwizard": seconds(lambda: require_compilable(spec)), "vectorbt": seconds(many["vectorbt"])}
+    single = {
+        "backtesting.py": peers.backtesting_py(frame, vote),
+        "stock backtrader": peers.stock_backtrader(frame, vote),
+        "btwizard on backtrader": lambda: trade_market(spec, Market(bars, 0), votes, doubts=False),
+        "the same, with path seeds and tests of luck": lambda: trade_market(spec, Market(bars, 0), votes),
+    }
+    times = side_by_side(many | single, rounds=5)
+    each = {name: taken / (count if name in many else 1) for name, taken in times.items()}
+    print_table(
+        ["Engine, one core", "ns a bar and pass", "Times the compiled sweep's"],
+        [
+            [name, f"{taken / BARS * 1e9:,.1f}", f"{taken / each['btwizard, compiled']:,.1f}"]
+            for name, taken in each.items()
+        ],
+    )
+    cores = side_by_side({"one": lambda: sweep(1, 10), "two": lambda: sweep(2, 10)})
+    print(
+        f"A backtest takes {each['btwizard on backtrader'] / each['stock backtrader']:.2f} of stock backtrader's time."
+    )
+    print(f"Two cores are {cores['one'] / cores['two']:.2f} times as fast as one, on {10 * count:,} passes.")
+    print(
+        f"First call, with compiling: {', '.join(f'{name} {taken:.0f} s' for name, taken in compiling.items())}."
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,57 @@
+"""Candle tables, written once for a long and mirrored for a short.
+
+Prices are pips from 1.1000, as seen by a long. With no spread, a short sees the mirror image and earns the same.
+"""
+
+from typing import NamedTuple
+
+import pytest
+
+from btwizard.trading.records import EXIT_REASONS
+from tests.markets import candles, ledger_of, spec_of, votes_of
+
+FLAT = (0, 0, 0, 0)
+both_sides = pytest.mark.parametrize("side", [1, -1], ids=["long", "short"])
+
+
+class Trade(NamedTuple):
+    entry_bar: int
+    entry: float
+    exit_bar: int
+    exit: float
+    reason: str
+    side: int = 1
+
+
+def mirrored(side, rows, **rest):
+    seen = [
+        (open, high, low, close) if side > 0 else (-open, -low, -high, -close)
+        for open, high, low, close in rows
+    ]
+    return candles([[1.1 + pips / 10_000 for pips in row] for row in seen], **rest)
+
+
+def play(side, rows, vote, veto=None, days=None, **tables):
+    bars = mirrored(side, rows, days=days)
+    return ledger_of(spec_of(**tables), bars, votes_of(bars, [side * own for own in vote], veto))
+
+
+def trades_of(side, ledger):
+    def pips(ticks):
+        return side * (ticks - 110_000) / 10
+
+    return [
+        Trade(
+            own.entry_row,
+            pips(own.entry),
+            own.exit_row,
+            pips(own.exit),
+            EXIT_REASONS[own.reason],
+            side * own.side,
+        )
+        for own in ledger.trades
+    ]
+
+
+def trades(side, rows, vote, **options):
+    return trades_of(side, play(side, rows, vote, **options))
