@@ -19,12 +19,13 @@ from .account import MONEY_FIELDS, STATEMENT_FIELDS, Standing
 from .decision import LEVEL_REACH
 from .layers import constant
 from .lessons import Case
-from .network import Network, Situation, Switches
+from .network import Network, Situation
+from .pace import paces
 from .packing import Packing
 from .products import COMPILER_OPTIONS
 from .settings import FinAgentSettings, Size
 from .store import RECALLED_SHAPE, Store, search_key
-from .terms import ACCOUNT_HISTORY, ACTION_SHAPE, HORIZONS
+from .terms import ACCOUNT_HISTORY, ACTION_SHAPE, HORIZONS, MODULES
 from .tools import TOOLS
 
 
@@ -50,7 +51,7 @@ class Agent(Model):
 
     size: Size = eqx.field(static=True)
     store_size: int = eqx.field(static=True)
-    switches: Switches
+    switches: dict[str, bool]
     on_paper: bool
     optimiser: Optimiser
     weight_decay: float
@@ -58,12 +59,14 @@ class Agent(Model):
 
     @classmethod
     def of(cls, settings: FinAgentSettings) -> "Agent":
+        size = settings.size()
+        rates = settings.learning_rate * layouts(size)[0].pack(paces(_example(size)), np)
         return cls(
-            settings.size(),
+            size,
             settings.store_size,
-            Switches(*(getattr(settings, module) for module in Switches._fields)),
+            {module: getattr(settings, module) for module in MODULES},
             settings.account == "paper",
-            Optimiser("adam", settings.learning_rate),
+            Optimiser("adam", rates),
             settings.weight_decay,
             float(settings.averaging),
         )
@@ -101,7 +104,7 @@ class Agent(Model):
             state.averaged,
         )
         outcomes = jnp.stack([cases.scaled_returns().diagonal(), inputs["returns"]], -1)
-        store = state.store.including(cases.key, outcomes, cases.time, usable & self.switches.store)
+        store = state.store.including(cases.key, outcomes, cases.time, usable & self.switches["store"])
 
         last = situations.unpack(state.situation)
         feature_sizes, features = scaled_change(state.feature_sizes, inputs["features"])
@@ -140,7 +143,7 @@ class Agent(Model):
             "neighbour_similarities": neighbours.similarities,
             "tools": inputs["tools"],
             "record": record,
-            "modules": jnp.stack(self.switches),
+            "modules": jnp.stack([self.switches[module] for module in MODULES]),
         }
         return AgentState(
             training=training,
@@ -178,8 +181,13 @@ class Agent(Model):
 
 
 @cache
+def _example(size: Size) -> Network:
+    return Network(np.random.default_rng(0), size)
+
+
+@cache
 def layouts(size: Size) -> tuple[Packing[Network], Packing[Situation]]:
-    network = Network(np.random.default_rng(0), size)
+    network = _example(size)
     situation = Situation(
         bars=_zeros(size.window, size.features),
         neighbours=_zeros(*RECALLED_SHAPE),

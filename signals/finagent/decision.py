@@ -1,6 +1,6 @@
 """The decision: forecasts of the return, and from them a volume, target and stop for each side."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -21,7 +21,6 @@ NEAREST_LEVEL = 0.02
 # About the target and the stop of a random walk, as logits.
 FIRST_LEVELS = (-2.0, -1.0)
 
-HEAD_GAIN = 0.5
 HORIZON_SHARES = (0.9, 0.07, 0.03)
 
 
@@ -50,13 +49,13 @@ class Decision(eqx.Module):
 
     def __init__(self, random: Generator, size: Size) -> None:
         self.attend_to_context = RelativeCrossAttention(random, size, (2, size.width))
-        self.head = random_matrix(random, 3 * size.width, len(HORIZONS) + 4, gain=0.2)
+        self.head = random_matrix(random, 3 * size.width, len(HORIZONS) + 4, gain=0.15)
         self.bias = constant(np.concatenate([np.zeros(len(HORIZONS)), FIRST_LEVELS, FIRST_LEVELS]))
 
     def __call__(self, sides: Array, context: Array) -> Outlook:
-        examples: Any = context.shape[:-2]
+        examples = context.shape[:-2]
         weighed = self.attend_to_context(sides, context).reshape(*examples, -1)
         evidence = jnp.concatenate([BRANCH_GAIN * weighed, context[..., -1, :]], -1)
-        outputs = HEAD_GAIN * dot(evidence, self.head) + self.bias
+        outputs = dot(evidence, self.head) + self.bias
         forecasts, levels = jnp.split(outputs, [len(HORIZONS)], -1)
         return Outlook(forecasts, jax.nn.sigmoid(levels).reshape(*examples, 2, 2))

@@ -17,8 +17,6 @@ Shape = tuple[int, int]
 BRANCH_GAIN = 0.1
 """Scales what a block adds to its input, so that a dozen blocks in a row don't drown a faint edge."""
 
-POSITION_GAIN = 0.3
-
 
 def constant(values: Any) -> Any:
     return np.asarray(values, np.float32)
@@ -43,10 +41,10 @@ class Embedding(eqx.Module):
 
     def __init__(self, random: Generator, weights: Any, rows: int) -> None:
         self.weights = constant(weights)
-        self.positions = constant(random.standard_normal((rows, weights.shape[1])))
+        self.positions = constant(random.normal(0, 0.3, (rows, weights.shape[1])))
 
     def __call__(self, features: Array) -> Array:
-        return dot(features, self.weights) + POSITION_GAIN * self.positions
+        return dot(features, self.weights) + self.positions
 
 
 def random_embedding(random: Generator, features: Shape, width: int) -> Embedding:

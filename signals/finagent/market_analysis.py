@@ -8,32 +8,19 @@ from jax import Array
 from numpy.random import Generator
 
 from .attention import RelativeCrossAttention
-from .layers import BRANCH_GAIN, Embedding, constant, layer_norm, random_matrix
+from .layers import Embedding, constant, layer_norm, random_matrix
 from .products import dot
 from .settings import Size
-from .terms import BAR_FEATURES
 
-# A feature's gain sets how fast it gains a say. The bar's shape and indicators mostly repeat its changes,
-# so at full gain they would add much noise and little news. Side series are there by the user's choice.
-INDICATOR_GAIN = 0.1
-SERIES_GAIN = 0.5
-# The map that brings one segment's news to another learns faster than the rest.
-MIX_GAIN = 2.5
+# The attention path is three blocks deep, and at full strength its noise hides a faint edge.
+ATTENTION_GAIN = 0.03
 
 
-class BarEmbedding(eqx.Module):
-    """At first a token holds little but the bar's change, with alternating signs across its channels."""
-
-    embedding: Embedding
-
-    def __init__(self, random: Generator, size: Size) -> None:
-        weights = 0.1 * random.standard_normal((size.features, size.width))
-        weights[0] = np.resize([0.4, -0.4], size.width)
-        self.embedding = Embedding(random, weights, size.window)
-
-    def __call__(self, bars: Array) -> Array:
-        counts = [1, len(BAR_FEATURES) - 1, bars.shape[-1] - len(BAR_FEATURES)]
-        return self.embedding(bars * constant(np.repeat([1, INDICATOR_GAIN, SERIES_GAIN], counts)))
+def bar_embedding(random: Generator, size: Size) -> Embedding:
+    """At first a token holds little but its bar's change, with alternating signs across the channels."""
+    weights = 0.01 * random.standard_normal((size.features, size.width))
+    weights[0] = np.resize([0.4, -0.4], size.width)
+    return Embedding(random, weights, size.window)
 
 
 class SharedBlock(eqx.Module):
@@ -49,13 +36,13 @@ class SharedBlock(eqx.Module):
     def __init__(self, random: Generator, segments: int) -> None:
         self.expand = random_matrix(random, segments, 4 * segments, gain=0.4)
         self.contract = random_matrix(random, 2 * segments, segments, gain=0.15)
-        self.mix = constant(np.eye(segments) / MIX_GAIN)
+        self.mix = constant(np.eye(segments))
 
     @jax.jit
     def __call__(self, x: Array) -> Array:
         signal, gate = jnp.split(dot(x, self.expand), 2, -1)
         bent = layer_norm(x + dot(jax.nn.gelu(signal) + signal * gate, self.contract))
-        return MIX_GAIN * dot(bent, self.mix)
+        return dot(bent, self.mix)
 
 
 class MarketAnalysis(eqx.Module):
@@ -75,5 +62,5 @@ class MarketAnalysis(eqx.Module):
         across = tokens.reshape(*tokens.shape[:-2], len(self.shared.mix), -1).mT
         first = self.shared(across)
         second = self.shared(self.first_attention(first, first))
-        encoded: Array = self.shared(across + BRANCH_GAIN * self.second_attention(second, second))
+        encoded: Array = self.shared(across + ATTENTION_GAIN * self.second_attention(second, second))
         return encoded.mT.reshape(tokens.shape)

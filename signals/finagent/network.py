@@ -9,6 +9,7 @@ Hi  = HLR(previous action, M, account)        high-level reflection
 out = decision(Hi, C)
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -21,22 +22,11 @@ from .decision import Decision, Outlook
 from .high_level_reflection import HighLevelReflection
 from .layers import Embedding, layer_norm, random_embedding
 from .low_level_reflection import LowLevelReflection
-from .market_analysis import BarEmbedding, MarketAnalysis
+from .market_analysis import MarketAnalysis, bar_embedding
 from .memory import Memory
 from .settings import Size
 from .store import RECALLED_SHAPE
 from .tools import TOOLS
-
-
-class Switches(NamedTuple):
-    """The modules that take part. They are run-time values, so an ablation compiles nothing new."""
-
-    market_analysis: bool = True
-    memory: bool = True
-    store: bool = True
-    low_level_reflection: bool = True
-    high_level_reflection: bool = True
-    tools: bool = True
 
 
 class Situation(NamedTuple):
@@ -51,7 +41,7 @@ class Situation(NamedTuple):
 
 
 class Network(eqx.Module):
-    embed_bars: BarEmbedding
+    embed_bars: Embedding
     market_analysis: MarketAnalysis
     memory: Memory
     reflect_on_bars: LowLevelReflection
@@ -67,7 +57,7 @@ class Network(eqx.Module):
 
     def __init__(self, random: Generator, size: Size) -> None:
         tokens = size.window, size.width
-        self.embed_bars = BarEmbedding(random, size)
+        self.embed_bars = bar_embedding(random, size)
         self.market_analysis = MarketAnalysis(random, size)
         self.memory = Memory(random, size, tokens)
         self.reflect_on_bars = LowLevelReflection(random, size, tokens)
@@ -85,28 +75,33 @@ class Network(eqx.Module):
         modules = self.memory, self.reflect_on_bars, self.reflect_on_channels, self.high_level_reflection
         return tuple(module.at_rest() for module in modules)
 
-    def __call__(self, seen: Situation, on: Switches) -> tuple[Outlook, Any]:
-        """The outlook, and the recurrent state for the next bar."""
+    def __call__(self, seen: Situation, on: Mapping[str, Any]) -> tuple[Outlook, Any]:
+        """The outlook, and the recurrent state for the next bar.
+
+        `on` says which modules take part. It is a run-time value, so an ablation compiles nothing new.
+        """
         memory, by_bar, by_channel, high_level = seen.recurrent
 
         tokens = self.embed_bars(seen.bars)
-        market = jnp.where(on.market_analysis, self.market_analysis(tokens), tokens)
+        market = jnp.where(on["market_analysis"], self.market_analysis(tokens), tokens)
 
         remembered, memory = self.memory(market, memory)
-        context = jnp.where(on.memory, remembered, layer_norm(market))
+        context = jnp.where(on["memory"], remembered, layer_norm(market))
 
         bars, by_bar = self.reflect_on_bars(market, by_bar)
         channels, by_channel = self.reflect_on_channels(market.mT, by_channel)
         reflection = self.join_reflections(bars, channels)
-        context = jnp.where(on.low_level_reflection, self.attend_to_reflection(context, reflection), context)
+        context = jnp.where(
+            on["low_level_reflection"], self.attend_to_reflection(context, reflection), context
+        )
 
         neighbours = self.embed_neighbours(seen.neighbours)
-        context = jnp.where(on.store, self.attend_to_store(context, neighbours), context)
+        context = jnp.where(on["store"], self.attend_to_store(context, neighbours), context)
 
         advice = self.embed_tools(seen.opinions[..., None] * jnp.eye(len(TOOLS)))
-        context = jnp.where(on.tools, self.attend_to_tools(context, advice), context)
+        context = jnp.where(on["tools"], self.attend_to_tools(context, advice), context)
 
         sides, high_level = self.high_level_reflection(seen.previous_action, market, seen.account, high_level)
-        sides = jnp.where(on.high_level_reflection, sides, 0)
+        sides = jnp.where(on["high_level_reflection"], sides, 0)
 
         return self.decision(sides, context), (memory, by_bar, by_channel, high_level)

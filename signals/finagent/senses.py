@@ -10,7 +10,7 @@ import numpy as np
 from btwizard.signal.contract import AccountView, Bar, State
 
 from .chart import Chart
-from .terms import HORIZONS, LEVEL_HORIZON
+from .terms import HORIZONS, LEVEL_HORIZON, SERIES_PLACES
 from .tools import opinions
 
 LEVEL_SPAN = 250
@@ -71,6 +71,7 @@ class Senses:
         levels = zip(self._levels, [high, low, math.asinh(bar.volume), atr, *outside], strict=True)
         (high, _), (low, _), (volume, _), (atr, _), *series = (_follow(*level) for level in levels)
         own = [change, body, high, low, volume, now.rsi - 50, now.cci, atr, macd, macd_signal]
+        series += [(0.0, 0.0)] * (SERIES_PLACES - len(series))
         return own + [value for level_and_change in series for value in level_and_change]
 
     def _standing(self, account: AccountView | None) -> list[float]:

@@ -2,14 +2,14 @@
 
 from typing import ClassVar, Literal, NamedTuple, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
 from btwizard.learning.learner import LearnerSettings
 from btwizard.learning.presets import PresetSettings
 from btwizard.settings import setting
 from btwizard.signal.contract import SideSeries
 
-from .terms import BAR_FEATURES, NEIGHBOURS
+from .terms import BAR_FEATURES, NEIGHBOURS, SERIES_PLACES
 
 MAX_SERIES = 16
 MAX_WEIGHTS = 20_000_000
@@ -58,10 +58,10 @@ class FinAgentSettings(LearnerSettings, PresetSettings):
     )
     spread: float = setting(1.0, "The spread that the paper account pays, in pips", ge=0, le=100_000)
     learning_rate: float = setting(
-        0.0025, "The size of a gradient step", gt=0, le=1, search=(0.001, 0.005, 0.001)
+        0.002, "The size of a gradient step", gt=0, le=1, search=(0.001, 0.003, 0.001)
     )
     weight_decay: float = setting(
-        0.02, "How hard each step pulls the weights to their first values, times the rate", ge=0, le=1
+        0.05, "How hard each step pulls the weights to their first values, times the rate", ge=0, le=1
     )
     averaging: int = setting(
         250, "Decide with the mean weights of about this many bars; 1: the latest", ge=1, le=100_000
@@ -72,13 +72,6 @@ class FinAgentSettings(LearnerSettings, PresetSettings):
     low_level_reflection: bool = setting(True, "Reflect on how the market has been moving")
     high_level_reflection: bool = setting(True, "Reflect on the last action and the account")
     tools: bool = setting(True, "Consult the four trading rules")
-
-    @field_validator("series")
-    @classmethod
-    def _name_each_series_once(cls, series: tuple[SideSeries, ...]) -> tuple[SideSeries, ...]:
-        if len({one.name for one in series}) < len(series):
-            raise ValueError("each series needs a name of its own")
-        return series
 
     @model_validator(mode="after")
     def _refuse_impossible_size(self) -> Self:
@@ -100,7 +93,7 @@ class FinAgentSettings(LearnerSettings, PresetSettings):
         return self
 
     def size(self) -> Size:
-        features = len(BAR_FEATURES) + 2 * len(self.series)
+        features = len(BAR_FEATURES) + 2 * max(len(self.series), SERIES_PLACES)
         return Size(
             self.window, self.width, self.heads, self.head_width, self.segments or self.window, features
         )

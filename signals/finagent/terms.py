@@ -15,6 +15,9 @@ ACCOUNT_HISTORY = 4
 BAR_FEATURES = ("change", "body", "high", "low", "volume", "rsi", "cci", "atr", "macd", "macd_signal")
 """What the agent sees of a bar. The level and the change of each side series follow these."""
 
+SERIES_PLACES = 3
+"""There is always room for this many side series, so that adding a few compiles nothing new."""
+
 ACTION_SHAPE = (2, 3)
 """A buy row and a sell row, each of volume, target and stop."""
 
