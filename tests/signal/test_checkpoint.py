@@ -164,7 +164,7 @@ def test_a_state_that_is_not_numbers_is_refused_and_the_old_file_stays(saved):
             return {"model": np.array([object()])}
 
     before = saved.read_bytes()
-    with pytest.raises(WizardError, match=r"model.*must hold numbers"):
+    with pytest.raises(WizardError, match=r"'Pickler'.*'model'.*must hold numbers"):
         score_bars(compose(Pickler), BARS, save=saved)
     assert saved.read_bytes() == before
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -41,6 +43,13 @@ def test_calls_and_steps_can_be_mixed(called, steps):
     rest = panel.score(bars.select(slice(called + steps, None)))
     assert panel.votes().vote.tolist() == Panel(MIXED).score(bars).vote.tolist()
     assert rest.time.tolist() == bars.time[called + steps :].tolist()
+
+
+def test_a_running_panel_can_be_sent_to_another_process():
+    bars = walk()
+    panel = pickle.loads(pickle.dumps(stepped(MIXED, bars.select(slice(40)))[0]))
+    panel.score(bars.select(slice(40, None)))
+    assert panel.votes().vote.tolist() == Panel(MIXED).score(bars).vote.tolist()
 
 
 def test_a_bar_is_never_taken_in_twice():
@@ -162,6 +171,16 @@ def test_a_fast_path_is_held_to_the_same_rules(answer, message):
 
     with pytest.raises(WizardError, match=message):
         score_bars(compose(Fast), daily([1, 2, 3]))
+
+
+def test_diagnostics_that_come_and_go_are_refused():
+    class Moody(Quiet):
+        def diagnostics(self):
+            return {"up": 1} if self.bar.close > 1 else {}
+
+    for run in (score_bars, lambda *given: stepped(*given)[0].votes()):
+        with pytest.raises(WizardError, match=r"'Moody'.*same keys on every bar"):
+            run(compose(Moody), daily([1, 2]))
 
 
 def test_a_signal_cannot_alter_the_prices():

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -32,7 +31,7 @@ class Answer(NamedTuple):
     short: float = 0.0
     veto: bool = False
     proposals: tuple[Proposal | None, Proposal | None] = (None, None)
-    diagnostics: Mapping[str, Any] = MappingProxyType({})
+    diagnostics: Mapping[str, Any] = {}
 
     def checked(self) -> "Answer":
         for side, score, proposal in zip(SIDES, (self.long, self.short), self.proposals, strict=True):
@@ -69,6 +68,8 @@ class Scores:
         if not answers:
             return cls.silent(0)
         long, short, veto, pairs, diagnostics = zip(*answers, strict=True)
+        if any(row.keys() != diagnostics[0].keys() for row in diagnostics):
+            raise WizardError("its diagnostics must have the same keys on every bar.")
         proposals = None
         if any(pair != (None, None) for pair in pairs):
             proposals = np.array([[own or Proposal() for own in pair] for pair in pairs], float)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -26,11 +27,7 @@ class ArrayFormat:
     def write(self, path: Path, description: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
         tensors, dtypes = {}, {}
         for name, given in arrays.items():
-            values = np.asarray(given, order="C")
-            if values.dtype.kind not in "biufmM":
-                raise WizardError(
-                    f"Cannot store '{name}': it must hold numbers or times, not {values.dtype}."
-                )
+            values = storable(name, given)
             # safetensors has no type for times.
             if values.dtype.kind in "mM":
                 dtypes[name] = values.dtype.name
@@ -69,6 +66,13 @@ class ArrayFormat:
                 f"{path} is a {self.noun} of version {version}, and this btwizard reads up to version "
                 f"{self.version}. Upgrade btwizard."
             )
+
+
+def storable(name: str, given: Any) -> NDArray[Any]:
+    values = np.asarray(given, order="C")
+    if values.dtype.kind not in "biufmM":
+        raise WizardError(f"'{name}' can't be saved: it must hold numbers or times, not {values.dtype}.")
+    return values
 
 
 def _checksum(header: Mapping[str, str], tensors: State) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ class Bar(NamedTuple):
     volume: float = 0.0
     next_time: datetime | None = None
     """When the next bar opens by the calendar, weekends passed over. It never comes from later bars."""
-    series: Mapping[str, float] = MappingProxyType({})
+    series: Mapping[str, float] = {}
     """The latest published value of each side series, NaN before the first."""
     account: AccountView | None = None
 
@@ -108,7 +107,7 @@ class History:
             bar = Bar(*values)
             if self.series:
                 latest = {name: float(series[row]) for name, series in self.series.items()}
-                bar = bar._replace(series=MappingProxyType(latest))
+                bar = bar._replace(series=latest)
             yield bar
 
     def select(self, rows: slice) -> "History":

@@ -9,6 +9,7 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, Bars
 from btwizard.progress import progress
 from btwizard.signal import cache
+from btwizard.signal.array_file import storable
 from btwizard.signal.composition import Voter
 from btwizard.signal.contract import AccountView, Answer, Context, History, Scores, Signal, State, ask
 from btwizard.signal.feed import Feed, Market
@@ -64,18 +65,21 @@ class Panelist:
                 answers.append(ask(self.signal))
         self.bars_read += len(history)
         if not self.feed.reads_traded_bars:
-            answers = [self._hold(Scores.of(answers), history, closed, traded).answer(0)]
+            bare = Scores.of([answer._replace(diagnostics={}) for answer in answers])
+            answers = [self._hold(bare, history, closed, traded).answer(0)]
         self._answers.append(answers[0])
         return answers[0]
 
     def add(self, scores: Scores) -> None:
         """Put these rows after the answers so far."""
-        self._pieces += [Scores.of(self._answers), scores]
+        with blaming(self.name, self._kind):
+            self._pieces += [Scores.of(self._answers), scores]
         self._answers = []
 
     def scores(self) -> Scores:
         self.add(Scores.silent(0))
-        self._pieces = [Scores.join(self._pieces)]
+        with blaming(self.name, self._kind):
+            self._pieces = [Scores.join(self._pieces)]
         return self._pieces[0]
 
     def forget_answers(self) -> None:
@@ -86,7 +90,7 @@ class Panelist:
             self._catch_up()
             state = self.signal.state()
             # Copied, since the next bar may change the signal's own arrays in place.
-            return None if state is None else {name: np.array(values) for name, values in state.items()}
+            return None if state is None else {name: storable(name, v).copy() for name, v in state.items()}
 
     def restore(self, state: State, traded: Bars) -> None:
         """Go on from `state`, which the signal had after these traded bars."""
