@@ -123,10 +123,11 @@ class Study:
     def __str__(self) -> str:
         spec, bars = self.ground.spec, self.ground.bars
         costs = "; ".join(f"{kind} {terms}" for kind, terms in cost_terms(spec, bars.close_only).items())
+        lots, seeds = spec.money.settings["lots"], counted(len(self.ground.seeds), "seed")
         heading = [
             f"{spec.symbol}: {bars.source}, {bars.trading_day[0]} to {bars.trading_day[-1]}",
-            f"{spec.money.settings['lots']:g} lots on {spec.account.deposit:,.0f} {spec.account.currency}; {costs}.",
-            f"Each cell is the median of {counted(len(self.ground.seeds), 'seed')}, with the quartiles in brackets.",
+            f"{lots:g} lots on {spec.account.deposit:,.0f} {spec.account.currency}; {costs}.",
+            f"Each cell is the median of {seeds}, with the quartiles in brackets.",
             "All seeds share one history, so only the pooled interval allows for its luck.",
         ]
         return "\n\n".join(["\n".join(heading), *map(str, self.comparisons)])

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from btwizard.arrays import Floats
 from btwizard.engines.compiled.sweep import Passes, Sweep
-from btwizard.results.report.buy_and_hold import buy_and_hold
+from btwizard.results.report.buy_and_hold import buy_and_hold, returns_of
 from btwizard.results.report.headline import costs_paid
 from btwizard.results.report.learner_blocks import hits
 from btwizard.search.optimizing import optimize
@@ -19,7 +19,7 @@ from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes
 from btwizard.studies.ground import Ground
 from btwizard.trading.cues import cues_of
-from btwizard.trading.statistics import Statistics, bar_return
+from btwizard.trading.statistics import Statistics
 
 THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5, 60, 5)}
 Signals = Mapping[str, Any]
@@ -59,9 +59,7 @@ class Trial:
         rows = period.rows(bars)
         sweep = Sweep(spec, bars.select(slice(rows.stop)), rows.start)
         traced = sweep.trace(Passes(1, [cues_of(self.votes, spec.orders)]))
-        equities = [spec.account.deposit, *traced.equity.tolist()]
-        returns = np.array(list(map(bar_return, equities, equities[1:])))
-        return Run.of(traced.statistics, returns, **self._learned(period))
+        return Run.of(traced.statistics, returns_of(traced, spec), **self._learned(period))
 
     def tune(self, period: Period) -> dict[str, float]:
         """The thresholds with the best Sharpe ratio in this period."""
@@ -98,5 +96,5 @@ class Trial:
 def held(ground: Ground, period: Period) -> Run:
     """Buy and hold, with the size and costs of every other run."""
     bars = ground.bars.select(period.rows(ground.bars))
-    result = buy_and_hold(replace(ground.spec, data=bars), bars, ground.spec.money.settings["lots"])
+    result = buy_and_hold(ground.spec, bars, ground.spec.money.settings["lots"])
     return Run.of(result.statistics, result.returns)

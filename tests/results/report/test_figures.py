@@ -12,7 +12,6 @@ import btwizard as bw
 from btwizard.results.report import write_report
 from btwizard.results.report.account_blocks import costs_table, drawdown_percent, period_returns
 from btwizard.results.report.buy_and_hold import held_beside
-from btwizard.results.report.headline import holding_terms
 from btwizard.results.report.learner_blocks import hits, learner_blocks
 from btwizard.results.report.price_chart import price_chart
 from btwizard.results.report.run_page import run_page
@@ -52,14 +51,14 @@ def test_buy_and_hold_has_the_strategys_size_and_pays_its_costs():
 def test_buy_and_hold_takes_no_stop_or_loss_limit_from_the_strategy():
     bars = flat_bars(1.1, 1.1, 0.9, 0.8, 1.2)
     result = traded(bars, votes_of(bars, [100]), trailing={"kind": "fixed_pips"})
-    assert [trade["exit_reason"] for trade in held_beside(result).trade_rows] == ["end"]
+    assert held_beside(result).equity == pytest.approx([10_000, 10_000, 8_000, 7_000, 11_000])
 
 
 def test_buy_and_hold_stays_out_after_a_stop_out_and_says_so():
     bars = flat_bars(1.1, 1.1, 1.0, 1.0, 1.5)
     held = held_beside(traded(bars, votes_of(bars, [-100]), money={"lots": 1}))
     assert held.statistics.trades == 1
-    assert "stopped it out after 1 bar." in holding_terms(held)
+    assert "stopped it out after 1 bar." in held.terms
 
 
 @settings(max_examples=8)

@@ -5,6 +5,7 @@ import calendar
 import numpy as np
 
 from btwizard.arrays import Floats
+from btwizard.results.report.buy_and_hold import Held
 from btwizard.results.report.charts import BLUE, GREEN, GREY, RED, axis, level, line
 from btwizard.results.report.headline import COSTS, costs_paid
 from btwizard.results.report.parts import Chart, Shaded, Table
@@ -20,11 +21,11 @@ def drawdown_percent(result: Result) -> Floats:
     return np.asarray(100 * np.minimum(np.array(ledger.troughs) / peaks - 1, 0), float)
 
 
-def equity_chart(result: Result, held: Result) -> Chart:
+def equity_chart(result: Result, held: Held) -> Chart:
     curves, account = result.equity, result.spec.account
     filled = {"fill": "tozeroy", "fillcolor": f"{RED}33", "yaxis": "y2", "showlegend": False}
     traces = [
-        line("Buy and hold", held.ledger.equities, GREY, width=1),
+        line("Buy and hold", held.equity, GREY, width=1),
         line("Balance", curves["balance"], GREEN, width=1),
         line("Equity", curves["equity"], BLUE),
         line("Drawdown, %", drawdown_percent(result), RED, width=1, **filled),

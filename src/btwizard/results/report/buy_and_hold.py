@@ -1,46 +1,65 @@
 """What a result is compared with: one long position, on the same account and with the same costs."""
 
-import statistics
 from dataclasses import replace
+from statistics import median_low
+from typing import NamedTuple
 
 import numpy as np
 
-from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.arrays import Floats
+from btwizard.engines.compiled.sweep import Passes, Sweep, Traced
 from btwizard.market.bars import Bars
 from btwizard.results.result import Result
-from btwizard.signal.composition import compose
-from btwizard.signal.contract import Scores
-from btwizard.signal.vote import Votes
+from btwizard.results.wording import counted
 from btwizard.strategy.spec import StrategySpec
+from btwizard.trading.records import STOP_OUT, Cue, layout
 from btwizard.trading.settings import Orders
 from btwizard.trading.slots import Choice
+from btwizard.trading.statistics import Statistics, bar_return
 
 # Later trades are sized on profits that the deposit didn't have.
 SIZING_TRADES = 25
 
 
-def usual_lots(result: Result) -> float:
-    """The median size of the first trades. With none: the fixed size that was set, or the smallest."""
-    if sizes := [trade.lots for trade in result.ledger.trades[:SIZING_TRADES]]:
-        return round(statistics.median_low(sizes), 8)
-    return float(result.spec.money.to_table().get("lots", result.spec.instrument.min_lots))
+class Held(NamedTuple):
+    statistics: Statistics
+    equity: Floats
+    returns: Floats
+    terms: str
+    """A sentence on its size, and on anything that cut it short."""
 
 
-def held_beside(result: Result) -> Result:
-    return buy_and_hold(result.spec, result.bars, usual_lots(result))
+def held_beside(result: Result) -> Held:
+    """At the median size of the first trades. With none: at the fixed size that was set, or the smallest."""
+    spec, sizes = result.spec, [trade.lots for trade in result.ledger.trades[:SIZING_TRADES]]
+    lots = median_low(sizes) if sizes else spec.money.to_table().get("lots", spec.instrument.min_lots)
+    return buy_and_hold(spec, result.bars, round(lots, 8))
 
 
-def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> Result:
+def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> Held:
     """Buy at the first price that a strategy could get, and sell at the last close."""
     holding = replace(
         spec,
         wrapper="wizard",
-        signals=compose(hold="ma"),
         orders=Orders.parse({"stop_level": 0, "take_level": 0}),
         money=Choice.of("money", {"kind": "fixed_lot", "lots": lots, "percent": 0}),
         trailing=Choice.of("trailing", {}),
-        given={},
     )
-    once = Scores(100.0 * (np.arange(len(bars)) == 0), np.zeros(len(bars)))
-    votes = Votes(holding.signals, bars.time, {"hold": once})
-    return Result.of(holding, run_strategy(holding, bars, 0, votes), votes)
+    cues = np.full(len(bars), np.array(Cue(0, np.nan, np.nan, np.nan), layout(Cue)))
+    cues["vote"][0] = 100
+    traced = Sweep(holding, bars).trace(Passes(1, [cues]))
+    return Held(traced.statistics, traced.equity, returns_of(traced, spec), _terms(traced, lots))
+
+
+def returns_of(traced: Traced, spec: StrategySpec) -> Floats:
+    equities = [spec.account.deposit, *traced.equity.tolist()]
+    return np.array(list(map(bar_return, equities, equities[1:])))
+
+
+def _terms(traced: Traced, lots: float) -> str:
+    terms = f"Buy and hold is {lots:g} lots, the strategy's usual size, with the same costs."
+    if not len(traced.trades):
+        return f"{terms} The deposit can't pay that position's margin."
+    if traced.trades[0]["reason"] == STOP_OUT:
+        return f"{terms} The broker stopped it out after {counted(traced.statistics.most_bars_held, 'bar')}."
+    return terms

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 
+from btwizard.market.bars import Bars
 from btwizard.results.doubts import sharpe_interval
+from btwizard.results.report.buy_and_hold import Held
 from btwizard.results.report.parts import Interval, Tile
 from btwizard.results.result import Result
-from btwizard.results.wording import counted, figure
+from btwizard.results.wording import figure
 from btwizard.strategy.spec import StrategySpec
-from btwizard.trading.records import STOP_OUT
 from btwizard.trading.statistics import Statistics
 from btwizard.trading.tape import bars_per_year
 
@@ -66,23 +67,12 @@ def tiles(own: Statistics, currency: str, other: Statistics | None = None, name:
     ]
 
 
-def intervals(results: Mapping[str, Result]) -> list[Interval]:
-    found = []
-    for label, own in results.items():
-        a_year = bars_per_year(own.bars.time, own.bars.period)
-        ends = own.doubts.sharpe_interval or sharpe_interval(
-            own.returns, a_year, own.statistics.mean_bars_held
-        )
+def intervals(accounts: Mapping[str, Result | Held], bars: Bars) -> list[Interval]:
+    """`bars` tell how many make a year."""
+    found, a_year = [], bars_per_year(bars.time, bars.period)
+    for label, own in accounts.items():
+        known = own.doubts.sharpe_interval if isinstance(own, Result) else None
+        ends = known or sharpe_interval(own.returns, a_year)
         if ends and math.isfinite(own.statistics.sharpe):
             found.append(Interval(label, ends[0], own.statistics.sharpe, ends[1]))
     return found
-
-
-def holding_terms(held: Result) -> str:
-    lots = held.spec.money.settings["lots"]
-    terms = f"Buy and hold is {lots:g} lots, the strategy's usual size, with the same costs."
-    if not held.ledger.trades:
-        return f"{terms} The deposit can't pay that position's margin."
-    if (trade := held.ledger.trades[0]).reason == STOP_OUT:
-        return f"{terms} The broker stopped it out after {counted(trade.exit_row - trade.entry_row, 'bar')}."
-    return terms

@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from btwizard.arrays import Floats, Ints
-from btwizard.results.report.charts import BLUE, GREEN, INK, RED, axis, literal, numbers
+from btwizard.results.report.charts import BLUE, INK, axis, literal, numbers
 from btwizard.results.report.parts import Block, Chart
 from btwizard.results.report.statistics_tables import LABELS
 from btwizard.search.criteria import column
 from btwizard.search.outcomes import Optimization
 from btwizard.search.space import spell_value
 
-MOST_MAPS = 10
+MOST_KEYS = 5
 MOST_CELLS = 40
 """Along one side of a map."""
+MOST_LABELLED = 8
 
 
 def measure_of(found: Optimization) -> tuple[str, Floats]:
@@ -35,8 +36,8 @@ def heat_maps(found: Optimization, winner: int) -> list[Block]:
     def sway(place: int) -> float:
         return float(np.nan_to_num(pd.Series(values).groupby(cells[place][0]).mean().var()))
 
-    pairs = [*combinations(sorted(varied, key=sway, reverse=True)[:5], 2)][:MOST_MAPS]
-    note = "The star is the winner." + " Each cell is the median of its passes." * (len(varied) > 2)
+    pairs = combinations(sorted(varied, key=sway, reverse=True)[:MOST_KEYS], 2)
+    note = "The ring marks the winner." + " Each cell is the median of its passes." * (len(varied) > 2)
     return [
         _heat_map({found.keys[place]: cells[place] for place in sorted(pair)}, name, values, winner, note)
         for pair in pairs
@@ -53,12 +54,20 @@ def _cells(found: Optimization, place: int) -> tuple[Ints, list[str]]:
 
 def _named_axis(key: str, names: list[str]) -> dict[str, Any]:
     ticks = list(range(0, len(names), -(-len(names) // 12)))
-    return axis(key, tickvals=ticks, ticktext=[names[tick] for tick in ticks], showgrid=False, zeroline=False)
+    ends = [-0.5, len(names) - 0.5]
+    return axis(
+        key,
+        range=ends,
+        tickvals=ticks,
+        ticktext=[names[tick] for tick in ticks],
+        showgrid=False,
+        zeroline=False,
+    )
 
 
-def _star(x: Any, y: Any) -> dict[str, Any]:
-    marker = {"symbol": "star", "size": 14, "color": "#ffffff", "line": {"color": INK, "width": 1.5}}
-    return {"mode": "markers", "x": [x], "y": [y], "marker": marker, "hoverinfo": "skip"}
+def _ring(x: Any, y: Any) -> dict[str, Any]:
+    marker = {"symbol": "circle-open", "size": 30, "color": INK, "line": {"width": 2}}
+    return {"mode": "markers", "x": [x], "y": [y], "marker": marker, "hoverinfo": "skip", "cliponaxis": False}
 
 
 def _heat_map(
@@ -74,20 +83,22 @@ def _heat_map(
         "hoverinfo": "z+text",
         "hoverongaps": False,
         "zmid": 0,
-        "colorscale": [[0, RED], [0.5, "#f3f1ea"], [1, GREEN]],
+        "colorscale": [[0, "#e2726a"], [0.5, "#f3f1ea"], [1, "#45ad84"]],
         "colorbar": {"thickness": 10, "outlinewidth": 0},
     }
+    if max(grid.shape) <= MOST_LABELLED:
+        heat |= {"texttemplate": "%{z:,.3~r}", "textfont": {"size": 10, "color": INK}, "showscale": False}
     layout = {"xaxis": _named_axis(x_key, x_names), "yaxis": _named_axis(y_key, y_names), "showlegend": False}
-    traces = [heat, _star(int(xs[winner]), int(ys[winner]))]
+    traces = [heat, _ring(int(xs[winner]), int(ys[winner]))]
     return Chart(traces, layout, 340, title=f"{name} in sample", note=note, width="half")
 
 
 def _profile(key: str, cells: Ints, names: list[str], name: str, values: Floats, winner: int) -> Chart:
     medians = pd.Series(values).groupby(cells).median().reindex(range(len(names)))
     bars = {"type": "bar", "y": numbers(medians, 2), "hovertext": names, "hoverinfo": "y+text"}
-    traces = [bars | {"marker": {"color": BLUE}}, _star(int(cells[winner]), *numbers([values[winner]], 2))]
+    traces = [bars | {"marker": {"color": BLUE}}, _ring(int(cells[winner]), *numbers([values[winner]], 2))]
     layout = {"xaxis": _named_axis(key, names), "showlegend": False}
-    return Chart(traces, layout, 340, title=f"{name} in sample", note="The star is the winner.", width="half")
+    return Chart(traces, layout, 340, title=f"{name} in sample", note="The ring marks the winner.")
 
 
 def neighbours(found: Optimization, winner: int) -> Ints:

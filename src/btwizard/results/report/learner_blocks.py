@@ -17,7 +17,7 @@ ATTENTION_COLUMNS = 120
 
 
 def hits(forecasts: Floats, closes: Floats) -> Floats:
-    """On each bar, 1 if the forecast made a bar before had the change's sign, else 0. NaN if either is flat."""
+    """For each bar, 1 if the last bar's forecast had its change's sign, else 0. NaN if either is flat."""
     called = np.sign(forecasts[:-1] * np.diff(closes))
     return np.append(np.nan, np.where(called == 0, np.nan, (called + 1) / 2))
 

@@ -39,7 +39,7 @@ def optimization_page(found: Optimization) -> Page:
             *(own for own in tiles if own.key in ("equity_drawdown_percent", "trades")),
             *search_blocks.luck_tiles(found.luck),
         ],
-        intervals=headline.intervals(stages),
+        intervals=headline.intervals(stages, best.bars),
         findings=[
             f"The winner: {spell_settings(found.best.settings)}.",
             _forward_finding(found),
@@ -92,7 +92,7 @@ def _accounts(found: Optimization) -> list[Block]:
                 "title": f"{name}: balance, equity and drawdown",
                 "first_row": first_row,
             }
-            charts.append(replace(equity_chart(result, held), note=headline.holding_terms(held), **heading))
+            charts.append(replace(equity_chart(result, held), note=held.terms, **heading))
     return [*charts]
 
 
@@ -125,7 +125,9 @@ def _neighbours(found: Optimization, winner: int) -> list[Block]:
 def _passes(found: Optimization, rows: Ints, **heading: Any) -> Listing:
     frame = pd.DataFrame(found.space.columns(found.points[rows]), rows)
     frame = frame.assign(**{key: column(found.statistics, key)[rows] for key in _FIGURES})
-    columns = {key: Column(key) for key in found.keys} | {key: figure_column(key) for key in _FIGURES}
+    figures = {key: figure_column(key) for key in _FIGURES}
+    # The first two figures lead, so that a phone shows them.
+    columns = {key: figures[key] for key in _FIGURES[:2]} | {key: Column(key) for key in found.keys} | figures
     if found.criterion not in (*_FIGURES, "drawdown"):
         frame["criterion"], columns["criterion"] = found.merits[rows], Column(found.criterion, 3)
     if (later := found.forward_passes) is not None:

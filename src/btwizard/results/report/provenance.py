@@ -49,9 +49,7 @@ def path_block(result: Result) -> Block:
 
 
 def how_to_repeat(result: Result) -> str:
-    options = " --freeze" * getattr(result, "frozen", False) + (
-        f" --load {result.loaded}" if getattr(result, "loaded", None) else ""
-    )
+    options = " --freeze" * result.frozen + (f" --load {result.loaded}" if result.loaded else "")
     return f"Save this as strategy.toml, and run: btwizard run strategy.toml{options}"
 
 

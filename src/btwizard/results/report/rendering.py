@@ -33,7 +33,7 @@ def render(page: Page) -> str:
 
 
 def _packed(page: Page) -> str:
-    """What the script draws, in the page's order. As base64, no text in it can end the element that holds it."""
+    """What the script draws, in the page's order. As base64, no text in it can end its element."""
     blocks = [block for section in page.sections for block in section.blocks]
     data: dict[str, Any] = {"times": [time.replace("T", " ") for time in page.times]}
     for name, kind in (("charts", Chart), ("listings", Listing)):

@@ -17,7 +17,7 @@ from btwizard.results.wording import findings, verdict
 
 
 def run_page(result: Result, thresholds: Mapping[str, Floats] | None = None) -> Page:
-    """`thresholds` are those of `price_chart`. The first section is the account, and the last the settings."""
+    """`thresholds` are those of `price_chart`. The account comes first, and the settings last."""
     spec = result.spec
     held = held_beside(result)
     returns = [monthly_table(result), costs_table(result), path_block(result)] if result.ledger.trades else []
@@ -27,8 +27,8 @@ def run_page(result: Result, thresholds: Mapping[str, Floats] | None = None) -> 
         subtitle=headline.subtitle_of(result),
         verdict=verdict(result),
         tiles=headline.tiles(result.statistics, spec.account.currency, held.statistics, "Buy and hold"),
-        intervals=headline.intervals({"Strategy": result, "Buy and hold": held}),
-        findings=[*findings(result), headline.holding_terms(held)],
+        intervals=headline.intervals({"Strategy": result, "Buy and hold": held}, result.bars),
+        findings=[*findings(result), held.terms],
         times=result.bars.labels(),
         sections=[
             Section("Account", [equity_chart(result, held)]),

@@ -27,14 +27,14 @@ def scouting_page(scouted: Scouting) -> Page:
     return Page(
         kind="Scout",
         title=headline.title_of(scouted.spec),
-        subtitle=f"{counted(len(table), 'candidate')} · out of sample {scouted.test} · the best is {names[0]}",
+        subtitle=f"{counted(len(table), 'candidate')} · out of sample {scouted.test} · best: {names[0]}",
         verdict=scouted.luck.verdict,
         tiles=[*tiles[:3], tiles[4], *search_blocks.luck_tiles(scouted.luck)],
-        intervals=headline.intervals({"The best": result, "Buy and hold": held}),
+        intervals=headline.intervals({"The best": result, "Buy and hold": held}, result.bars),
         findings=[
             f"Candidates with a profit out of sample: {(table['net_profit'] > 0).sum()} of {len(table)}.",
             *search_blocks.luck_findings(scouted.luck),
-            headline.holding_terms(held),
+            held.terms,
             *scouted.notes,
         ],
         times=result.bars.labels(),

@@ -55,7 +55,7 @@ def _range(searched: Axis) -> str:
 
 def figure_column(key: str, label: str = "") -> Column:
     """For the statistic of this name."""
-    label = label or LABELS[key] + ", %" * key.endswith("_percent")
+    label = label or ("Drawdown, %" if key == "equity_drawdown_percent" else LABELS[key])
     return Column(label, decimals_of(key), signed=key == "net_profit")
 
 
@@ -78,7 +78,7 @@ def promise_chart(before: Any, after: Any, names: Any, after_name: str, note: st
     pairs = pd.DataFrame({"x": np.asarray(before, float), "y": np.asarray(after, float)})
     ranks = pairs.dropna().rank()
     if len(ranks) > 4 and ranks.std().all():
-        note += f" Rank correlation: {ranks['x'].corr(ranks['y']):.2f}; near 0, the first tells nothing of the second."
+        note += f" Their rank correlation is {ranks['x'].corr(ranks['y']):.2f}; 0 is no link at all."
 
     def points(name: str, rows: Any, **marker: Any) -> dict[str, Any]:
         places = {side: numbers(pairs[side].iloc[rows], 3) for side in pairs}
