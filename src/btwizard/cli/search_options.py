@@ -13,7 +13,7 @@ from btwizard.cli.outputs import check_outputs
 from btwizard.errors import WizardError
 
 if TYPE_CHECKING:
-    from btwizard.search.outcomes import Search
+    from btwizard.search.outcomes import Optimization, Scouting, WalkForward
     from btwizard.search.space import Space
 
 
@@ -67,7 +67,7 @@ class SearchOutputs:
 
 def parse_range(key: str, text: str) -> Any:
     """`START:STOP:STEP` as a tuple, or `A,B,C` as a list."""
-    if re.match(r"[-+\d.,\s]*:", text):
+    if re.match(r"([-+\d.,\s]|(?<=\d)[eE])*:", text):
         try:
             start, stop, step = map(float, text.split(":"))
         except ValueError:
@@ -104,7 +104,7 @@ class Errand:
         if _is_set(outputs.best):
             self._check_expressible(Space.of(self.spec, self.ranges))
 
-    def deliver(self, result: "Search") -> None:
+    def deliver(self, result: "Optimization | WalkForward | Scouting") -> None:
         """The result is printed first, so that a file which can't be written doesn't cost it."""
         from btwizard.progress import progress
         from btwizard.results.tables import json_text, write_csv

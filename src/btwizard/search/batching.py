@@ -1,9 +1,11 @@
 """Cutting passes into tasks. Those that share their dear parts go together, to an engine that suits them."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from btwizard.running import Market
 from btwizard.search.axes import Role
 from btwizard.search.periods import FEWEST_BARS, Period
 from btwizard.search.recipes import ClashError, Recipe, Recipes
-from btwizard.search.scorebook import Scorebook
+from btwizard.search.scorebook import Scorebook, Submit
 from btwizard.search.space import Point
 from btwizard.search.tasks import CerebroTask, Run, Stage, SweepTask, Task, name_passes
 from btwizard.signal.vote import Votes
@@ -64,14 +66,17 @@ class Batcher:
         self._space = recipes.space
 
     def votes(self, recipe: Recipe, point: Point, *, diagnostics: bool = False) -> Votes | None:
-        spec, market = recipe.stage.spec, recipe.stage.market
-        frozen_from = self.frozen_from and self.frozen_from.rows(market.bars).start
         try:
-            return self._scorebook.votes(spec, market, recipe.signals, frozen_from, diagnostics=diagnostics)
+            return self._scorebook.votes(
+                recipe.stage, recipe.signals, self._frozen_row(recipe), diagnostics=diagnostics
+            )
         except WizardError as error:
             if not self._space.rescores:
                 raise
             raise WizardError(f"{name_passes([self._space.describe(point)])} failed: {error}") from error
+
+    def _frozen_row(self, recipe: Recipe) -> int | None:
+        return None if self.frozen_from is None else self.frozen_from.rows(recipe.stage.market.bars).start
 
     def is_compiled(self, recipe: Recipe, votes: Votes | None) -> bool:
         """Whether the sweep runs this pass. Asking compiles its rules."""
@@ -94,10 +99,16 @@ class Batcher:
                 self._compilable[kinds] = False
         return self._compilable.setdefault(kinds, True)
 
-    def shares(self, points: Ints, rows: Ints, period: Period, slots: int) -> Iterator[Share]:
-        """The tasks for these rows of `points`, made as they are asked for. `slots` can run at once."""
+    def shares(
+        self, points: Ints, rows: Ints, period: Period, slots: int, submit: Submit | None
+    ) -> Iterator[Share]:
+        """The tasks for these rows of `points`, made as they are asked for.
+
+        `slots` of them can run at once. With `submit`, learners are trained through it, a few ahead.
+        """
         batch, evenly = _Batch(), -(-len(rows) // (2 * slots))
-        for alike in self._alike(points, rows):
+        groups = self._alike(points, rows)
+        for alike in self._ordering(groups, points, 2 * slots, submit) if submit else groups:
             point = points[alike[0]].tolist()
             try:
                 recipe = self.recipes.at(point)
@@ -137,10 +148,24 @@ class Batcher:
         dear.sort(key=lambda column: axes[column].role, reverse=True)
         if dear:
             rows = rows[np.lexsort([points[rows, column] for column in dear])]
-        changes = np.flatnonzero(np.diff(points[np.ix_(rows, dear)], axis=0).any(axis=1)) + 1
+        places = points[:, dear][rows]
+        changes = np.flatnonzero((places[1:] != places[:-1]).any(axis=1)) + 1
         for first, stop in zip(np.append(0, changes), np.append(changes, len(rows)), strict=True):
             if stop > first:
                 yield rows[first:stop]
+
+    def _ordering(self, groups: Iterator[Ints], points: Ints, ahead: int, submit: Submit) -> Iterator[Ints]:
+        """The same groups, each held back until the scores of so many later settings have been ordered."""
+        scored = [column for column, axis in enumerate(self._space.axes) if axis.role <= Role.SIGNAL]
+        waiting: deque[list[Ints]] = deque()
+        for _, same in groupby(groups, lambda alike: points[alike[0], scored].tolist()):
+            waiting.append(list(same))
+            with suppress(ClashError):
+                recipe = self.recipes.at(points[waiting[-1][0][0]].tolist())
+                self._scorebook.order(recipe.stage, recipe.signals, self._frozen_row(recipe), submit)
+            if len(waiting) > ahead:
+                yield from waiting.popleft()
+        yield from chain.from_iterable(waiting)
 
     def _tasks(self, batch: _Batch, points: Ints, period: Period) -> Iterator[Share]:
         stage = batch.pieces[0].recipe.stage
@@ -156,8 +181,6 @@ class Batcher:
             yield Share(np.concatenate([piece.rows for piece in pieces]), stage, task)
 
     def _sweep_task(self, pieces: list[_Piece], points: Ints, bars: slice) -> SweepTask:
-        # Made here, so that other machines need none of the files that it is read from.
-        _ = pieces[0].recipe.stage.tape
         counts, recipes = [len(piece.rows) for piece in pieces], [piece.recipe for piece in pieces]
 
         def table(values: list[Any], keys: list[Any]) -> tuple[list[Any], Ints]:

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from btwizard.engines.compiled.sweep import Swept
 from btwizard.errors import WizardError
 from btwizard.progress import progress
-from btwizard.search.tasks import Stage, Task, explain, name_passes
+from btwizard.search.tasks import ScoreTask, Stage, Task, explain, name_passes
 from btwizard.search.workers import Workers
 
 CONNECT_SECONDS = 10
@@ -18,6 +18,8 @@ _RECOUNT_SECONDS = 5
 
 
 class Cluster(Workers):
+    trains = True
+
     def __init__(self, address: str) -> None:
         try:
             import distributed
@@ -62,13 +64,15 @@ class Cluster(Workers):
             self._counted = time.monotonic()
         return self._slots
 
-    def submit(self, stage: Stage, task: Task) -> Future[Swept]:
+    def submit(self, stage: Stage, task: Task | ScoreTask) -> Future[Any]:
         if self._client.status != "running":
             raise self._lost()
         if stage not in self._stages:
+            # Made here, so that the sweep needs none of the files that it is read from.
+            _ = stage.tape
             # As a task, not scattered: the scheduler can then make it again if its worker is lost.
             self._stages[stage] = self._client.submit(_same, stage, pure=False)
-        future: Future[Swept] = self._executor.submit(_run, self._stages[stage], task)
+        future: Future[Any] = self._executor.submit(_run, self._stages[stage], task)
         return future
 
     def collect(self, future: Future[Swept], task: Task) -> Swept:
@@ -96,5 +100,5 @@ def _same(stage: Stage) -> Stage:
     return stage
 
 
-def _run(stage: Stage, task: Task) -> Swept:
+def _run(stage: Stage, task: Task | ScoreTask) -> Any:
     return task.run(stage)

@@ -16,7 +16,6 @@ from btwizard.trading.tape import bars_per_year
 
 CONFIDENCE = 0.95
 FEWEST_BARS = 2 * BLOCKS
-_SELDOM = 0.25
 
 
 @dataclass(frozen=True)
@@ -58,20 +57,16 @@ class Luck:
     def verdict(self) -> str:
         if self.deflated_sharpe is None:
             return "There are too few bars or trades to tell skill from luck."
-        tried = f"the best of {self.trials:,} trials" if self.trials > 1 else "a single trial"
-        passes = self.deflated_sharpe > CONFIDENCE
+        subject = f"The best of {self.trials:,} trials" if self.trials > 1 else "The result"
         if self.lost:
-            judged = f"The result is a loss, even as {tried}" if self.trials > 1 else "The result is a loss"
-        elif passes:
-            judged = f"The result is more than luck would give {tried}"
+            judged = "is a loss"
         else:
-            judged = f"The result can't be told from what luck gives {tried}"
+            judged = "is more than luck" if self.deflated_sharpe > CONFIDENCE else "can't be told from luck"
         if self.pbo is None:
-            return f"{judged}."
-        often = self.pbo > _SELDOM
+            return f"{subject} {judged}."
         return (
-            f"{judged}, {'but' if passes == often else 'and'} the best on half of the bars falls to the"
-            f" median or below on the rest {'' if often else 'only '}{self.pbo:.0%} of the time."
+            f"{subject} {judged}. A winner on half of the bars is no better than the median on the rest"
+            f" {self.pbo:.0%} of the time."
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -103,10 +98,10 @@ def overfitting(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
 
 def distinct_trials(blocks: Floats) -> Ints:
     """The first of each set of passes with the same returns. A pass with no trades is no trial."""
-    weights = np.random.default_rng(0).integers(2**63, size=blocks.shape[1], dtype=np.uint64) * 2 + 1
+    weights = np.random.default_rng(0).integers(2**64, size=blocks.shape[1], dtype=np.uint64)
     prints = np.zeros(len(blocks), np.uint64)
     for values, weight in zip(blocks.T, weights, strict=True):
         # Single precision, so that a difference in the last bit of a sum makes no new trial.
         prints += (values + 0.0).astype(np.float32).view(np.uint32) * weight
-    firsts = np.sort(np.unique(prints, return_index=True)[1])
+    firsts: Ints = np.sort(np.unique(prints, return_index=True)[1])
     return firsts[prints[firsts] != 0]

@@ -88,7 +88,7 @@ class Method:
         tried, rows = blank(np.zeros((self.passes, len(places)), np.int64)), dict[tuple[int, ...], int]()
         most_trades = 0.0
         for _ in range(0, _PROPOSALS_A_PASS * self.passes, at_once):
-            first, asked = len(rows), []
+            first, asked = len(rows), list[tuple[Any, int]]()
             while len(asked) < at_once and len(rows) < self.passes:
                 trial = study.ask(places)
                 point = tuple(trial.params[key] for key in places)
@@ -104,7 +104,7 @@ class Method:
             merits = criterion.merits(statistics, criterion.fewest_trades(most_trades))
             for (trial, _), merit in zip(asked, np.clip(merits, -1e300, 1e300).tolist(), strict=True):
                 study.tell(trial, merit)
-        return Finished(*(own[: len(rows)] for own in tried))
+        return tried.select(slice(len(rows)))
 
 
 def blank(points: Ints) -> Finished:

@@ -7,7 +7,7 @@ compiled, and each half of the blocks has its sums tabled: a split then costs on
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -17,7 +17,12 @@ from btwizard.progress import progress
 
 _TILE = 128
 _SHARE = 64 * _TILE
-_OPTIONS: dict[str, Any] = {"nogil": True, "cache": True, "error_model": "numpy"}
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+
+def _compiled(**options: Any) -> Callable[[Loop], Loop]:
+    compile_loop: Any = numba.njit(error_model="numpy", **options)
+    return cast(Callable[[Loop], Loop], compile_loop)
 
 
 def overfitting_probability(blocks: Floats, trials: Ints, jobs: int = 1) -> float:
@@ -51,7 +56,7 @@ def _splits(blocks: int) -> Ints:
     return np.column_stack([masks % 2 ** (blocks // 2), masks >> blocks // 2])
 
 
-@numba.njit(**_OPTIONS)
+@_compiled(nogil=True, cache=True)
 def _tabulate(blocks: Any, first: int, half: int, tables: Any) -> None:
     """For each quarter of the columns, the sum of every subset of them."""
     for trial in range(min(_TILE, len(blocks) - first)):
@@ -65,14 +70,14 @@ def _tabulate(blocks: Any, first: int, half: int, tables: Any) -> None:
                 tables[table, mask, trial] = tables[table, rest, trial] + tables[table, mask - rest, trial]
 
 
-@numba.njit(forceinline=True, _nrt=False, error_model="numpy")
+@_compiled(forceinline=True, _nrt=False)
 def _score(tables: Any, low: int, high: int, trial: int) -> Any:
     """It rises with the Sharpe ratio, and needs no square root."""
     total = tables[0, low, trial] + tables[1, high, trial]
     return total * abs(total) / (tables[2, low, trial] + tables[3, high, trial] + np.float32(1e-36))
 
 
-@numba.njit(**_OPTIONS)
+@_compiled(nogil=True, cache=True)
 def _winners(blocks: Any, splits: Any) -> tuple[Any, Any]:
     """For each split, the best score in training, and that trial's score in the test."""
     half, count = blocks.shape[1] // 4, len(splits)
@@ -95,7 +100,7 @@ def _winners(blocks: Any, splits: Any) -> tuple[Any, Any]:
     return best, tested
 
 
-@numba.njit(**_OPTIONS)
+@_compiled(nogil=True, cache=True)
 def _leads(blocks: Any, splits: Any, scores: Any) -> Any:
     """For each split, the trials that score less than its entry in `scores`, less those that score more."""
     half = blocks.shape[1] // 4

@@ -73,7 +73,7 @@ class _Length(NamedTuple):
         """The day that lies this far after `day`, so many times over. Bars are rounded to whole days."""
         if self.unit == "bars":
             row = bars.rows_between(day, None).start + times * self.amount
-            return bars.trading_day[max(row, 0)].item() if row < len(bars) else date.max  # type: ignore[no-any-return]
+            return bars.trading_day[max(row, 0)].item() if row < len(bars) else date.max
         try:
             return date.fromordinal((day + pd.DateOffset(**{self.unit: times * self.amount})).toordinal())
         except (OverflowError, ValueError):
@@ -104,7 +104,7 @@ def windows(
             tests[-1] = Period(tests[-1].first, following - _DAY)
     if not tests:
         raise WizardError(
-            f"The period, {whole}, leaves no test of {FEWEST_BARS} bars after the first training."
+            f"The period, {whole}, leaves no test of {FEWEST_BARS} or more bars after the first training."
         )
     firsts = (whole.first if anchored else training.after(bars, own.first, -1) for own in tests)
     return [

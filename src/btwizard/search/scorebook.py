@@ -1,22 +1,24 @@
 """Each signal's scores, worked out once for each distinct value of its own settings."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from btwizard.errors import WizardError
-from btwizard.running import Market
+from btwizard.search.tasks import ScoreTask, Stage
 from btwizard.signal.array_file import scores_as_arrays
 from btwizard.signal.composition import Composition, Voter
-from btwizard.signal.contract import Scores
-from btwizard.signal.panel import Panel
+from btwizard.signal.contract import Scores, Signal
 from btwizard.signal.vote import Votes, with_groups
-from btwizard.strategy.spec import StrategySpec
 
 MAX_BYTES = 512 * 2**20
+
+Submit = Callable[[Stage, ScoreTask], Future[Scores | None]]
 
 
 class Scorebook:
@@ -24,45 +26,54 @@ class Scorebook:
 
     def __init__(self) -> None:
         self._scores: OrderedDict[Hashable, Scores | None] = OrderedDict()
-        self._classes: dict[Any, type] = {}
+        self._classes: dict[Any, type[Signal]] = {}
+        self._ordered: dict[Hashable, Future[Scores | None]] = {}
         self._bytes = 0
 
     def votes(
-        self,
-        spec: StrategySpec,
-        market: Market,
-        signals: Composition,
-        frozen_from: int | None,
-        *,
-        diagnostics: bool,
+        self, stage: Stage, signals: Composition, frozen_from: int | None, *, diagnostics: bool
     ) -> Votes | None:
         """A row for each of the market's bars. None if a signal reads the account."""
         scores = {}
-        for voter, key in self._keys(spec, market, signals, frozen_from):
+        for voter, key in self._keys(stage, signals, frozen_from):
             if key not in self._scores:
-                self._keep(key, _score(spec, market, signals, voter.name, frozen_from))
+                self._keep(key, self._score(stage, key, ScoreTask(signals, voter.name, frozen_from)))
             self._scores.move_to_end(key)
             if (own := self._scores[key]) is None:
                 return None
             scores[voter.name] = own if diagnostics else replace(own, diagnostics={})
-        return Votes(signals, market.bars.time, with_groups(signals, scores))
+        return Votes(signals, stage.market.bars.time, with_groups(signals, scores))
 
-    def adopt(self, spec: StrategySpec, market: Market, votes: Votes) -> None:
+    def order(self, stage: Stage, signals: Composition, frozen_from: int | None, submit: Submit) -> None:
+        """Have the learners among these signals trained elsewhere, ahead of need."""
+        for voter, key in self._keys(stage, signals, frozen_from):
+            if self._classes[voter.kind].learns and key not in self._scores and key not in self._ordered:
+                self._ordered[key] = submit(stage, ScoreTask(signals, voter.name, frozen_from))
+
+    def _score(self, stage: Stage, key: Hashable, task: ScoreTask) -> Scores | None:
+        if key in self._ordered:
+            # The other machine may lack a file that the signal reads. A fault of its own shows here too.
+            with suppress(Exception):
+                return self._ordered.pop(key).result()
+        return task.run(stage)
+
+    def adopt(self, stage: Stage, votes: Votes) -> None:
         """Take these as the scores of the strategy's own signals."""
+        spec, market = stage.spec, stage.market
         times, traded = market.bars.time, market.bars.time[market.first_row :]
         first = int(np.searchsorted(votes.time, traded[0]))
         rows = slice(first, first + len(traded))
         if not np.array_equal(votes.time[rows], traded):
             raise WizardError("The ready votes must have a row for each bar of the period, and for no other.")
-        given = {key: voter.name for voter, key in self._keys(spec, market, votes.composition, None)}
-        for voter, key in self._keys(spec, market, spec.signals, None):
+        given = {key: voter.name for voter, key in self._keys(stage, votes.composition, None)}
+        for voter, key in self._keys(stage, spec.signals, None):
             if key not in given:
                 raise WizardError(f"The ready votes are not those of the strategy's signal '{voter.name}'.")
             pieces = [Scores.silent(len(times) - len(traded)), votes.scores[given[key]].select(rows)]
             self._keep(key, Scores.join(pieces))
 
     def _keys(
-        self, spec: StrategySpec, market: Market, signals: Composition, frozen_from: int | None
+        self, stage: Stage, signals: Composition, frozen_from: int | None
     ) -> Iterator[tuple[Voter, Hashable]]:
         """Each signal that votes, and all that shapes its scores."""
         voting, earlier = {voter.name for voter in signals.signals()}, Counter[type]()
@@ -73,29 +84,14 @@ class Scorebook:
             # A signal's seed follows its place among those of its class.
             earlier[kind] += 1
             if voter.name in voting:
-                own = kind, earlier[kind], repr(sorted(voter.settings.items())), spec.seed, frozen_from
-                yield voter, (market.bars, seat.symbol, seat.data, seat.timeframe, *own)
+                own = kind, earlier[kind], repr(sorted(voter.settings.items())), stage.spec.seed, frozen_from
+                yield voter, (stage.market.bars, seat.symbol, seat.data, seat.timeframe, *own)
 
     def _keep(self, key: Hashable, scores: Scores | None) -> None:
         self._bytes += _size(scores)
         while self._bytes > MAX_BYTES and self._scores:
             self._bytes -= _size(self._scores.popitem(last=False)[1])
         self._scores[key] = scores
-
-
-def _score(
-    spec: StrategySpec, market: Market, signals: Composition, name: str, frozen_from: int | None
-) -> Scores | None:
-    # The others stay, ignored, so that this one gets the seed that it has among them.
-    alone = (
-        replace(voter, seat=voter.seat.model_copy(update={"ignore": voter.name != name}))
-        for voter in signals.signals(ignored=True)
-    )
-    panel = Panel(Composition(tuple(alone)), spec.context, spec.data, spec.read)
-    if panel.needs_account:
-        return None
-    panel.prepare(market.bars, first_row=frozen_from or market.first_row, freeze=frozen_from is not None)
-    return panel.votes().scores[name]
 
 
 def _size(scores: Scores | None) -> int:

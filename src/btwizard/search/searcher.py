@@ -22,7 +22,7 @@ from btwizard.search.scorebook import Scorebook
 from btwizard.search.session import Session
 from btwizard.search.space import Point, Space
 from btwizard.search.store import Finished, Store, fingerprint
-from btwizard.search.tasks import CerebroTask, signals_for
+from btwizard.search.tasks import CerebroTask, Stage, signals_for
 from btwizard.signal.array_file import scores_as_arrays
 from btwizard.signal.panel import Panel
 from btwizard.signal.vote import Votes
@@ -61,7 +61,7 @@ class Searcher:
         self.whole = Period.of(self.market.bars, slice(self.market.first_row, None))
         scorebook = Scorebook()
         if votes := options.get("votes"):
-            scorebook.adopt(space.spec, self.market, votes)
+            scorebook.adopt(Stage(space.spec, self.market), votes)
         self._recipes = Recipes(space, self.market)
         self._batcher = Batcher(self._recipes, scorebook, session.engine)
 
@@ -80,7 +80,7 @@ class Searcher:
         if not (ran := has_run(passes.statistics)).any():
             raise WizardError(f"No pass can run. {next(iter(session.skipped))}")
         if not ran.all():
-            passes = Finished(*(own[ran] for own in passes))
+            passes = passes.select(ran)
         session.pass_count += len(passes.points)
         fewest = criterion.fewest_trades(column(passes.statistics, "trades").max())
         return Tried(period, passes, criterion.merits(passes.statistics, fewest), fewest)
@@ -142,7 +142,9 @@ class Searcher:
 
     def _run(self, period: Period, store: Store | None, passes: Finished, rows: Ints) -> None:
         session, workers = self.session, self.session.workers
-        for share, swept in workers.run(self._batcher.shares(passes.points, rows, period, workers.slots)):
+        trainer = workers.submit if workers.trains else None
+        shares = self._batcher.shares(passes.points, rows, period, workers.slots, trainer)
+        for share, swept in workers.run(shares):
             if swept is None:
                 session.skipped[share.reason] += len(share.rows)
             else:

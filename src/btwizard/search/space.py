@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ class Space:
 
 def plain(settings: Mapping[Any, Any]) -> dict[Any, Any]:
     """Fit for JSON: a class or a path becomes its name."""
-    kept = bool | int | float | list | tuple | dict | None
+    kept = bool, int, float, list, tuple, dict, NoneType
     return {key: v if isinstance(v, kept) else getattr(v, "__name__", str(v)) for key, v in settings.items()}
 
 

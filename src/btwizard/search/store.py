@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from btwizard.arrays import Floats, Ints
+from btwizard.arrays import Bools, Floats, Ints
 from btwizard.errors import WizardError
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.search.space import Space, plain
@@ -35,6 +35,9 @@ class Finished(NamedTuple):
     points: Ints
     statistics: Floats
     blocks: Floats
+
+    def select(self, rows: slice | Bools) -> "Finished":
+        return Finished(self.points[rows], self.statistics[rows], self.blocks[rows])
 
 
 class Store:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import backtrader as bt
 import numpy as np
@@ -14,6 +15,8 @@ from btwizard.engines.compiled.sweep import Passes, Sweep, Swept
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.running import Market
+from btwizard.signal.composition import Composition
+from btwizard.signal.contract import Scores
 from btwizard.signal.panel import Panel
 from btwizard.signal.vote import Votes
 from btwizard.strategy.spec import StrategySpec
@@ -41,12 +44,33 @@ class Stage:
     def sweep(self, spec: StrategySpec) -> Sweep:
         """One for each process. `spec` has rules that can be compiled, which the stage's own may not."""
         with _BUILDING:
-            return self.__dict__.get("_sweep") or self.__dict__.setdefault(
-                "_sweep", Sweep(spec, *self.market, self.tape)
-            )
+            if self not in _SWEEPS:
+                _SWEEPS[self] = Sweep(spec, *self.market, self.tape)
+            return _SWEEPS[self]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_sweep"}
+
+_SWEEPS: WeakKeyDictionary[Stage, Sweep] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTask:
+    signals: Composition
+    name: str
+    frozen_from: int | None
+
+    def run(self, stage: Stage) -> Scores | None:
+        """The scores of the one signal of that name. None if it reads the account."""
+        spec, (bars, first_row) = stage.spec, stage.market
+        # The others stay, ignored, so that this one gets the seed that it has among them.
+        alone = (
+            replace(voter, seat=voter.seat.model_copy(update={"ignore": voter.name != self.name}))
+            for voter in self.signals.signals(ignored=True)
+        )
+        panel = Panel(Composition(tuple(alone)), spec.context, spec.data, spec.read)
+        if panel.needs_account:
+            return None
+        panel.prepare(bars, first_row=self.frozen_from or first_row, freeze=self.frozen_from is not None)
+        return panel.votes().scores[self.name]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from typing import Any
 from btwizard.engines.compiled.sweep import Swept
 from btwizard.errors import WizardError
 from btwizard.search.batching import Share
-from btwizard.search.tasks import CerebroTask, Stage, Task, name_passes
+from btwizard.search.tasks import CerebroTask, ScoreTask, Stage, Task, name_passes
 
 _READY, _PASS_DONE, _UNREADABLE = "ready", "pass done", "unreadable"
 # Windows delivers Ctrl-C only between waits.
@@ -22,6 +22,9 @@ _WAIT_SECONDS = 0.2
 
 
 class Workers:
+    trains = False
+    """Whether learners are trained by the workers. A user's own need not be safe on threads."""
+
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
         self._threads = ThreadPoolExecutor(jobs)
@@ -34,7 +37,7 @@ class Workers:
         """How many tasks run at once."""
         return self._jobs
 
-    def submit(self, stage: Stage, task: Task) -> Future[Swept]:
+    def submit(self, stage: Stage, task: Task | ScoreTask) -> Future[Any]:
         if isinstance(task, CerebroTask) and self._jobs > 1:
             return self._threads.submit(self._in_child, stage, task)
         return self._threads.submit(task.run, stage)

@@ -1,0 +1,146 @@
+from datetime import date, timedelta
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import btwizard as bw
+from btwizard.search.optimizing import optimize
+from btwizard.search.periods import Period, windows
+from btwizard.search.walking import walkforward
+from tests.search.toys import BARS, THRESHOLDS, Drifter, Impatient, Momentum, altered, options
+
+WHOLE = Period.of(BARS, slice(None))
+GRID = {**THRESHOLDS, "orders.stop_level": [30, 120], "signals.m.invert": None, "signals.m.lag": [1, 2]}
+LENGTHS = {"train": "6m", "test": "4m"}
+lengths = st.one_of(st.none(), st.integers(8, 150), st.sampled_from(["20d", "4w", "1m", "5 months"]))
+
+
+@given(
+    lengths,
+    st.one_of(lengths.filter(lambda own: not isinstance(own, int) or own < 90), st.just(1000)),
+    st.booleans(),
+)
+def test_tests_follow_one_another_to_the_end_and_each_follows_its_training(train, test, anchored):
+    if train is None and test in (1000, "5 months"):
+        return
+    cut = windows(BARS, WHOLE, train, test, anchored)
+    assert (cut[0][0].first, cut[-1][1].last) >= (WHOLE.first, WHOLE.last)
+    assert cut[-1][1].last == WHOLE.last
+    for (_, earlier), (_, later) in pairwise(cut):
+        assert earlier.rows(BARS).stop == later.rows(BARS).start
+    for training, testing in cut:
+        assert WHOLE.first <= training.first <= training.last == testing.first - timedelta(days=1)
+        assert training.first == WHOLE.first or not anchored
+        assert len(BARS.time[testing.rows(BARS)]) >= 2
+
+
+def test_lengths_are_of_the_calendar_or_in_bars():
+    assert windows(BARS, WHOLE, "1y", "3m", False)[1] == (
+        (date(2021, 6, 1), date(2022, 5, 31)),
+        (date(2022, 6, 1), date(2022, 8, 31)),
+    )
+    rows = [[own.rows(BARS) for own in window] for window in windows(BARS, WHOLE, 200, 150, False)]
+    assert rows == [[slice(0, 200), slice(200, 350)], [slice(150, 350), slice(350, 400)]]
+
+
+def test_by_default_six_tests_each_follow_four_times_as_much_training():
+    cut = windows(BARS, WHOLE, None, None, False)
+    assert [[len(BARS.time[own.rows(BARS)]) for own in window] for window in cut] == [[160, 40]] * 6
+
+
+@pytest.mark.parametrize("anchored", [False, True])
+def test_each_window_chooses_as_a_search_of_its_training_alone_would(anchored):
+    for window in walkforward(None, GRID, anchored=anchored, **LENGTHS, **options()).windows:
+        alone = optimize(None, GRID, **options(start=window.train.first, end=window.train.last))
+        assert (window.settings, window.luck) == (alone.best.settings, alone.luck)
+        assert window.in_sample == pytest.approx(alone.best.stats)
+
+
+@pytest.mark.parametrize("given", [{}, {"method": "genetic", "passes": 12}])
+def test_a_test_windows_bars_never_change_its_own_or_an_earlier_choice(given):
+    def choices(bars):
+        walk = walkforward(None, GRID, doubts=False, **LENGTHS, **options(bars, **given))
+        return [(own.test.first, own.settings, own.in_sample) for own in walk.windows]
+
+    usual = choices(BARS)
+    for number, (first_day, *_) in enumerate(usual[:-1]):
+        changed = choices(altered(BARS, first_day, number))
+        assert changed[: number + 1] == usual[: number + 1]
+        assert changed[number + 1] != usual[number + 1]
+
+
+def test_with_one_choice_the_account_is_one_unbroken_backtest():
+    given = options(settings={"money.kind": "fixed_margin", "orders.take_level": 0, "trailing.kind": "atr"})
+    walk = walkforward(None, {"orders.threshold_open": [60]}, **LENGTHS, **given)
+    alone = bw.backtest(walk.latest, start=walk.windows[0].test.first, doubts=False)
+    assert walk.result.trade_rows == alone.trade_rows
+    assert walk.table["out_net_profit"].sum() == pytest.approx(alone.stats["net_profit"])
+    assert walk.table["out_trades"].sum() == alone.stats["trades"]
+
+
+def test_each_window_trades_its_own_votes_and_levels():
+    walk = walkforward(None, GRID, train="3m", test="2m", **options())
+    assert walk.table["orders.stop_level"].nunique() == walk.table["signals.m.invert"].nunique() == 2
+    for window in walk.windows:
+        spec, days = walk.spec.with_settings(window.settings), slice(*map(str, window.test))
+        orders = walk.result.orders.set_index("time").loc[days]
+        np.testing.assert_allclose(orders["stop_distance"], spec.orders.stop_level * 1e-4)
+        votes = bw.scores_frame(bw.score(spec)).loc[days, "vote"]
+        np.testing.assert_array_equal(walk.result.scores.loc[days, "vote"], votes)
+        assert (
+            votes[orders.index] * np.where(orders["side"] == "long", 1, -1) >= spec.orders.threshold_open
+        ).all()
+
+
+def test_signals_are_scored_once_for_all_windows():
+    Momentum.scored.clear()
+    walkforward(None, GRID, **LENGTHS, **options())
+    assert sorted(Momentum.scored) == [1, 2]
+
+
+def test_a_window_with_no_winner_opens_nothing():
+    usual = walkforward(None, THRESHOLDS, anchored=True, doubts=False, **LENGTHS, **options())
+    fewest = usual.windows[0].in_sample["bars"]
+    walk = walkforward(None, THRESHOLDS, anchored=True, min_trades=fewest, **LENGTHS, **options())
+    assert walk.windows[0].settings is None is not walk.windows[-1].settings
+    assert walk.result.orders["time"].min().date() > walk.windows[0].test.last
+    assert "no winner" in str(walk)
+
+
+def test_a_frozen_learner_learns_between_windows_and_not_within_them():
+    walk = walkforward(None, THRESHOLDS, signals=Drifter, data=BARS, freeze=True, **LENGTHS)
+    votes = [set(walk.result.votes.vote[own.test.rows(walk.result.bars)]) for own in walk.windows]
+    assert [len(own) for own in votes] == [1] * 4
+    assert len(set.union(*votes)) > 1
+
+
+def test_a_signal_that_reads_the_account_walks_forward_too():
+    given = {"signals": Impatient, "data": BARS, "end": "2021-09-30", "jobs": 1}
+    walk = walkforward(None, {"signals.Impatient.patience": [2]}, train="2m", test="2m", **given)
+    assert walk.result.trade_rows == bw.backtest(walk.latest, start="2021-05-01", doubts=False).trade_rows
+
+
+def test_efficiency_compares_profit_a_bar():
+    walk = walkforward(None, GRID, **LENGTHS, **options())
+    table = walk.table
+    promised = (table["in_net_profit"] / table["in_bars"] * table["out_bars"]).sum()
+    assert walk.efficiency == pytest.approx(table["out_net_profit"].sum() / promised)
+
+
+@pytest.mark.parametrize(
+    ("ranges", "given", "cause"),
+    [
+        (GRID, {"train": "5y"}, "leaves no test"),
+        (GRID, {"train": "999999999y"}, "leaves no test"),
+        (GRID, {"train": "1.5y"}, "a length such as 3y"),
+        (GRID, {"test": 0}, "a length such as 3y"),
+        (GRID, {"min_trades": 999}, "No window has a winner. No pass made 999 trades"),
+        ({"account.leverage": [10, 30]}, {}, "can't search account.leverage"),
+    ],
+)
+def test_a_walk_that_cannot_be_made_says_why(ranges, given, cause):
+    with pytest.raises(bw.WizardError, match=cause):
+        walkforward(None, ranges, **options(**given))
