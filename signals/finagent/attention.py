@@ -61,7 +61,7 @@ class RelativeCrossAttention(eqx.Module):
             by_head(dot(for_values, self.value_bias)),
         )
 
-        # One product gives four of the score's five terms: the query and a global one, on the key and its bias.
+        # One product gives four of the score's five terms: own and global queries, on keys and biases.
         queries = jnp.tile(query, 2) + self.global_queries
         scores = (
             dot(queries, jnp.concatenate([key, key_bias], -1).mT) + (key * key_bias).sum(-1)[..., None, :]

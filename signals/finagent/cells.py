@@ -1,4 +1,4 @@
-"""The two recurrent cells. Each takes one step a bar, with shared weights and a separate state for each row."""
+"""The two recurrent cells. Each takes one step a bar, with shared weights and a state for each row."""
 
 from typing import Any
 

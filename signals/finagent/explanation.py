@@ -38,7 +38,7 @@ class PastAction(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """What the agent expected on one bar, and what it consulted. A module that is off leaves its part empty."""
+    """What the agent expected on one bar, and what it consulted. A module that is off gives nothing."""
 
     buy_volume: float
     sell_volume: float

@@ -16,6 +16,11 @@ from .settings import Size
 ATTENTION_GAIN = 0.03
 
 
+def squashed(features: Array) -> Array:
+    """Scaled features with their tails drawn in and their size kept, so big bars don't rule the training."""
+    return 1.45 * jnp.tanh(1.3 * features)
+
+
 def bar_embedding(random: Generator, size: Size) -> Embedding:
     """At first a token holds little but its bar's change, with alternating signs across the channels."""
     weights = 0.01 * random.standard_normal((size.features, size.width))

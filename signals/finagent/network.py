@@ -22,7 +22,7 @@ from .decision import Decision, Outlook
 from .high_level_reflection import HighLevelReflection
 from .layers import Embedding, layer_norm, random_embedding
 from .low_level_reflection import LowLevelReflection
-from .market_analysis import MarketAnalysis, bar_embedding
+from .market_analysis import MarketAnalysis, bar_embedding, squashed
 from .memory import Memory
 from .settings import Size
 from .store import RECALLED_SHAPE
@@ -82,7 +82,7 @@ class Network(eqx.Module):
         """
         memory, by_bar, by_channel, high_level = seen.recurrent
 
-        tokens = self.embed_bars(seen.bars)
+        tokens = self.embed_bars(squashed(seen.bars))
         market = jnp.where(on["market_analysis"], self.market_analysis(tokens), tokens)
 
         remembered, memory = self.memory(market, memory)

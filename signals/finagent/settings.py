@@ -61,7 +61,7 @@ class FinAgentSettings(LearnerSettings, PresetSettings):
         0.002, "The size of a gradient step", gt=0, le=1, search=(0.001, 0.003, 0.001)
     )
     weight_decay: float = setting(
-        0.05, "How hard each step pulls the weights to their first values, times the rate", ge=0, le=1
+        0.08, "How hard each step pulls the weights to their first values, times the rate", ge=0, le=1
     )
     averaging: int = setting(
         250, "Decide with the mean weights of about this many bars; 1: the latest", ge=1, le=100_000

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class FinAgent(Learner):
-    """An agent that analyses the market, remembers, reflects on it and on its own account, and consults tools."""
+    """An agent that analyses the market, remembers, reflects on it and on its account, and uses tools."""
 
     Settings = FinAgentSettings
     cacheable = True

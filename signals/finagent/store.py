@@ -13,7 +13,7 @@ EARLIER_CHANGES = 2
 RECALLED_SHAPE = (len(HORIZONS) * NEIGHBOURS, 2)
 """A row for each neighbour: its scaled outcome, and its similarity."""
 
-# Each horizon searches by what matters over it: the last few moves, the swing, the trend. All else counts a little.
+# Each horizon searches mostly by what matters over it: the last few moves, the swing, the trend.
 EMPHASIS = (("change", "earlier"), ("rsi", "cci", "series"), ("macd", "macd_signal", "atr", "series"))
 BACKGROUND = 0.05
 

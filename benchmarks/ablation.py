@@ -1,0 +1,50 @@
+"""What each of FinAgent's modules adds to the share of a planted edge that it captures.
+
+python -m benchmarks.ablation [--series N]
+"""
+
+import argparse
+from typing import Any
+
+import numpy as np
+
+from benchmarks.planted import FIRST_SEED
+from benchmarks.timing import print_table
+from btwizard.learning.planted import Kind, plant
+from btwizard.progress import progress
+from btwizard.signal.contract import Context, History
+from btwizard.signals.finagent import FinAgent
+from btwizard.signals.finagent.terms import MODULES
+
+KINDS: tuple[Kind, ...] = ("linear", "lag", "product", "flip")
+
+FORMS: dict[str, dict[str, Any]] = {
+    "every module": {},
+    **{f"no `{module}`": {module: False} for module in MODULES},
+    "`market_analysis` alone": {module: module == "market_analysis" for module in MODULES},
+}
+
+
+def captured(kind: Kind, seed: int, settings: dict[str, Any]) -> float:
+    series = plant(kind, seed)
+    return series.captured(FinAgent(Context(seed=seed), **settings).score_history(History(series.bars)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--series", type=int, default=3, help="series of each kind")
+    seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().series)
+    rows = []
+    with progress("Learning", len(FORMS) * len(KINDS)) as advance:
+        for name, settings in FORMS.items():
+            rows.append([name])
+            for kind in KINDS:
+                shares = [captured(kind, seed, settings) for seed in seeds]
+                rows[-1].append(f"{np.mean(shares):.2f} ({min(shares):.2f})")
+                advance(1)
+    print(f"Share of the edge captured: the mean (and the worst) of {len(seeds)} series\n")
+    print_table(["Form", *KINDS], rows)
+
+
+if __name__ == "__main__":
+    main()
