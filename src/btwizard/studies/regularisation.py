@@ -45,8 +45,8 @@ def design() -> dict[str, Forms]:
 def study(ground: Ground) -> Study:
     periods, tables = {"year": ground.last_years(1), "long": ground.long_test}, design()
     columns = {
-        "Profit, last year": spreads.quartiles("year", "net_profit", "z,.0f"),
-        "Profit, all years": spreads.quartiles("long", "net_profit", "z,.0f"),
+        f"Profit from {periods['year'].first}": spreads.quartiles("year", "net_profit", "z,.0f"),
+        f"Profit from {periods['long'].first}": spreads.quartiles("long", "net_profit", "z,.0f"),
         "Pooled Sharpe, 95%": spreads.pooled_sharpe("long", ground),
         "Hit %": spreads.median("long", "hit_percent", ".1f"),
         "Loss against none, %": spreads.change_from_first("long", "loss"),

@@ -19,12 +19,12 @@ def study(
     name: Literal["regularisation", "transformer", "finagent"],
     /,
     *,
-    data: tuple[str, ...] = ("ecb",),
-    symbol: tuple[str, ...] = (),
+    data: list[str] | None = None,
+    symbol: list[str] | None = None,
     end: Annotated[str | None, Parameter(name="--to")] = None,
     years: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = 10,
     seeds: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 20,
-    set: tuple[str, ...] = (),
+    set: list[str] | None = None,
     out: Path | None = None,
 ) -> None:
     """Repeat the experiment behind a learning signal, with costs and many seeds. It takes minutes.
@@ -54,14 +54,14 @@ def study(
     from btwizard.studies.ground import Ground
 
     chosen = import_module(f"btwizard.studies.{name}")
-    settings = {key: parse_value(text) for key, text in split_pairs([*set], "--set").items()}
+    settings = {key: parse_value(text) for key, text in split_pairs(set or [], "--set").items()}
     grounds = [
         Ground.of(*pair, settings | ({"to": end} if end else {}), seeds, years)
-        for pair in _paired(symbol, chosen.SYMBOLS, data)
+        for pair in _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
     ]
     for ground in grounds:
         check_outputs(ground.spec, None, out)
-    runs = []
+    runs: list[pd.DataFrame] = []
     for ground in grounds:
         done = chosen.study(ground)
         print("\n" * bool(runs) + str(done), flush=True)
@@ -70,7 +70,7 @@ def study(
         write_csv(out, pd.concat(runs))
 
 
-def _paired(given: tuple[str, ...], usual: tuple[str, ...], data: tuple[str, ...]) -> list[tuple[str, str]]:
+def _paired(given: list[str], usual: tuple[str, ...], data: list[str]) -> list[tuple[str, str]]:
     """Each symbol with its prices. One source serves them all; a file holds one."""
     from btwizard.market.loading import names_a_source
 

@@ -28,7 +28,7 @@ def equity_chart(result: Result, held: Held) -> Chart:
         line("Buy and hold", held.equity, GREY, width=1),
         line("Balance", curves["balance"], GREEN, width=1),
         line("Equity", curves["equity"], BLUE),
-        line("Drawdown, %", drawdown_percent(result), RED, width=1, **filled),
+        line("Drawdown, %", drawdown_percent(result), RED, width=1) | filled,
     ]
     layout = {
         "yaxis": axis(account.currency, domain=[0.28, 1]),

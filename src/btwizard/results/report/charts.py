@@ -23,7 +23,7 @@ def literal(text: object) -> str:
 def numbers(values: Any, decimals: int) -> list[Any]:
     """Rounded, with None where undefined."""
     rounded = np.round(np.asarray(values, float), decimals)
-    return list(np.where(np.isfinite(rounded), rounded.astype(object), None).tolist())
+    return list(np.where(np.isfinite(rounded), rounded, np.array(None)).tolist())
 
 
 def line(name: str, values: Any, colour: str, decimals: int = 2, width: float = 1.5, **rest: Any) -> Trace:

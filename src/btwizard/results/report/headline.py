@@ -37,7 +37,7 @@ def tiles(own: Statistics, currency: str, other: Statistics | None = None, name:
     won = f"{own.win_percent:.1f}% won" if own.trades else ""
     described = [
         ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {own.return_percent:+,.1f}%"),
-        ("sharpe", "Sharpe ratio", ".2f", "", "a year, after costs"),
+        ("sharpe", "Sharpe ratio", ".2f", "", "annual, after costs"),
         ("equity_drawdown_percent", "Deepest drawdown", ".2f", "%", "of equity"),
         ("profit_factor", "Profit factor", ",.2f", "", "gains over losses"),
         ("trades", "Trades", ",.0f", "", won),

@@ -28,7 +28,7 @@ def optimization_page(found: Optimization) -> Page:
     best, forward, order = found.best.result, found.forward, ranked(found.merits)
     currency, winner = best.spec.account.currency, int(order[0])
     stages = {"In sample": best} | ({"Forward": forward} if forward else {})
-    tiles = headline.tiles(best.statistics, currency, forward and forward.statistics, "Forward")
+    tiles = headline.tiles(best.statistics, currency, forward.statistics if forward else None, "Forward")
     return Page(
         kind="Optimisation",
         title=headline.title_of(found.spec),
