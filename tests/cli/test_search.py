@@ -88,6 +88,21 @@ def test_scout_ranks_symbols_and_seeds(cli):
 
 
 @pytest.mark.parametrize(
+    "words",
+    [
+        ("optimize", *RANGES, "--criterion", "USDJPY.py:mine", "--best", "USDJPY.py"),
+        ("optimize", "--range", "data=other.csv,USDJPY.csv", "--out", "USDJPY.csv"),
+        ("scout", "--data", "{symbol}.csv", "--out", "USDJPY.csv"),
+    ],
+)
+def test_no_output_replaces_a_file_that_the_search_reads(cli, tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / words[-1]).write_text("mine")
+    assert "this run reads it" in cli(*words, *AVERAGE).err
+    assert (tmp_path / words[-1]).read_text() == "mine"
+
+
+@pytest.mark.parametrize(
     ("words", "cause"),
     [
         (("--range", "orders.stop_level=10:50"), "START:STOP:STEP"),

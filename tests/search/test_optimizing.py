@@ -113,7 +113,7 @@ def test_a_profit_with_no_loss_is_the_best_profit_factor():
 
 def test_a_users_function_ranks_and_rules_out():
     def fewest_wins(stats):
-        return -stats.wins if stats.net_profit < 0 else None
+        return -stats.wins if stats["net_profit"] < 0 else None
 
     search = optimize(None, GRID, criterion=fewest_wins, min_trades=1, **options())
     assert search.best.stats["wins"] == search.passes.query("net_profit < 0")["wins"].min()
@@ -200,6 +200,8 @@ def test_a_winner_that_backtrader_does_not_confirm_is_an_error(monkeypatch):
     monkeypatch.setattr(Sweep, "run", flattering)
     with pytest.raises(bw.WizardError, match=r"With orders\.threshold_open=\d+, the search gave net_profit"):
         optimize(None, THRESHOLDS, **options())
+    monkeypatch.setattr(Sweep, "run", honest)
+    assert not optimize(None, THRESHOLDS, **options()).notes
 
 
 @pytest.mark.parametrize(("method", "passes"), [("tpe", 64), ("genetic", 300)])

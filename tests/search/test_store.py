@@ -15,11 +15,9 @@ from tests.search.toys import BARS, altered, options
 GRID = {"orders.threshold_open": (10, 80, 10), "orders.stop_level": (20, 100, 20), "signals.m.invert": None}
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("BTWIZARD_CACHE_DIR", str(tmp_path))
+@pytest.fixture(autouse=True)
+def small_tasks(monkeypatch):
     monkeypatch.setattr(batching, "_SWEEP_SIZES", (8, 8))
-    return tmp_path / "searches"
 
 
 @pytest.fixture
@@ -119,6 +117,7 @@ def test_a_result_that_cannot_be_delivered_loses_no_pass(folder, ran):
 
 def test_a_cache_that_cannot_be_written_does_not_stop_a_search(folder, monkeypatch, capsys):
     monkeypatch.setattr(store, "SAVE_SECONDS", 0)
+    folder.rmdir()
     folder.write_text("in the way")
     assert optimize(None, GRID, **options()).pass_count == 80
     assert capsys.readouterr().err.count("can't be resumed") == 1

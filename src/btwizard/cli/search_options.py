@@ -99,10 +99,17 @@ class Errand:
             self.ranges = usual_ranges(strategy, options.modules(), split_pairs(options.set, "--set"))
             print(f"note: with no --range, searching {', '.join(self.ranges)}.", file=sys.stderr)
         self._outputs = outputs = outputs or SearchOutputs()
-        check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
+        listed = (own for given in self.ranges.values() if isinstance(given, list) for own in given)
+        named = [own for own in [search.criterion, *listed] if isinstance(own, str)]
+        self.spare(strategy, *(re.sub(r"(?<=\.py):\w+$", "", name) for name in named))
         self._template = (strategy if _is_set(strategy) else None), options.modules()
         if _is_set(outputs.best):
             self._check_expressible(Space.of(self.spec, self.ranges))
+
+    def spare(self, *inputs: str | None) -> None:
+        """Refuse an output that can't be written, or would replace these or the strategy's files."""
+        for name in inputs:
+            check_outputs(self.spec, name, self._outputs.out, self._outputs.best, self._outputs.report)
 
     def deliver(self, result: "Optimization | WalkForward | Scouting") -> None:
         """The result is printed first, so that a file which can't be written doesn't cost it."""

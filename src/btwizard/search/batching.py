@@ -193,11 +193,20 @@ class Batcher:
             [(piece.votes, piece.recipe.orders) for piece in pieces],
             [(id(own.orders), *map(id, own.signals.voters)) for own in recipes],
         )
-        money, trailing = (
+        (money, money_index), (trailing, trailing_index) = (
             table([rule.choice for rule in rules], list(map(id, rules)))
             for rules in ([own.money for own in recipes], [own.trailing for own in recipes])
         )
-        passes = Passes(len(points), (), cue_index, self.recipes.plans(points), *money, *trailing)
+        passes = Passes(
+            count=len(points),
+            cues=(),
+            cue_index=cue_index,
+            plans=self.recipes.plans(points),
+            money=money,
+            money_index=money_index,
+            trailing=trailing,
+            trailing_index=trailing_index,
+        )
         return SweepTask(bars, ballots, passes, [self._space.describe(points[end]) for end in (0, -1)])
 
     def _run(self, piece: _Piece, point: Point) -> Run:

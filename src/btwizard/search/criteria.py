@@ -28,6 +28,13 @@ _HIGHEST = (
 _LEAST_DRAWDOWN = "drawdown"
 
 
+class _Stats(Statistics):
+    """A function may read `stats.trades` or, as from a backtest's result, `stats["trades"]`."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return getattr(self, key) if isinstance(key, str) else super().__getitem__(key)
+
+
 def column(statistics: Floats, name: str) -> Floats:
     return statistics[:, Statistics._fields.index(name)]
 
@@ -70,7 +77,7 @@ class Criterion:
         else:
             merits = np.full(len(statistics), np.nan)
             for row in np.flatnonzero(eligible):
-                merits[row] = self._ask(self.judge, Statistics(*statistics[row].tolist()))
+                merits[row] = self._ask(self.judge, _Stats(*statistics[row].tolist()))
         return np.where(np.isnan(merits), -np.inf, merits)
 
     def _built_in(self, statistics: Floats) -> Floats:

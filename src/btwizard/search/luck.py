@@ -98,10 +98,10 @@ def overfitting(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
 
 def distinct_trials(blocks: Floats) -> Ints:
     """The first of each set of passes with the same returns. A pass with no trades is no trial."""
-    weights = np.random.default_rng(0).integers(2**64, size=blocks.shape[1], dtype=np.uint64)
+    weights: Any = np.random.default_rng(0).integers(2**64, size=blocks.shape[1], dtype=np.uint64)
     prints = np.zeros(len(blocks), np.uint64)
     for values, weight in zip(blocks.T, weights, strict=True):
         # Single precision, so that a difference in the last bit of a sum makes no new trial.
         prints += (values + 0.0).astype(np.float32).view(np.uint32) * weight
     firsts: Ints = np.sort(np.unique(prints, return_index=True)[1])
-    return firsts[prints[firsts] != 0]
+    return np.compress(prints[firsts] != 0, firsts)

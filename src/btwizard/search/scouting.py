@@ -46,7 +46,7 @@ def scout(
     space = Space.of(spec_of(strategy, options), ranges)
     for key in {"symbol", "seed", "data"} & {axis.key for axis in space.axes}:
         raise WizardError(f"A scout can't search '{key}'. Give --symbols and --seeds.")
-    specs = _candidates(space.spec, symbols, seeds)
+    specs = candidate_specs(space.spec, symbols, seeds)
     with Session(options) as session:
         searchers = _searchers(session, space, specs)
         shared = Period(max(own.whole.first for own in searchers), min(own.whole.last for own in searchers))
@@ -66,9 +66,10 @@ def scout(
     return result
 
 
-def _candidates(
+def candidate_specs(
     spec: StrategySpec, symbols: Sequence[str] | str | None, seeds: Sequence[int] | int
 ) -> list[StrategySpec]:
+    """The strategy on each symbol and seed."""
     data = str(spec.data) if isinstance(spec.data, str | Path) else ""
     has_many = _SLOT in data or (bool(data) and names_a_source(data))
     if symbols is None:

@@ -108,6 +108,7 @@ class Searcher:
     def _require_same(self, point: Point, expected: Floats, statistics: Statistics) -> None:
         for name, swept, traded in zip(Statistics._fields, expected, statistics, strict=True):
             if not np.isclose(swept, traded, rtol=1e-6, atol=1e-4, equal_nan=True):
+                self.session.forget()
                 raise WizardError(
                     f"With {self.space.describe(point)}, the search gave {name} = {swept:.10g}, and"
                     f" backtrader now gives {traded:.10g}. Unless a plug-in of yours is random, or keeps"

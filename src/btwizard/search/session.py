@@ -83,10 +83,17 @@ class Session:
 
     def __exit__(self, kind: type | None, *_: object) -> None:
         with self._stack:
+            if kind is None:
+                self.forget()
             for store in self._stores:
-                store.drop() if kind is None else store.save()
+                store.save()
         if kind is KeyboardInterrupt and (kept := sum(store.kept for store in self._stores)):
             print(f"Finished and kept: {count_passes(kept)}. Run the same search to go on.", file=sys.stderr)
+
+    def forget(self) -> None:
+        """Drop the finished passes, so that no later search takes them up."""
+        while self._stores:
+            self._stores.pop().drop()
 
     @cached_property
     def workers(self) -> Workers:
@@ -126,7 +133,7 @@ class Session:
             count, reason = self.skipped.total(), next(iter(self.skipped))
             notes.append(f"Skipped for settings that clash: {count_passes(count)}. For one: {reason}")
         if self.resumed:
-            notes.append(f"Resumed: {count_passes(self.resumed)} came from an interrupted search.")
+            notes.append(f"Resumed: {count_passes(self.resumed)} came from an earlier, unfinished search.")
         if "backtrader" in self.engines and self.engine is None:
             notes.append("A wrapper, rule or signal here can't be compiled, so its passes ran on backtrader.")
         return {
