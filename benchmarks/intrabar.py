@@ -11,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.synthetic import brownian_bars
 from benchmarks.timing import market_file, print_table
 from btwizard import assemble
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.running import load_market
+from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.records import Cue, layout
 from btwizard.trading.statistics import Statistics
 
@@ -37,6 +39,7 @@ SETTINGS = [
 ]
 RULES = ["walk", "ohlc", "worst", "best"]
 SEEDS = 40
+FAIR_DAYS = 200_000
 PROFIT, TRADES = (Statistics._fields.index(name) for name in ("net_profit", "trades"))
 
 
@@ -46,16 +49,24 @@ def random_cues(bars: int, seed: int) -> np.ndarray:
     return cues
 
 
-def pips_a_trade(sweep: Sweep) -> np.ndarray:
+def pips_a_trade(sweep: Sweep, seeds: range = range(SEEDS)) -> np.ndarray:
     """A row a seed, a column a setting. Each seed has its own votes and its own walks."""
     plans = dict(zip(("price_level", "stop_level", "take_level"), np.transpose(SETTINGS), strict=True))
     rows = []
-    for seed in range(SEEDS):
+    for seed in seeds:
         passes = Passes(len(SETTINGS), [random_cues(len(sweep.bars), seed)], plans=plans)
         statistics = sweep.run(passes, path_seed=seed).statistics
         rows.append(statistics[:, PROFIT] / statistics[:, TRADES])
     instrument = sweep.spec.instrument
     return np.array(rows) / (sweep.spec.money.settings["lots"] * instrument.contract_size * instrument.pip)
+
+
+def walk_errors_on_a_fair_market(spec: StrategySpec) -> np.ndarray:
+    """There the true result is known: the spread is lost, and nothing else."""
+    sweeps = (Sweep(spec, brownian_bars(seed)) for seed in range(FAIR_DAYS // 1000))
+    return (
+        np.mean([pips_a_trade(sweep, range(2 * n, 2 * n + 2)) for n, sweep in enumerate(sweeps)], (0, 1)) + 1
+    )
 
 
 def main() -> None:
@@ -77,6 +88,12 @@ def main() -> None:
             for r in RULES
         ]
     )
+    errors = np.vstack(
+        [
+            errors,
+            walk_errors_on_a_fair_market(assemble(table, signals="ma", settings={"account.currency": "USD"})),
+        ]
+    )
     labels = market.bars.labels()
     print(
         f"{labels[market.first_row]} to {labels[-1]}, {len(labels) - market.first_row:,} days, {SEEDS} seeds\n"
@@ -87,7 +104,10 @@ def main() -> None:
     ]
     rows.append(["Mean size", "", *(f"{size:.2f}" for size in np.abs(errors).mean(1))])
     rows.append(["Largest size", "", *(f"{size:.2f}" for size in np.abs(errors).max(1))])
-    print_table(["Entry, stop, target", "Hourly result", *(f"`{rule}`" for rule in RULES)], rows)
+    print_table(
+        ["Entry, stop, target", "Hourly result", *(f"`{rule}`" for rule in RULES), "`walk`, fair market"],
+        rows,
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from platformdirs import user_cache_path
 
 from btwizard.errors import WizardError
@@ -21,10 +21,13 @@ def read_text(path: Path) -> str:
         raise WizardError(f"No such file: {path}")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise WizardError(f"{path} is larger than the {MAX_TEXT_BYTES:,} bytes allowed for a settings file.")
-    decoded = from_bytes(path.read_bytes()).best()
-    if decoded is None:
-        raise WizardError(f"{path} is not a text file.")
-    return str(decoded)
+    # Guessing alone takes short UTF-8 for a code page.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or ""
+    if "\0" in text:
+        raise WizardError(
+            f"{path} is not a text file, or is UTF-16 with no byte-order mark. Save it as UTF-8."
+        )
+    return text
 
 
 def check_writable(path: Path) -> None:

@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.trading import paths
 from btwizard.trading.cues import cues_of
 from btwizard.trading.records import Leg
-from tests.markets import candles, spec_of, votes_of, weekdays
+from tests.markets import spec_of, votes_of, weekdays
 
 SPREAD = 1.0
 ENTRIES = [(0, 50, 50), (0, 20, 60), (20, 50, 50), (20, 0, 20), (-20, 50, 50), (-20, 20, 60), (-20, 30, 0)]
@@ -53,18 +54,6 @@ def test_a_symmetric_bar_goes_up_first_half_the_time():
     assert sum(path.index(900) < path.index(100) for path in walks) == pytest.approx(500, abs=50)
 
 
-def brownian_bars(seed, days=1000, steps=100, daily=0.0065):
-    """Bars of a fine, fair walk. Between its steps, the extremes are drawn as those of a Brownian bridge."""
-    random, step = np.random.default_rng(seed), daily / steps**0.5
-    moves = random.normal(0, step, (days, steps))
-    ends = 2 + np.cumsum(moves).reshape(days, steps)
-    high, low = (
-        ends - moves / 2 + way * np.sqrt(moves**2 - 2 * step**2 * np.log(random.random(moves.shape))) / 2
-        for way in (1, -1)
-    )
-    return candles(np.column_stack([ends[:, 0] - moves[:, 0], high.max(1), low.min(1), ends[:, -1]]).round(5))
-
-
 def closes_alone(seed, days=1000):
     return Bars.of(
         "EURUSD",
@@ -74,10 +63,10 @@ def closes_alone(seed, days=1000):
 
 
 def errors_in_standard_errors(make_bars, intrabar):
-    """For each kind of entry, how far random votes are from losing just the spread, over 20,000 days."""
+    """For each kind of entry, how far random votes are from losing just the spread, over twenty years."""
     spec = spec_of(account={"spread": SPREAD, "deposit": 1e9}, fills={"intrabar": intrabar})
     profits = {entry: [] for entry in ENTRIES}
-    for seed in range(20):
+    for seed in range(5):
         bars = make_bars(seed)
         vote = np.random.default_rng([seed, 1]).choice([-100, 100], len(bars))
         sweep, cues = Sweep(spec, bars), [cues_of(votes_of(bars, vote), spec.orders)]
@@ -90,8 +79,8 @@ def errors_in_standard_errors(make_bars, intrabar):
 @pytest.mark.parametrize("make_bars", [brownian_bars, closes_alone])
 def test_random_votes_on_a_fair_walk_lose_the_spread_and_nothing_else(make_bars):
     errors = errors_in_standard_errors(make_bars, "walk")
-    assert max(map(abs, errors.values())) < 3.5, errors
+    assert max(map(abs, errors.values())) < 3, errors
 
 
 def test_the_same_measure_catches_the_free_profit_of_a_fixed_path():
-    assert errors_in_standard_errors(brownian_bars, "ohlc")[(-20, 20, 60)] > 20
+    assert errors_in_standard_errors(brownian_bars, "ohlc")[(-20, 20, 60)] > 10

@@ -42,7 +42,7 @@ class StrategyOptions:
     date_order: str | None = None
     """dmy or mdy, for a file whose dates could be either."""
     module: list[str] = field(default_factory=list)
-    """NAME=KIND or NAME=ignore, for a third party's module in a .set file. Repeatable."""
+    """NAME=KIND, NAME=silent or NAME=ignore, for a third party's module in a .set file. Repeatable."""
 
     def spec(self, strategy: str | None) -> "StrategySpec":
         from btwizard.strategy.assembly import assemble

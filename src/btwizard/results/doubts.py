@@ -10,7 +10,7 @@ from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.engines.compiled.plugins import NotCompilableError
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
-from btwizard.results.result import Doubts, Result
+from btwizard.results.result import FEWEST_BARS, Doubts, Result
 from btwizard.signal.vote import Votes
 from btwizard.trading.cues import cues_of
 from btwizard.trading.settings import MAX_SEED
@@ -20,7 +20,6 @@ from btwizard.trading.tape import Records, Tape
 PATH_SEEDS = 5
 SHIFTS = 199
 RESAMPLES = 2000
-FEWEST_BARS = 40
 _CELLS_AT_ONCE = 1_000_000
 _PROFIT, _SHARPE = (Statistics._fields.index(name) for name in ("net_profit", "sharpe"))
 

@@ -19,6 +19,8 @@ from btwizard.trading.ledger import Ledger
 from btwizard.trading.records import EXIT_REASONS, MARKET, ORDER_KINDS, Position
 from btwizard.trading.statistics import Statistics, as_table, bar_return
 
+FEWEST_BARS = 40
+"""Luck is not judged on fewer."""
 TRADE_COLUMNS = (
     *("side", "lots", "entry_time", "entry_price", "exit_time", "exit_price", "profit", "exit_reason"),
     *("stop_loss", "take_profit", "spread", "commission", "swap", "slippage", "mfe", "mae", "path_dependent"),

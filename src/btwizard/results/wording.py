@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from btwizard.results.result import Result
+from btwizard.results.result import FEWEST_BARS, Result
 from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.records import STOP_OUT
 
@@ -27,7 +27,9 @@ def verdict(result: Result) -> str:
         "A profit" if statistics.net_profit > 0 else "A loss" if statistics.net_profit < 0 else "No profit"
     )
     if interval is None:
-        return f"{outcome} after costs, over too few bars to judge."
+        return (
+            f"{outcome} after costs{', over too few bars to judge' if statistics.bars < FEWEST_BARS else ''}."
+        )
     if interval[1] < 0:
         return f"{outcome} after costs, and more than bad luck explains."
     if interval[0] <= 0 or (result.doubts.shifted_p_value or 0) > 0.05:

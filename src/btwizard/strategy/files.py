@@ -64,7 +64,8 @@ def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -
 
 
 def _parse(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    # TOML knows neither an old Mac's line ends nor the no-break spaces that come with pasted text.
+    text = "\n".join(read_text(path).replace("\xa0", " ").splitlines())
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -97,7 +98,7 @@ def save_strategy(spec: StrategySpec, path: str | Path) -> None:
 
 
 def strategy_text(spec: StrategySpec, folder: Path) -> str:
-    """Every setting is written out, so that the file means the same if a default ever changes."""
+    """Every setting, each with its line of help."""
     if not isinstance(spec.data, str | Path):
         raise WizardError(
             "A strategy file can't hold prices given in Python. Save them, and name the file as data."
@@ -130,7 +131,14 @@ def _signal_lines(composition: Composition, table: Mapping[str, Any], place: lis
         if voter.members:
             lines += _lines(own, Seat) + _signal_lines(voter.members, own["signals"], [*here, "signals"])
         else:
-            lines += _lines(own, Seat, voter.signal_class().Settings)
+            declared = voter.signal_class().Settings
+            unset = {
+                key: own.pop(key)
+                for key in [*own]
+                if key not in ("kind", *Seat.model_fields, *voter.settings)
+            }
+            # Written as remarks, since a value that is set overrides the signal's presets.
+            lines += _lines(own, Seat, declared) + [f"# {line}" for line in _lines(unset, declared)]
     return lines
 
 

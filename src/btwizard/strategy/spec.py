@@ -17,7 +17,7 @@ from btwizard.settings import Settings, setting
 from btwizard.signal.composition import Composition, Seat
 from btwizard.signal.contract import Context
 from btwizard.trading.settings import MAX_SEED, Account, Fills, Orders
-from btwizard.trading.slots import Choice
+from btwizard.trading.slots import DEFAULT_KINDS, Choice
 
 SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "fills")
 
@@ -164,7 +164,11 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
             if not isinstance(place, dict):
                 raise WizardError(f"Unknown setting '{key}': {part} has no keys of its own.")
         last = last if is_name else last.lower()
-        if path and last == "kind" and place.get("kind", path[-1]) != changes[key] and "kind" in place:
+        if (
+            path
+            and last == "kind"
+            and place.get("kind", DEFAULT_KINDS.get(path[0], path[-1])) != changes[key]
+        ):
             for old in place.keys() - Seat.model_fields.keys():
                 del place[old]
         if changes[key] is None:

@@ -67,7 +67,7 @@ def open_position(
     position.stop, position.take = anchor - side * order.stop, anchor + side * order.take
     position.margin = margin_for(terms, bar, lots, entry)
     position.commission = commission_on(terms, bar, lots, entry)
-    position.spread = spread * per_tick * (side > 0)
+    position.spread = spread * per_tick * max(side, 0.0)
     position.slippage = abs(entry - price) * per_tick
     position.swap, position.guessed = 0.0, False
 
@@ -86,7 +86,7 @@ def close_position(
     per_tick = position.lots * tick_value(terms, bar, fill)
     position.exit, position.exit_row, position.reason = fill, row, reason
     position.commission += commission_on(terms, bar, position.lots, fill)
-    position.spread += spread * per_tick * (position.side < 0)
+    position.spread += spread * per_tick * max(-position.side, 0.0)
     position.slippage += abs(fill - price) * per_tick
     position.gross = floating(terms, bar, position, fill)
     position.profit = position.gross - position.swap - position.commission

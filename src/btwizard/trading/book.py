@@ -2,7 +2,7 @@
 
 import math
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from btwizard.trading import account
@@ -203,7 +203,7 @@ class Book:
             for name in _SHARED_OUT:
                 setattr(held, name, getattr(held, name) + getattr(opened, name))
         else:
-            self.position = copy(opened)
+            self.position = replace(opened)
         self.ledger.note_margin()
         return opened
 

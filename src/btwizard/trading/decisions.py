@@ -30,12 +30,12 @@ Trailer = tuple[Any, Callable[[Any, Holding], tuple[float, float]]]
 
 
 @rule
-def opening_side(plan: Plan, vote: float) -> int:
-    return ((vote > 0) - (vote < 0)) * (abs(vote) >= plan.threshold_open)
+def opening_side(plan: Plan, vote: float) -> float:
+    return math.copysign(1.0, vote) if (vote != 0) & (abs(vote) >= plan.threshold_open) else 0.0
 
 
 @rule
-def votes_against(plan: Plan, side: int, vote: float) -> bool:
+def votes_against(plan: Plan, side: float, vote: float) -> bool:
     return (-side * vote > 0) & (-side * vote >= plan.threshold_close)
 
 
@@ -45,7 +45,7 @@ def closing_reason(
 ) -> int:
     """Why the position is to close at the next open; 0 if it stays."""
     loss = -floating(terms, bar, position, quote(-position.side, bar.close, bar.spread))
-    if plan.loss_limit > 0 and loss > balance * plan.loss_limit / 100 + 1e-9:
+    if plan.loss_limit > 0 and 100 * loss > balance * plan.loss_limit + 1e-7:
         return FORCED
     return SIGNAL * votes_against(plan, position.side, vote)
 
@@ -61,7 +61,9 @@ def as_if_flat(
 
 
 @rule
-def draft_entry(plan: Plan, terms: Terms, bar: Period, cue: Cue, atr: float, side: int, order: Order) -> bool:
+def draft_entry(
+    plan: Plan, terms: Terms, bar: Period, cue: Cue, atr: float, side: float, order: Order
+) -> bool:
     """Write the entry's levels into `order`. False while the ATR that they need is still unknown."""
     unit = atr / terms.tick if plan.in_atr else terms.pip
     if math.isnan(unit):
@@ -103,7 +105,7 @@ def size_entry(
     price = order.level
     risk = order.stop * tick_value(terms, bar, price - order.side * min(order.stop, price))
     entry = Entry(
-        order.side,
+        int(order.side),
         price * terms.tick,
         balance,
         lot_value(terms, bar, price),
@@ -149,7 +151,7 @@ def trail(terms: Terms, bar: Period, position: Position, row: int, reading: floa
     side, tick = position.side, terms.tick
     price = quote(-side, bar.close, bar.spread)
     holding = Holding(
-        side,
+        int(side),
         position.entry * tick,
         price * tick,
         position.stop * tick,

@@ -6,18 +6,18 @@ from btwizard.trading.rule import rule
 
 
 @rule
-def quote(side: int, bid: float, spread: float) -> float:
+def quote(side: float, bid: float, spread: float) -> float:
     """The price for a deal on `side`: buyers pay the ask, sellers get the bid."""
-    return bid + spread * (side > 0)
+    return bid + spread * max(side, 0.0)
 
 
 @rule
-def extreme(leg: Leg, way: int) -> float:
+def extreme(leg: Leg, way: float) -> float:
     return leg.high if way > 0 else leg.low
 
 
 @rule
-def approach(order: Order) -> int:
+def approach(order: Order) -> float:
     """The way that the price must go to reach a pending order."""
     return -order.side * order.kind
 
@@ -29,7 +29,7 @@ def reaches(order: Order, bid: float, spread: float) -> bool:
 
 
 @rule
-def touch(leg: Leg, level: float, way: int, start: float) -> tuple[float, float]:
+def touch(leg: Leg, level: float, way: float, start: float) -> tuple[float, float]:
     """The bid and the spread when a move from `start` gets to `level`, a bid under the leg's usual spread.
 
     After the open the spread narrows, and so the ask can touch a level with the bid standing still.
@@ -47,9 +47,8 @@ def entry_bid(order: Order, leg: Leg) -> float:
 @rule
 def exit_bids(position: Position, barrier: float, leg: Leg) -> tuple[float, float]:
     """The bids below and above the market that end the position."""
-    if position.side > 0:
-        return barrier, position.take
-    return position.take - leg.spread, barrier - leg.spread
+    spread = quote(-position.side, 0.0, leg.spread)
+    return min(barrier, position.take) - spread, max(barrier, position.take) - spread
 
 
 @rule
@@ -60,7 +59,12 @@ def exit_at(terms: Terms, bar: Period, position: Position, cushion: float, price
         return TAKE_PROFIT
     if side * (price - loss_barrier(terms, bar, position, cushion, price)) > 0:
         return 0
-    return STOP_LOSS if side * (price - position.stop) <= 0 else STOP_OUT
+    return loss_reason(position, price)
+
+
+@rule
+def loss_reason(position: Position, price: float) -> int:
+    return STOP_LOSS if position.side * (price - position.stop) <= 0 else STOP_OUT
 
 
 @rule
@@ -69,14 +73,14 @@ def worst_price(position: Position, leg: Leg) -> float:
 
 
 @rule
-def best_price(position: Position, leg: Leg, came: int) -> float:
+def best_price(position: Position, leg: Leg, came: float) -> float:
     """The best price that a position which lasts to the leg's end surely saw. It `came` in by that way, or 0."""
     bid = leg.close if came == -position.side else extreme(leg, position.side)
     return quote(-position.side, bid, leg.spread)
 
 
 @rule
-def depends_on_path(leg: Leg, lower: float, upper: float, came: int) -> bool:
+def depends_on_path(leg: Leg, lower: float, upper: float, came: float) -> bool:
     """Whether the four prices leave open which of two bid levels is touched first, if either.
 
     After an entry that `came` by a fall, the high may have been before it, unless the close settles that.

@@ -31,10 +31,18 @@ class Ledger:
     """The most margin held at once in each bar."""
 
     def equity(self, but: Holder | None = None) -> float:
-        return self.balance + sum(book.open_profit() for book in self.books if book is not but)
+        equity = self.balance
+        for book in self.books:
+            if book is not but:
+                equity += book.open_profit()
+        return equity
 
     def margin(self, but: Holder | None = None) -> float:
-        return sum(book.position.margin for book in self.books if book is not but)
+        margin = 0.0
+        for book in self.books:
+            if book is not but:
+                margin += book.position.margin
+        return margin
 
     def begin_bar(self) -> None:
         self.row += 1

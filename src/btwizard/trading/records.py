@@ -1,4 +1,7 @@
-"""What the rules work on. The sweep holds the same fields in NumPy records."""
+"""What the rules work on. The sweep holds the same fields in NumPy records.
+
+A side is +1 for long and -1 for short. It is declared a float so that compiled code multiplies by it and never branches.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +12,7 @@ import numpy as np
 from btwizard.trading.settings import Intrabar
 
 MARKET, LIMIT, STOP = 0, 1, -1
-ORDER_KINDS = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
+ORDER_KINDS: dict[float, str] = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
 
 SIGNAL, STOP_LOSS, TAKE_PROFIT, FORCED, STOP_OUT, END = range(1, 7)
 EXIT_REASONS = dict(enumerate(("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"), 1))
@@ -104,8 +107,8 @@ class Readings(NamedTuple):
 class Order:
     """An order. A side of 0 means that there is none."""
 
-    side: int = 0
-    kind: int = MARKET
+    side: float = 0
+    kind: float = MARKET
     level: float = 0.0
     lots: float = 0.0
     stop: float = math.inf
@@ -122,7 +125,7 @@ class Order:
 class Position:
     """A position, and once it is closed, a trade. A side of 0 means flat. Costs are positive when paid."""
 
-    side: int = 0
+    side: float = 0
     lots: float = 0.0
     entry_row: int = 0
     entry: float = 0.0

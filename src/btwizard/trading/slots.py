@@ -18,6 +18,8 @@ from btwizard.plugins import Plugin, find_plugin, kind_name
 from btwizard.signal.contract import Bar
 from btwizard.trading.settings import Orders
 
+DEFAULT_KINDS = {"money": "fixed_lot", "trailing": "none"}
+
 
 class Entry(NamedTuple):
     """An entry that needs a size. Money is in the account's currency."""
@@ -105,7 +107,7 @@ class Choice:
         if isinstance(given, Choice):
             return given
         own = dict(given) if isinstance(given, Mapping) else {"kind": given}
-        choice = cls(group, own.pop("kind", "fixed_lot" if group == "money" else "none"), own)
+        choice = cls(group, own.pop("kind", DEFAULT_KINDS[group]), own)
         if not isinstance(choice.kind, str | type):
             raise WizardError(f"{group}.kind = {choice.kind!r}: should be the name of a {group} rule.")
         declared = choice.rule_class().Settings

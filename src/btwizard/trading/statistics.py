@@ -203,22 +203,30 @@ def _returns(
     deposit: float, equity: Sequence[float], blocks: MutableSequence[float]
 ) -> tuple[float, float, float]:
     """The mean, sample deviation and downside deviation of the bar returns."""
-    bars, before = len(equity), deposit
+    bars = len(equity)
     total = squares = downside = 0.0
     for block in range(BLOCKS):
-        block_total = block_squares = 0.0
-        for after in equity[block * bars // BLOCKS : (block + 1) * bars // BLOCKS]:
-            change, before = bar_return(before, after), after
-            block_total += change
-            block_squares += change * change
-            downside += min(change, 0.0) * change
-        blocks[block], blocks[BLOCKS + block] = block_total, block_squares
-        total += block_total
-        squares += block_squares
+        start, stop = block * bars // BLOCKS, (block + 1) * bars // BLOCKS
+        sums = _sum_returns(equity[start - 1] if start else deposit, equity[start:stop])
+        blocks[block], blocks[BLOCKS + block] = sums[0], sums[1]
+        total, squares, downside = total + sums[0], squares + sums[1], downside + sums[2]
     if bars < 2:
         return total, math.nan, math.nan
     variance = max(squares - total * total / bars, 0.0) / (bars - 1)
     return total / bars, math.sqrt(variance), math.sqrt(downside / (bars - 1))
+
+
+@rule
+def _sum_returns(before: float, equity: Sequence[float]) -> tuple[float, float, float]:
+    """The sums of the returns, of their squares, and of the squares of those below zero."""
+    total = bar_return(before, equity[0]) if len(equity) else 0.0
+    squares, downside = total * total, min(total, 0.0) * total
+    for row in range(len(equity) - 1):
+        change = bar_return(equity[row], equity[row + 1])
+        total += change
+        squares += change * change
+        downside += min(change, 0.0) * change
+    return total, squares, downside
 
 
 @rule
@@ -252,8 +260,8 @@ def _margin_use(curves: Curves) -> tuple[float, float]:
 def _outcomes(trades: Sequence[Position]) -> tuple[float, float, float, float, float, float]:
     wins = losses = won = lost = largest_win = largest_loss = 0.0
     for trade in trades:
-        wins += trade.profit > 0
-        losses += trade.profit < 0
+        wins += 1.0 if trade.profit > 0 else 0.0
+        losses += 1.0 if trade.profit < 0 else 0.0
         won += max(trade.profit, 0.0)
         lost += min(trade.profit, 0.0)
         largest_win, largest_loss = max(largest_win, trade.profit), min(largest_loss, trade.profit)
@@ -264,8 +272,8 @@ def _outcomes(trades: Sequence[Position]) -> tuple[float, float, float, float, f
 def _holdings(trades: Sequence[Position]) -> tuple[float, float, float, float, float, float, float]:
     longs = long_wins = held = most_held = mfe = mae = guessed = 0.0
     for trade in trades:
-        longs += trade.side > 0
-        long_wins += (trade.side > 0) & (trade.profit > 0)
+        longs += max(trade.side, 0.0)
+        long_wins += max(trade.side, 0.0) if trade.profit > 0 else 0.0
         held += trade.exit_row - trade.entry_row
         most_held = max(most_held, float(trade.exit_row - trade.entry_row))
         mfe += trade.mfe

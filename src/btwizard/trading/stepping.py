@@ -53,7 +53,10 @@ class _Move:
             self.guessing = bool(self.trailing) or fills.depends_on_path(
                 leg, self.lower, self.upper, self.came
             )
-            self._follow(self._path(first_levels))
+            if self.guessing or book.tickets:
+                self._follow(self._path(first_levels))
+            else:
+                self._touch(1 if leg.high >= self.upper else -1)
         if book.position.side:
             account.note_best(book.position, fills.best_price(book.position, leg, self.came))
             self._pull([ticket for ticket in book.live() if ticket.trail or ticket.trail_share], leg.close)

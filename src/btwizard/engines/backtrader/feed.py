@@ -50,6 +50,7 @@ class BarsFeed(bt.feed.DataBase):
         self._columns["openinterest"] = np.zeros(len(bars))
         self._columns["datetime"] = bars.time.astype(np.int64) / 86_400 + _EPOCH
         self._delivered = 0
+        self._tick_nullify()
 
     def preload(self) -> None:
         if self._filters:
@@ -59,6 +60,10 @@ class BarsFeed(bt.feed.DataBase):
             getattr(self.lines, name).array = array("d", values.tolist())
         self._delivered = len(values)
         self.home()
+
+    def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
+        """The `tick_*` copies of each bar serve only replayed feeds, and are slow to keep up."""
+        super().advance(size, datamaster, ticks=False)
 
     def _load(self) -> bool:
         if self._delivered == len(self._columns["close"]):

@@ -52,3 +52,17 @@ def report(order: Any, lane: Lane, event: Event) -> None:
             now, size, price, 0, 0.0, 0.0, size, value, opened.commission, opened.margin, 0.0, *held
         )
     order.status = _STATUSES[event.fate]
+
+
+def snapshot(order: Any) -> Any:
+    """`order.clone()`, which by way of `copy.copy` would take a tenth of a backtest's time."""
+    order.executed.markpending()
+    copied = _shallow_copy(order)
+    copied.executed = _shallow_copy(order.executed)
+    return copied
+
+
+def _shallow_copy(original: Any) -> Any:
+    copied = object.__new__(type(original))
+    copied.__dict__.update(original.__dict__)
+    return copied

@@ -1,5 +1,6 @@
 """One backtest of a strategy on backtrader."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,5 +47,6 @@ def run_strategy(
     voting = {"signals" if isinstance(signals, Votes | Panel) else "stints": signals}
     cerebro.addstrategy(wrapper_of(spec), spec=spec, **voting)
     with progress("Trading", len(bars) - first_row) as advance:
-        cerebro.addanalyzer(_Ticker, advance=advance)
+        if sys.stderr.isatty():
+            cerebro.addanalyzer(_Ticker, advance=advance)
         return cerebro.run()[0]

@@ -13,14 +13,23 @@ from btwizard import trading
 from btwizard.engines.compiled import loop
 from btwizard.storage import code_digest
 from btwizard.trading.paths import MAX_POINTS
-from btwizard.trading.records import Counts, Cue, Leg, Order, Period, Plan, Position, Terms, layout
+from btwizard.trading.records import Counts, Cue, Leg, Period, Plan, Position, Terms, layout
 from btwizard.trading.rule import RULES
 from btwizard.trading.slots import Entry, Holding
 from btwizard.trading.statistics import Curves, measure
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_NOT_INLINED = {"walk", "measure"}
+_CALLED = {"forceinline": False}
+# Sums of finite numbers, which may be taken four at a time.
+_REORDERED = {"forceinline": False, "fastmath": {"reassoc", "nnan", "nsz"}}
+_SPECIAL = {
+    "walk": _CALLED,
+    "measure": _CALLED,
+    "trade_pass": _CALLED,
+    "_sum_returns": _REORDERED,
+    "_margin_use": _REORDERED,
+}
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -50,11 +59,19 @@ class Inputs(NamedTuple):
     trailing_readings: Any
 
 
+class Picks(NamedTuple):
+    """One pass's row in each table of `Inputs`."""
+
+    cues: int
+    money: int
+    money_reading: int
+    trailing: int
+    trailing_reading: int
+
+
 class Scratch(NamedTuple):
     """One thread's working memory. After a call it holds the last pass's trades and curves."""
 
-    desk: Any
-    order: Any
     counts: Any
     trades: Any
     curves: Any
@@ -62,16 +79,16 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(bars: int, legs: int) -> Scratch:
-    slots = min(legs, 16_384)
-    walks = loop.Walks(np.full(slots, -1), np.zeros(slots, np.int64), np.empty((slots, MAX_POINTS)))
-    records = (np.zeros(1, layout(kind)) for kind in (loop.Desk, Order, Counts))
-    return Scratch(*records, np.zeros(bars + 1, layout(Position)), np.empty((3, bars)), walks)
+    slots = min(1 << legs.bit_length(), 16_384)
+    # The padding keeps the rows from all falling on the same cache lines.
+    walks = loop.Walks(np.full(slots, -1), np.zeros(slots, np.int64), np.empty((slots, MAX_POINTS + 8)))
+    return Scratch(np.zeros(1, layout(Counts)), np.empty(bars, layout(Position)), np.empty((3, bars)), walks)
 
 
 def register_rules() -> None:
     """Let compiled code call every rule that has been imported so far, a plug-in's too."""
     for function in set(RULES) - _registered:
-        register_jitable(forceinline=function.__name__ not in _NOT_INLINED, **OPTIONS)(function)
+        register_jitable(**_SPECIAL.get(function.__name__, {"forceinline": True}), **OPTIONS)(function)
         _registered.add(function)
 
 
@@ -92,7 +109,7 @@ def kernel() -> Callable[..., None]:
         legs: Any,
         bars_per_year: float,
         plans: Any,
-        choices: Any,
+        picks: Any,
         inputs: Inputs,
         lots: Any,
         levels: Any,
@@ -101,43 +118,29 @@ def kernel() -> Callable[..., None]:
         blocks: Any,
     ) -> None:
         _ = digest
-        counts = scratch.counts[0]
-        run = loop.Run(terms, scratch.desk[0], scratch.order[0], counts, scratch.trades, scratch.walks)
         curves = Curves(scratch.curves[0], scratch.curves[1], scratch.curves[2])
         for number in range(len(plans)):
-            cues, money, trailing = choices[number, 0], choices[number, 1], choices[number, 2]
-            own = (
-                inputs.cues[cues],
-                inputs.atr,
-                inputs.money_readings[choices[number, 3]],
-                inputs.trailing_readings[choices[number, 4]],
+            own = picks[number]
+            money, trailing = (
+                inputs.money_readings[own.money_reading],
+                inputs.trailing_readings[own.trailing_reading],
             )
+            series = inputs.cues[own.cues], inputs.atr, money, trailing
             sizer, trailer = (
-                (inputs.money_settings[money], lots),
-                (inputs.trailing_settings[trailing], levels),
+                (inputs.money_settings[own.money], lots),
+                (inputs.trailing_settings[own.trailing], levels),
             )
-            counts.placed = counts.filled = counts.expired = counts.cancelled = 0
-            counts.refused_margin = counts.refused_size = 0
-            loop.trade_pass(run, periods, legs, plans[number], own, sizer, trailer, curves)
-            trades = scratch.trades[: run.desk.closed]
+            closed = loop.trade_pass(terms, (periods, legs), plans[number], series, sizer, trailer, scratch)
+            trades, counts = scratch.trades[:closed], scratch.counts[0]
             measured = measure(terms.deposit, bars_per_year, curves, trades, counts, blocks[number])
             for column in range(len(measured)):
                 statistics[number, column] = measured[column]
 
     table, bytes_table = _array(numba.float64, 2), _array(numba.uint8, 2)
     inputs = _array(Cue, 2), _array(numba.float64), bytes_table, table, bytes_table, table
-    signature = numba.void(
-        *(
-            tuple_type(Terms),
-            _array(Period),
-            _array(Leg),
-            numba.float64,
-            _array(Plan),
-            _array(numba.int64, 2),
-        ),
-        numba.types.NamedTuple(inputs, Inputs),
-        *(numba.types.FunctionType(SIZER), numba.types.FunctionType(TRAILER)),
-        *(numba.typeof(make_scratch(1, 1)), table, table),
-    )
+    market = tuple_type(Terms), _array(Period), _array(Leg), numba.float64
+    passes = _array(Plan), _array(Picks), numba.types.NamedTuple(inputs, Inputs)
+    methods = map(numba.types.FunctionType, (SIZER, TRAILER))
+    signature = numba.void(*market, *passes, *methods, numba.typeof(make_scratch(1, 1)), table, table)
     compiled: Callable[..., None] = numba.njit(signature, nogil=True, cache=True, **OPTIONS)(run_passes)
     return compiled

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from btwizard.engines.compiled.memory import copy_record, local_record
 from btwizard.trading import account, decisions, fills, paths
 from btwizard.trading.decisions import Sizer, Trailer
 from btwizard.trading.records import (
@@ -12,12 +13,15 @@ from btwizard.trading.records import (
     STOP_LOSS,
     TAKE_PROFIT,
     WORST,
+    Counts,
     Leg,
+    Order,
     Period,
     Plan,
     Position,
     Readings,
     Terms,
+    layout,
 )
 from btwizard.trading.rule import rule
 
@@ -29,7 +33,7 @@ class Desk:
     balance: float
     losses: int
     closed: int
-    """The trades so far. The next record after them is the open position."""
+    """The trades so far."""
     closing: int
     row: int
     trough: float
@@ -37,56 +41,63 @@ class Desk:
 
 
 class Walks(NamedTuple):
-    """The paths drawn so far, a slot for each leg's number modulo the slots."""
+    """The paths drawn so far, a slot for each leg's number modulo the slots, which are a power of two."""
 
     leg: Any
     length: Any
     points: Any
 
 
+Levels = tuple[float, float, float, float]
+"""The way to this leg's entry (0: none) and its bid, then the bids below and above that end the position."""
+
+
 class Run(NamedTuple):
     terms: Terms
-    desk: Any
-    order: Any
-    counts: Any
+    desk: Desk
+    order: Order
+    position: Position
+    counts: Counts
     trades: Any
     walks: Walks
 
 
+_DESK, _ORDER, _POSITION, _COUNTS, _PLAN = map(layout, (Desk, Order, Position, Counts, Plan))
+
+
 @rule
 def trade_pass(
-    run: Run, periods: Any, legs: Any, plan: Plan, inputs: Any, sizer: Sizer, trailer: Trailer, curves: Any
-) -> None:
-    """`inputs` are the cues and the three readings, a value a bar."""
-    terms, desk, order = run.terms, run.desk, run.order
-    desk.balance, desk.losses, desk.closed, desk.closing = terms.deposit, 0, 0, 0
-    order.side = run.trades[0].side = 0
+    terms: Terms, market: Any, given: Plan, inputs: Any, sizer: Sizer, trailer: Trailer, scratch: Any
+) -> int:
+    """Return the number of trades. `inputs` are the cues and the three readings, a value a bar."""
+    desk, order, position = local_record(_DESK), local_record(_ORDER), local_record(_POSITION)
+    counts, plan = local_record(_COUNTS), local_record(_PLAN)
+    copy_record(plan, given)
+    run = Run(terms, desk, order, position, counts, scratch.trades, scratch.walks)
+    periods, legs = market
+    equities, troughs, margins = scratch.curves[0], scratch.curves[1], scratch.curves[2]
+    desk.balance = terms.deposit
     for row in range(len(periods)):
-        bar, position = periods[row], run.trades[desk.closed]
+        bar, is_last = periods[row], row == len(periods) - 1
         desk.row, desk.trough, desk.margin = row, math.inf, 0.0
         if position.side or order.side:
             _trade_bar(run, bar, legs)
-            position = run.trades[desk.closed]
-        if row == len(periods) - 1:
+        if is_last:
             _finish(run, bar)
-            position = run.trades[desk.closed]
         equity = desk.balance
         if position.side:
-            equity += account.open_profit(
-                terms, bar, position, fills.quote(-position.side, bar.close, bar.spread)
-            )
-        curves.equity[row], curves.trough[row], curves.margin[row] = (
-            equity,
-            min(equity, desk.trough),
-            desk.margin,
-        )
-        if row < len(periods) - 1:
+            price = fills.quote(-position.side, bar.close, bar.spread)
+            equity += account.open_profit(terms, bar, position, price)
+        equities[row], troughs[row], margins[row] = equity, min(equity, desk.trough), desk.margin
+        if not is_last:
             _decide(run, bar, plan, inputs, sizer, trailer)
+    copy_record(scratch.counts[0], counts)
+    return int(desk.closed)
 
 
 @rule
 def _trade_bar(run: Run, bar: Period, legs: Any) -> None:
-    position, order = run.trades[run.desk.closed], run.order
+    position, order = run.position, run.order
     if position.side:
         account.charge_swap(bar, position)
         run.desk.margin = position.margin
@@ -110,7 +121,7 @@ def _expire(run: Run, time: int) -> None:
 
 @rule
 def _jump(run: Run, bar: Period, leg: Leg) -> None:
-    if run.trades[run.desk.closed].side:
+    if run.position.side:
         _exit_if_due(run, bar, leg.open, leg.open_spread)
     if run.order.side and fills.reaches(run.order, leg.open, leg.open_spread):
         _enter(run, bar, leg.open, leg.open_spread)
@@ -118,14 +129,14 @@ def _jump(run: Run, bar: Period, leg: Leg) -> None:
 
 @rule
 def _move(run: Run, bar: Period, leg: Leg, number: int) -> None:
-    terms, desk, came, gate = run.terms, run.desk, 0, 0.0
+    terms, desk, came, gate = run.terms, run.desk, 0.0, 0.0
     if run.order.side:
         came, gate = fills.approach(run.order), fills.entry_bid(run.order, leg)
         if came * (fills.extreme(leg, came) - gate) < 0:
             return
         bid, spread = fills.touch(leg, gate, came, leg.open)
         _enter(run, bar, bid, spread)
-    position = run.trades[desk.closed]
+    position = run.position
     if not position.side:
         return
     worst = fills.worst_price(position, leg)
@@ -143,14 +154,17 @@ def _move(run: Run, bar: Period, leg: Leg, number: int) -> None:
         return
     level = upper if way > 0 else lower
     bid, spread = fills.touch(leg, level, way, level if came else leg.open)
-    _exit_if_due(run, bar, bid, spread)
+    price = fills.quote(-position.side, bid, spread)
+    _exit(
+        run, bar, price, spread, TAKE_PROFIT if way == position.side else fills.loss_reason(position, price)
+    )
 
 
 @rule
-def _race(run: Run, bar: Period, leg: Leg, number: int, levels: tuple[int, float, float, float]) -> int:
+def _race(run: Run, bar: Period, leg: Leg, number: int, levels: Levels) -> int:
     """Which of the position's two levels the path touches first, after the entry if that was in this leg."""
     terms, walks = run.terms, run.walks
-    slot = number % len(walks.leg)
+    slot = number & (len(walks.leg) - 1)
     points = walks.points[slot]
     if terms.intrabar in (WORST, BEST):
         low_first = _first_exit(points, paths.corners(points, leg, True), levels)
@@ -163,7 +177,7 @@ def _race(run: Run, bar: Period, leg: Leg, number: int, levels: tuple[int, float
 
 
 @rule
-def _first_exit(points: Any, length: int, levels: tuple[int, float, float, float]) -> int:
+def _first_exit(points: Any, length: int, levels: Levels) -> int:
     came, gate, lower, upper = levels
     start = 0
     if came:
@@ -175,9 +189,9 @@ def _first_exit(points: Any, length: int, levels: tuple[int, float, float, float
 
 
 @rule
-def _gain(run: Run, bar: Period, leg: Leg, way: int, levels: tuple[int, float, float, float]) -> float:
+def _gain(run: Run, bar: Period, leg: Leg, way: int, levels: Levels) -> float:
     """What the position adds to equity at the leg's close, if it leaves by `way`."""
-    terms, position = run.terms, run.trades[run.desk.closed]
+    terms, position = run.terms, run.position
     if way == 0:
         return account.open_profit(terms, bar, position, fills.quote(-position.side, leg.close, leg.spread))
     price = fills.quote(-position.side, levels[3] if way > 0 else levels[2], leg.spread)
@@ -195,7 +209,7 @@ def _enter(run: Run, bar: Period, bid: float, spread: float) -> None:
         order.side = 0
         run.counts.refused_margin += 1
         return
-    position = run.trades[desk.closed]
+    position = run.position
     account.open_position(terms, bar, position, order, price, spread, desk.row)
     order.side, desk.margin = 0, max(desk.margin, position.margin)
     run.counts.filled += 1
@@ -205,7 +219,7 @@ def _enter(run: Run, bar: Period, bid: float, spread: float) -> None:
 @rule
 def _exit_if_due(run: Run, bar: Period, bid: float, spread: float) -> None:
     desk = run.desk
-    position: Position = run.trades[desk.closed]
+    position = run.position
     price = fills.quote(-position.side, bid, spread)
     reason = fills.exit_at(run.terms, bar, position, desk.balance, price) or desk.closing
     if reason:
@@ -215,18 +229,19 @@ def _exit_if_due(run: Run, bar: Period, bid: float, spread: float) -> None:
 @rule
 def _exit(run: Run, bar: Period, price: float, spread: float, reason: int) -> None:
     desk = run.desk
-    position: Position = run.trades[desk.closed]
+    position = run.position
     account.close_position(run.terms, bar, position, price, spread, reason, desk.row)
     desk.balance += position.profit
     desk.losses = account.losing_run(desk.losses, position.gross)
     desk.trough, desk.closing = min(desk.trough, desk.balance), 0
+    copy_record(run.trades[desk.closed], position)
     desk.closed += 1
-    run.trades[desk.closed].side = 0
+    position.side = 0
 
 
 @rule
 def _finish(run: Run, bar: Period) -> None:
-    side = run.trades[run.desk.closed].side
+    side = run.position.side
     if side:
         _exit(run, bar, fills.quote(-side, bar.close, bar.spread), bar.spread, END)
     run.counts.cancelled += run.order.side != 0
@@ -236,7 +251,7 @@ def _finish(run: Run, bar: Period) -> None:
 def _decide(run: Run, bar: Period, plan: Plan, inputs: Any, sizer: Sizer, trailer: Trailer) -> None:
     terms, desk, order = run.terms, run.desk, run.order
     cues, atr, sizing, trailing = inputs
-    row, position, funds = desk.row, run.trades[desk.closed], (desk.balance, desk.losses)
+    row, position, funds = desk.row, run.position, (desk.balance, desk.losses)
     cue = cues[row]
     if position.side:
         desk.closing = decisions.closing_reason(plan, terms, bar, position, desk.balance, cue.vote)

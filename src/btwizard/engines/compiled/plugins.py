@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from btwizard.arrays import Floats
 from btwizard.engines.compiled.kernel import OPTIONS, SIZER, TRAILER, register_rules, rules_digest
+from btwizard.engines.compiled.memory import as_record
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.signal.contract import History
@@ -30,17 +31,6 @@ class _Self(NamedTuple):
     """Stands for `self` in compiled code."""
 
     settings: Any
-
-
-@intrinsic
-def _as_record(_: Any, row: Any, kind: Any) -> Any:
-    """`row.view(kind)[0]`. numba names its own `view` by a counter, so two cached copies can be mixed up."""
-
-    def cast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first_byte = context.make_array(row)(context, builder, arguments[0]).data
-        return builder.bitcast(first_byte, context.get_value_type(kind.dtype))
-
-    return kind.dtype(row, kind), cast
 
 
 @cache
@@ -85,7 +75,7 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
 
     def call(settings: Any, given: Any) -> Any:
         _ = digest
-        return method(_Self(_as_record(settings, kind)), given)
+        return method(_Self(as_record(settings, kind)), given)
 
     # Compiled code is linked by name, so each rule's needs its own.
     call.__qualname__ = f"call_{rule.__name__}_{digest[-12:] or id(rule)}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
-from btwizard.engines.compiled.kernel import Inputs, Scratch, kernel, make_scratch
+from btwizard.engines.compiled.kernel import Inputs, Picks, Scratch, kernel, make_scratch
 from btwizard.engines.compiled.plugins import NotCompilableError, compiled_method, readings_of, settings_table
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
@@ -85,8 +85,8 @@ class Sweep:
     def trace(self, passes: Passes, rows: slice | None = None) -> Traced:
         """The last pass in full."""
         swept, scratch = self._run(passes, rows, 1, None)
-        trades = scratch.trades[: scratch.desk[0]["closed"]]
-        return Traced(Statistics(*swept.statistics[-1].tolist()), trades, scratch.curves[0])
+        statistics = Statistics(*swept.statistics[-1].tolist())
+        return Traced(statistics, scratch.trades[: int(statistics.trades)], scratch.curves[0])
 
     def _run(
         self, passes: Passes, rows: slice | None, jobs: int, path_seed: int | None
@@ -98,7 +98,7 @@ class Sweep:
         passes = replace(
             passes, money=passes.money or [self.spec.money], trailing=passes.trailing or [self.spec.trailing]
         )
-        plans, choices, inputs = self._tables(passes, rows)
+        plans, picks, inputs = self._tables(passes, rows)
         methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
         swept = Swept(np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS)))
         market = terms, tape.periods, tape.legs, tape.bars_per_year
@@ -110,7 +110,7 @@ class Sweep:
             scratch = make_scratch(len(tape), len(tape.legs))
             for own in shares:
                 kernel()(
-                    *market, plans[own], choices[own], inputs, *methods, scratch, *(out[own] for out in swept)
+                    *market, plans[own], picks[own], inputs, *methods, scratch, *(out[own] for out in swept)
                 )
             return scratch
 
@@ -119,7 +119,7 @@ class Sweep:
         with ThreadPoolExecutor(jobs) as threads:
             return swept, [*threads.map(work, range(jobs))][0]
 
-    def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Ints, Inputs]:
+    def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
         money, trailing = ([self._build(choice) for choice in own] for own in (passes.money, passes.trailing))
         plans = np.full(
             passes.count, np.array(plan_of(self.spec.orders, money[0], trailing[0]), layout(Plan))
@@ -127,16 +127,14 @@ class Sweep:
         plans["loss_limit"] = np.array([rule.loss_limit() for rule in money])[passes.money_index]
         for name, values in passes.plans.items():
             plans[name] = values
-        choices = np.empty((passes.count, 5), np.int64)
-        choices[:, 0], choices[:, 1], choices[:, 2] = (
+        picks = np.empty(passes.count, layout(Picks))
+        picks["cues"], picks["money"], picks["trailing"] = (
             passes.cue_index,
             passes.money_index,
             passes.trailing_index,
         )
-        choices[:, 3], choices[:, 4] = (
-            choices[:, 1] * observes(money[0]),
-            choices[:, 2] * observes(trailing[0]),
-        )
+        picks["money_reading"] = picks["money"] * observes(money[0])
+        picks["trailing_reading"] = picks["trailing"] * observes(trailing[0])
         inputs = Inputs(
             np.array([cues[rows] for cues in passes.cues]),
             self._atr[rows] if plans["in_atr"].any() else np.zeros(rows.stop - rows.start),
@@ -145,7 +143,7 @@ class Sweep:
             settings_table(trailing),
             self._readings_table(passes.trailing, rows),
         )
-        return plans, choices, inputs
+        return plans, picks, inputs
 
     def _build(self, choice: Choice) -> Any:
         return choice.build(self.spec.instrument, self.bars.period)
