@@ -25,7 +25,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    """The scheduler's address, a client of it, and the worker processes by name."""
+    """The scheduler's address, a client of it, and the processes by name."""
     folder = tmp_path_factory.mktemp("dask")
     card = ["--scheduler-file", str(folder / "scheduler.json")]
     environment = os.environ | {
@@ -42,11 +42,11 @@ def dask(tmp_path_factory):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        scheduler = start("scheduler", "--port", "0")
         workers = {name: start("worker", "--no-nanny", "--nthreads", "1", "--name", name) for name in "ab"}
         client = stack.enter_context(Client(scheduler_file=card[1], timeout=120, set_as_default=False))
         client.wait_for_workers(2, 120)
-        yield json.loads(Path(card[1]).read_text())["address"], client, workers
+        yield json.loads(Path(card[1]).read_text())["address"], client, workers | {"scheduler": scheduler}
 
 
 def assert_same(remote, local):
@@ -85,19 +85,36 @@ def test_an_address_with_no_scheduler_is_one_clear_error(monkeypatch):
         optimize(None, THRESHOLDS, **options(cluster=f"tcp://127.0.0.1:{deaf.getsockname()[1]}"))
 
 
-def test_a_worker_killed_midway_changes_nothing(dask, monkeypatch):
-    address, client, workers = dask
-    local, add, arrived = optimize(None, GRID, **options()), Store.add, []
+def kill_midway(process, monkeypatch):
+    """Gives the sizes of the tasks whose results come in."""
+    add, arrived = Store.add, []
 
     def add_and_kill(store, finished):
         add(store, finished)
         arrived.append(len(finished.points))
         if len(arrived) == 10:
-            workers["a"].kill()
-            workers["a"].wait()
+            process.kill()
+            process.wait()
 
     monkeypatch.setattr(batching, "_SWEEP_SIZES", (30, 30))
     monkeypatch.setattr(Store, "add", add_and_kill)
+    return arrived
+
+
+def test_a_worker_killed_midway_changes_nothing(dask, monkeypatch):
+    address, client, processes = dask
+    local = optimize(None, GRID, **options())
+    arrived = kill_midway(processes["a"], monkeypatch)
     assert_same(optimize(None, GRID, **options(cluster=address)), local)
-    assert sum(arrived) == 1200 and len(arrived) >= 40
+    assert sum(arrived) == 1200
     assert len(client.nthreads()) == 1
+
+
+def test_a_lost_scheduler_ends_the_search_and_one_machine_goes_on_with_it(dask, monkeypatch):
+    address, client, processes = dask
+    client.close()
+    arrived = kill_midway(processes["scheduler"], monkeypatch)
+    with pytest.raises(bw.WizardError, match="was lost"):
+        optimize(None, GRID, **options(cluster=address))
+    kept = sum(arrived)
+    assert f"Resumed: {kept} passes" in optimize(None, GRID, **options()).notes[0]

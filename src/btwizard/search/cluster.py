@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack
 from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -32,15 +33,16 @@ class Cluster(Workers):
         self._slots, self._counted = 1, -float("inf")
         if not address.strip():
             raise WizardError("Give the Dask scheduler's address, such as tcp://127.0.0.1:8786.")
-        try:
-            self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise WizardError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-        try:
+        with ExitStack() as stack:
+            # Dask logs a traceback for each broken connection. The search says what went wrong itself.
+            stack.enter_context(distributed.utils.silence_logging_cmgr("critical"))
+            try:
+                self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            except (OSError, ValueError) as error:
+                raise WizardError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+            stack.callback(self._client.close)
             self._check_workers()
-        except BaseException:
-            self._client.close()
-            raise
+            self._stack = stack.pop_all()
         self._executor = self._client.get_executor(pure=False)
 
     def _check_workers(self) -> None:
@@ -59,14 +61,16 @@ class Cluster(Workers):
     def slots(self) -> int:
         """Workers may join or leave during a search."""
         if time.monotonic() - self._counted > _RECOUNT_SECONDS:
-            if self._client.status == "running":
+            self._require_scheduler()
+            try:
                 self._slots = max(1, sum(self._client.nthreads().values()))
+            except OSError:
+                raise self._lost() from None
             self._counted = time.monotonic()
         return self._slots
 
     def submit(self, stage: Stage, task: Task | ScoreTask) -> Future[Any]:
-        if self._client.status != "running":
-            raise self._lost()
+        self._require_scheduler()
         if stage not in self._stages:
             # Made here, so that the sweep needs none of the files that it is read from.
             _ = stage.tape
@@ -87,10 +91,15 @@ class Cluster(Workers):
         except KilledWorker:
             raise WizardError(f"{name_passes(task.names)} failed: every worker that tried it died.") from None
         except Exception as error:
+            self._require_scheduler()
             raise WizardError(f"{name_passes(task.names)} failed: {explain(error)}") from error
 
     def close(self) -> None:
-        self._client.close()
+        self._stack.close()
+
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise self._lost()
 
     def _lost(self) -> WizardError:
         return WizardError(f"The Dask scheduler at {self._address} was lost.")

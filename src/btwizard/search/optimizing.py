@@ -6,14 +6,12 @@ from typing import Any, Unpack
 from btwizard.errors import WizardError
 from btwizard.search.batching import traded_rows
 from btwizard.search.luck import weigh, with_interval
-from btwizard.search.outcomes import Optimization, ranked
+from btwizard.search.outcomes import FORWARD_PASSES, Optimization, ranked
 from btwizard.search.periods import Period, hold_back
 from btwizard.search.searcher import Searcher, Tried
 from btwizard.search.session import SearchOptions, Session, spec_of
 from btwizard.search.space import Ranges, Space, usual_ranges
 from btwizard.strategy.assembly import Strategy
-
-FORWARD_PASSES = 10_000
 
 
 def optimize(

@@ -18,6 +18,8 @@ from btwizard.search.space import Space, plain
 from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.statistics import COUNTED, Statistics
 
+FORWARD_PASSES = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Winner:

@@ -27,6 +27,7 @@ FORMAT = ArrayFormat("file of search passes", 1)
 SAVE_SECONDS = 15.0
 KEPT_DAYS = 30
 _PASSES_A_FILE = 50_000
+_SETTLED = {*sys.stdlib_module_names, "backtrader"}
 
 
 class Finished(NamedTuple):
@@ -135,7 +136,7 @@ def fingerprint(space: Space, *others: Any) -> str:
         _place(base)
         for kind in classes
         for base in kind.__mro__
-        if base.__module__ not in ("builtins", "abc")
+        if base.__module__.partition(".")[0] not in _SETTLED
     }
     codes = (code_digest(place) if isinstance(place, Path) else place for place in places)
     digest.update("".join(sorted(codes)).encode())

@@ -4,11 +4,14 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from btwizard.results.result import Result
 from btwizard.results.summary import WIDTH, aligned
 from btwizard.results.wording import counted, figure, findings
+from btwizard.search.criteria import column
 from btwizard.search.luck import Luck
-from btwizard.search.outcomes import Optimization, Scouting, Search, WalkForward, ranked
+from btwizard.search.outcomes import FORWARD_PASSES, Optimization, Scouting, Search, WalkForward, ranked
 from btwizard.search.space import count_passes, spell_settings, spell_value
 from btwizard.trading.statistics import as_table
 
@@ -29,8 +32,11 @@ def summary(search: Search) -> str:
 
 
 def _optimization(search: Optimization) -> list[list[str]]:
-    best, rows = search.best, []
-    for place, row in enumerate(ranked(search.merits)[:_SHOWN]):
+    best, rows, order = search.best, [], ranked(search.merits)[:FORWARD_PASSES]
+    outcomes = np.column_stack([column(search.statistics, name)[order] for name in ("net_profit", "trades")])
+    # Of passes that traded alike, the first stands for all.
+    for place in np.sort(np.unique(outcomes, axis=0, return_index=True)[1])[:_SHOWN]:
+        row = order[place]
         settings = search.space.settings_at(search.points[row])
         rows.append([*_values(search, settings), *_cells(as_table(search.statistics[row].tolist()))])
         if search.forward_statistics is not None:
