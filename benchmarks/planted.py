@@ -1,4 +1,4 @@
-"""How much of a planted edge each learner captures with its defaults.
+"""How much of a planted edge each learner captures with its defaults, and what the regularisers do.
 
 python -m benchmarks.planted [--series N] [LEARNER ...]
 """
@@ -34,10 +34,22 @@ SERIES: dict[str, dict[str, Any]] = {
     "product of lags 4 and 5": {"kind": "product", "lag": 4},
     "flip at lag 2": {"kind": "flip", "lag": 2},
 }
+REGULARISERS: list[dict[str, Any]] = [
+    {"regulariser": "none"},
+    *({"regulariser": "l2", "lambda": strength} for strength in (0.00005, 0.0005, 0.005)),
+    {"regulariser": "l2", "l2_norm": "frobenius", "lambda": 0.01},
+    *({"regulariser": "l1", "lambda": strength} for strength in (0.0005, 0.005, 0.05)),
+    {"regulariser": "elastic_net", "lambda": 0.001},
+    {"regulariser": "dropout", "dropout": 0.5},
+    {"regulariser": "none", "epochs": 5},
+    {"regulariser": "early_stopping", "epochs": 5},
+    {"regulariser": "l2", "penalty_gradient": "uniform"},
+]
 
 
-def scored(learner: str, series: Planted, seed: int) -> Scores:
-    return Voter.from_table(learner, {}).build(Context(seed=seed)).score_history(History(series.bars))
+def scored(learner: str, series: Planted, seed: int, **settings: Any) -> Scores:
+    signal = Voter.from_table(learner, settings).build(Context(seed=seed))
+    return signal.score_history(History(series.bars))
 
 
 def captured(learner: str, recipe: dict[str, Any], seeds: range) -> str:
@@ -50,6 +62,18 @@ def hit_rate(learner: str, seeds: range) -> str:
     planted = {seed: plant("noise", seed) for seed in seeds}
     rate = np.mean([series.hit_rate(scored(learner, series, seed)) for seed, series in planted.items()])
     return f"{rate:.3f} (z = {(rate - 0.5) * 2 * math.sqrt(JUDGED_BARS * len(seeds)):+.1f})"
+
+
+def regulariser_row(settings: dict[str, Any], seeds: range) -> list[str]:
+    figures = []
+    for seed in seeds:
+        noise, linear = plant("noise", seed), plant("linear", seed)
+        on_noise, on_linear = (scored("mlp", series, seed, **settings) for series in (noise, linear))
+        late = {name: rows[-JUDGED_BARS:].mean() for name, rows in on_linear.diagnostics.items()}
+        error = on_noise.diagnostics["loss"][-JUDGED_BARS:].mean()
+        figures.append((error, linear.captured(on_linear), late["weight_norm"], late["sparsity"]))
+    name = ", ".join(f"{key} = {value}" for key, value in settings.items())
+    return [name, *(f"{figure:.3f}" for figure in np.mean(figures, 0))]
 
 
 def main() -> None:
@@ -66,6 +90,11 @@ def main() -> None:
         rows.append(["noise: hit rate", *(hit_rate(learner, seeds) for learner in given.learners)])
     print(f"Share of the edge captured: the mean (and the worst) of {len(seeds)} series\n")
     print_table(["Series", *given.learners], rows)
+    if "mlp" in given.learners:
+        print_table(
+            ["The mlp with", "Squared error on noise", "Share of `linear`", "Weight norm", "Zeros"],
+            [regulariser_row(settings, seeds) for settings in REGULARISERS],
+        )
 
 
 if __name__ == "__main__":
