@@ -98,10 +98,8 @@ class Agent(Model):
         usable = learning & (cases.unit > 0)
         training, averaged = lax.cond(
             usable.any(),
-            lambda *own: self.learn(*own, cases),
-            lambda *own: own,
-            state.training,
-            state.averaged,
+            lambda: self.learn(state.training, state.averaged, cases),
+            lambda: (state.training, state.averaged),
         )
         outcomes = jnp.stack([cases.scaled_returns().diagonal(), inputs["returns"]], -1)
         store = state.store.including(cases.key, outcomes, cases.time, usable & self.switches["store"])

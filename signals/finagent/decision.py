@@ -32,7 +32,7 @@ class Outlook(NamedTuple):
 
     def lean(self) -> Array:
         """The forecasts as one number, which the volumes follow."""
-        return (self.forecasts * constant(HORIZON_SHARES)).sum(-1)
+        return jnp.sum(self.forecasts * constant(HORIZON_SHARES), -1)
 
     def action(self, net_volume: Array) -> Array:
         """A buy row and a sell row of volume, target and stop."""

@@ -53,9 +53,8 @@ class Case(NamedTuple):
 
 def blank_trail(situation_length: int, key_length: int) -> Case:
     """The cases of the last `WAIT` bars, newest first."""
-    blank = Case(
-        *map(constant, (np.zeros(situation_length), np.zeros(key_length))), np.zeros(2, np.int32), constant(0)
-    )
+    situation, key = constant(np.zeros(situation_length)), constant(np.zeros(key_length))
+    blank = Case(situation, key, time=np.zeros(2, np.int32), unit=constant(0))
     return Case(*(np.repeat(field[None], WAIT, 0) for field in blank))
 
 

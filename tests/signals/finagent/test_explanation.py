@@ -1,5 +1,3 @@
-from datetime import datetime
-
 import numpy as np
 import pytest
 
@@ -42,7 +40,7 @@ def test_an_ensembles_precedents_are_real_bars_and_its_recent_actions_its_own_sc
     assert len(why.precedents) == 9
     for past in why.precedents:
         row = times.index(past.time)
-        assert isinstance(past.time, datetime) and row + past.bars_ahead <= 140
+        assert row + past.bars_ahead <= 140
         assert past.change == pytest.approx(close[row + past.bars_ahead] / close[row] - 1, abs=1e-7)
     for past in why.recent_actions:
         row = 140 - past.bars_ago

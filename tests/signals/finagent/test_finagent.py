@@ -10,13 +10,15 @@ from btwizard.errors import WizardError
 from btwizard.learning.planted import plant
 from btwizard.signal.contract import AccountView, Context, History, Recorder
 from btwizard.signals.finagent import FinAgent
-from btwizard.signals.finagent.agent import Agent, layouts
+from btwizard.signals.finagent.agent import Agent
+from btwizard.signals.finagent.network import Network
 from btwizard.signals.finagent.terms import HORIZONS, MODULES
 from tests.learning.learning_helpers import assert_same_scores, history_of, net, scores_on
 
 # Every test but the full-size one keeps the default shapes, so one compiled program serves them all.
 SHORT = History(plant("linear", 2000, count=300).bars)
-SIZE = FinAgent.Settings().size()
+NETWORK = Network(np.random.default_rng(0), FinAgent.Settings().size())
+WEIGHTS = {jax.tree_util.keystr(path): leaf.size for path, leaf in jax.tree.leaves_with_path(NETWORK)}
 
 BLOCKS = {
     "market_analysis": (".market_analysis",),
@@ -41,9 +43,9 @@ def on_noise():
 
 def never_trained(agent):
     """The names of the weights that no gradient has reached."""
-    squares = layouts(SIZE)[0].unpack(agent.state()["member0.training.squares"])
-    leaves = jax.tree.leaves_with_path(squares)
-    return {jax.tree_util.keystr(path) for path, leaf in leaves if not np.asarray(leaf).any()}
+    squares = agent.state()["member0.training.squares"]
+    parts = np.split(squares, np.cumsum(list(WEIGHTS.values()))[:-1])
+    return {name for name, part in zip(WEIGHTS, parts, strict=True) if not part.any()}
 
 
 def bar_by_bar(agent, bars):
@@ -107,11 +109,7 @@ def test_gradients_reach_every_weight_matrix_of_every_block():
 def test_a_module_that_is_switched_off_takes_no_part_and_the_rest_go_on(usual, module):
     agent = FinAgent(**{module: False})
     assert (net(agent.score_history(SHORT)) != net(usual))[100:].all()
-    every = {
-        jax.tree_util.keystr(path)
-        for path, _ in jax.tree.leaves_with_path(layouts(SIZE)[0].unpack(agent.state()["member0.averaged"]))
-    }
-    own = {name for name in every if name.startswith(BLOCKS[module])}
+    own = {name for name in WEIGHTS if name.startswith(BLOCKS[module])}
     assert own and own <= never_trained(agent)
     # With no high-level reflection, the decision's attention has blank queries.
     assert all(name.startswith(".decision.attend") for name in never_trained(agent) - own)

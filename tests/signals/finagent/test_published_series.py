@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from btwizard.learning.planted import plant
+from btwizard.market.bars import Bars
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import load_bars
 from btwizard.signal.composition import compose
@@ -31,7 +32,7 @@ def test_a_series_that_foretells_the_price_is_learned_only_if_it_is_published_in
     noise = plant("noise", 2000, count=1_500)
     # Each value is the move that comes three bars after its date.
     bars, values = noise.bars, np.roll(noise.moves, -3)
-    bars = type(bars).of("EURUSD", np.datetime64("2000-01-01") + np.arange(1_500), bars.close)
+    bars = Bars.of("EURUSD", np.datetime64("2000-01-01") + np.arange(1_500), bars.close)
     noise = replace(noise, bars=bars)
     in_time, too_late = (
         noise.hit_rate(scores_with(tmp_path / "news.csv", bars, values, lag), last=900) for lag in (0, 3)
