@@ -14,7 +14,7 @@ def branch(key: Array, number: Array | int) -> Array:
 def uniform(key: Array, *shape: int) -> Array:
     """Numbers from 0 up to, but never, 1."""
     bits = branch(key, jnp.arange(math.prod(shape))).reshape(shape)
-    return jnp.asarray(bits >> 8, jnp.float32) / 2**24
+    return jnp.divide((bits >> 8).astype(jnp.float32), 2**24)
 
 
 def _scramble(bits: Array) -> Array:

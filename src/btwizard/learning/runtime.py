@@ -38,7 +38,8 @@ class Member:
     def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:
         """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
         _refuse_forked()
-        loop = _compiled_loop(type(self._model))
+        kind: Any = type(self._model)
+        loop = _compiled_loop(kind)
         with jax.enable_x64(False):
             self._state, answers = loop(self._model, self._state, inputs, count, learning)
         return dict(answers)
