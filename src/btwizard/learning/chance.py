@@ -14,11 +14,11 @@ def branch(key: Array, number: Array | int) -> Array:
 def uniform(key: Array, *shape: int) -> Array:
     """Numbers from 0 up to, but never, 1."""
     bits = branch(key, jnp.arange(math.prod(shape))).reshape(shape)
-    return jnp.divide((bits >> 8).astype(jnp.float32), 2**24)
+    return (bits >> 8).astype(jnp.float32) / 2**24
 
 
 def _scramble(bits: Array) -> Array:
     # The 32-bit finaliser of MurmurHash3: each input bit flips each output bit half the time.
     bits = (bits ^ (bits >> 16)) * jnp.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * jnp.uint32(0xC2B2AE35)
-    return bits ^ (bits >> 16)
+    return jnp.asarray(bits ^ (bits >> 16))
