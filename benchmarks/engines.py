@@ -67,13 +67,11 @@ def main() -> None:
         ],
     )
     cores = side_by_side({"one": lambda: sweep(1, 10), "two": lambda: sweep(2, 10)})
-    print(
-        f"A backtest takes {each['btwizard on backtrader'] / each['stock backtrader']:.2f} of stock backtrader's time."
-    )
+    share = each["btwizard on backtrader"] / each["stock backtrader"]
+    print(f"A backtest takes {share:.2f} of stock backtrader's time.")
     print(f"Two cores are {cores['one'] / cores['two']:.2f} times as fast as one, on {10 * count:,} passes.")
-    print(
-        f"First call, with compiling: {', '.join(f'{name} {taken:.0f} s' for name, taken in compiling.items())}."
-    )
+    for name, taken in compiling.items():
+        print(f"The first call of {name}, with compiling: {taken:.0f} s.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """How far each rule for the path inside a daily bar is from the truth, in pips a trade.
 
-Daily bars are built from hourly ones. The same random votes are traded on the daily bars alone, and with the hourly
-bars as `fills.fine_data`.
+Daily bars are built from hourly ones. The same random votes are traded on the daily bars alone, and with
+the hourly bars as `fills.fine_data`.
 
     python -m benchmarks.intrabar [HOURLY.csv] [--symbol EURUSD] [--from 2013] [--to 2018]
 """
@@ -94,10 +94,8 @@ def main() -> None:
             walk_errors_on_a_fair_market(assemble(table, signals="ma", settings={"account.currency": "USD"})),
         ]
     )
-    labels = market.bars.labels()
-    print(
-        f"{labels[market.first_row]} to {labels[-1]}, {len(labels) - market.first_row:,} days, {SEEDS} seeds\n"
-    )
+    labels = market.bars.labels()[market.first_row :]
+    print(f"{labels[0]} to {labels[-1]}, {len(labels):,} days, {SEEDS} seeds\n")
     rows = [
         [", ".join(map(str, setting)), f"{true:+.1f}", *(f"{error:+.1f}" for error in own)]
         for setting, true, own in zip(SETTINGS, truth.mean(0), errors.T, strict=True)

@@ -54,6 +54,8 @@ def stock_backtrader(frame: pd.DataFrame, votes: np.ndarray) -> Callable[[], obj
 def backtesting_py(frame: pd.DataFrame, votes: np.ndarray) -> Callable[[], object]:
     import backtesting
 
+    # Its progress bar would be on the clock.
+    backtesting.backtesting._tqdm = lambda steps, **options: steps
     listed = votes.tolist()
 
     class Limits(backtesting.Strategy):

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from btwizard import settings as declared
 from btwizard.errors import WizardError
 from btwizard.market.instrument import Instrument
-from btwizard.settings import Settings, setting
+from btwizard.settings import setting
 from btwizard.signal.contract import Bar
 from btwizard.trading.rule import rule
 from btwizard.trading.settings import Orders
@@ -34,6 +35,8 @@ def _lots_for_margin(entry: Entry, percent: float) -> float:
 class MinimumLot(MoneyRule):
     """The smallest order that the broker takes."""
 
+    constant = True
+
     def lots(self, entry: Entry) -> float:
         return entry.min_lots
 
@@ -44,7 +47,9 @@ class MinimumLot(MoneyRule):
 class FixedLot(MoneyRule):
     """The same size every time."""
 
-    class Settings(Settings):
+    constant = True
+
+    class Settings(declared.Settings):
         lots: float = setting(0.1, "The size of every entry", gt=0, search=(0.1, 1, 0.1))
         percent: float = setting(10, "Close at a loss of this percent of the balance; 0: never", ge=0, le=100)
 
@@ -68,7 +73,7 @@ class FixedLot(MoneyRule):
 class FixedMargin(MoneyRule):
     """The size that takes a fixed share of the free margin."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         percent: float = setting(
             10,
             "The share of free margin to use, and the loss that forces a close",
@@ -104,7 +109,7 @@ class SizeOptimized(FixedMargin):
 class FixedRisk(MoneyRule):
     """The size that loses a fixed share of the balance at the stop."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         percent: float = setting(1, "The share of the balance to risk", ge=0, le=100, search=(0.5, 3, 0.5))
 
     def check(self, instrument: Instrument, orders: Orders) -> None:
@@ -118,7 +123,7 @@ class FixedRisk(MoneyRule):
 class VolatilityTarget(MoneyRule):
     """The size whose yearly volatility is a fixed share of equity."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         percent: float = setting(
             10, "The yearly volatility, in percent of equity", ge=0, le=100, search=(5, 20, 5)
         )

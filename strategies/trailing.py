@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from btwizard import settings as declared
 from btwizard.errors import WizardError
 from btwizard.market.indicators import (
     AppliedPrice,
@@ -15,7 +16,7 @@ from btwizard.market.indicators import (
     moving_average,
 )
 from btwizard.market.instrument import Instrument
-from btwizard.settings import Settings, setting
+from btwizard.settings import setting
 from btwizard.signal.contract import Bar
 from btwizard.trading.settings import Orders
 from btwizard.trading.slots import Holding, TrailingRule
@@ -33,7 +34,7 @@ class NoTrailing(TrailingRule):
 class FixedPips(TrailingRule):
     """A stop, and with it the target, at fixed distances from the price."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         stop_level: int = setting(
             30, "The stop's distance in pips; 0: no trailing", ge=0, search=(10, 100, 10)
         )
@@ -45,7 +46,7 @@ class FixedPips(TrailingRule):
         for key, pips in self.settings:
             if 0 < pips < instrument.stop_distance:
                 raise WizardError(
-                    f"trailing.{key} = {pips}: the broker's least distance is {instrument.stop_distance:g} pips."
+                    f"trailing.{key} = {pips}: the least distance is {instrument.stop_distance:g} pips."
                 )
 
     def levels(self, holding: Holding) -> tuple[float, float]:
@@ -66,7 +67,7 @@ class _AtReading(TrailingRule):
 class AverageTrailing(_AtReading):
     """A stop at a moving average."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         period: int = setting(12, "Bars in the average", ge=1, le=100_000, search=(4, 40, 4))
         shift: int = setting(0, "Use the average of this many bars ago", ge=0, le=100_000)
         method: AverageMethod = setting("sma", "The kind of average")
@@ -83,7 +84,7 @@ class AverageTrailing(_AtReading):
 class SarTrailing(_AtReading):
     """A stop at the parabolic SAR."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         step: float = setting(0.02, "How fast the stop speeds up", gt=0, le=1, search=(0.01, 0.05, 0.01))
         maximum: float = setting(0.2, "Its greatest speed", gt=0, le=1, search=(0.1, 0.4, 0.1))
 
@@ -97,7 +98,7 @@ class SarTrailing(_AtReading):
 class AtrTrailing(TrailingRule):
     """A stop at a multiple of the average true range from the price."""
 
-    class Settings(Settings):
+    class Settings(declared.Settings):
         multiple: float = setting(2, "The stop's distance in ATRs", gt=0, le=1000, search=(1, 4, 0.5))
         period: int = setting(14, "Bars in Wilder's average", ge=1, le=100_000)
 

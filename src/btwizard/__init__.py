@@ -1,4 +1,4 @@
-"""The MQL5 Wizard for backtrader. Each public name is imported when first used, so the command starts fast."""
+"""The MQL5 Wizard for backtrader. Public names are imported when first used, so the command starts fast."""
 
 from importlib import import_module
 from typing import Any

@@ -65,8 +65,8 @@ def test_help_imports_no_heavy_library():
 def test_json_and_the_trades_file_agree_with_the_statistics(cli, tmp_path):
     result = run_json(cli, *QUICK, "--trades", tmp_path / "trades.csv")
     trades = pd.read_csv(tmp_path / "trades.csv")
-    assert (
-        list(trades)[:8] == ["side", "lots", "entry_time", "entry_price", "exit_time", "exit_price", "profit", "exit_reason"]
+    assert ",".join(trades).startswith(
+        "side,lots,entry_time,entry_price,exit_time,exit_price,profit,exit_reason"
     )
     assert trades["profit"].tolist() == [trade["profit"] for trade in result["trades"]]
     assert trades["profit"].sum() == pytest.approx(result["stats"]["net_profit"])

@@ -1,6 +1,6 @@
 """Candle tables, written once for a long and mirrored for a short.
 
-Prices are pips from 1.1000, as seen by a long. With no spread, a short sees the mirror image and earns the same.
+Prices are pips from 1.1000, as seen by a long. With no spread, a short earns the same in the mirror.
 """
 
 from typing import NamedTuple

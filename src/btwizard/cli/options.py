@@ -22,7 +22,7 @@ StrategyArgument = Annotated[
 @dataclass(kw_only=True)
 class StrategyOptions:
     signal: list[str] = field(default_factory=list)
-    """Add a signal: KIND or KIND:key=value,... where KIND is a registered name or file.py:Class. Repeatable."""
+    """Add a signal: KIND or KIND:key=value,... KIND is a registered name or file.py:Class. Repeatable."""
     symbol: str | None = None
     """What to trade, such as USDJPY."""
     data: str | None = None

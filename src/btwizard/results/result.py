@@ -56,7 +56,7 @@ class Result:
     statistics: Statistics
     ledger: Ledger
     levels: Floats
-    """Shaped (bar, 2): the stop and target of the position held as each bar opened, NaN where there is none."""
+    """Shaped (bar, 2): the stop and target in force as each bar opened, or NaN."""
     warm_up_bars: int = 0
     fine_bars: int = 0
     """The bars in which finer ones were followed."""
@@ -213,7 +213,7 @@ def _with_times(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _side(side: int) -> str:
+def _side(side: float) -> str:
     return "long" if side > 0 else "short"
 
 

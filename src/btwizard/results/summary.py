@@ -47,6 +47,7 @@ def _outcome(result: Result) -> list[tuple[str, str]]:
     trades = f"{own.trades:,.0f}"
     if own.trades:
         trades += f" ({own.long_trades:,.0f} long, {own.short_trades:,.0f} short), {own.win_percent:.1f}% won"
+    gain = f"{own.return_percent:+.2f}% on {account.deposit:,.0f}"
     fates = {
         "filled": own.orders_filled,
         "expired": own.orders_expired,
@@ -60,7 +61,7 @@ def _outcome(result: Result) -> list[tuple[str, str]]:
     return [
         (
             "Net profit",
-            f"{own.net_profit:+,.2f} {account.currency} ({own.return_percent:+.2f}% on {account.deposit:,.0f})",
+            f"{own.net_profit:+,.2f} {account.currency} ({gain})",
         ),
         ("Sharpe ratio", sharpe),
         (

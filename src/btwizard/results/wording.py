@@ -34,7 +34,9 @@ def verdict(result: Result) -> str:
         return f"{outcome} after costs, and more than bad luck explains."
     if interval[0] <= 0 or (result.doubts.shifted_p_value or 0) > 0.05:
         return f"{outcome} after costs, which can't be told from chance."
-    return f"{outcome} after costs, and more than luck explains, unless these settings were picked on these bars."
+    return (
+        f"{outcome} after costs, and more than luck explains, unless the settings were picked on these bars."
+    )
 
 
 def cost_terms(spec: StrategySpec, close_only: bool) -> dict[str, str]:
@@ -61,10 +63,12 @@ def cost_terms(spec: StrategySpec, close_only: bool) -> dict[str, str]:
 def path_finding(result: Result) -> str:
     guessed, rule = result.statistics.path_dependent_trades, result.spec.fills.intrabar
     if result.bars.close_only:
-        return "The data has closes alone, so every fill is at a close, and stops and targets see nothing between."
-    text = f"{guessed:,.0f} of {counted(result.statistics.trades, 'trade')} depended on the path inside a bar ({rule})."
+        return "The data has closes alone, so every fill is at a close, and stops see nothing in between."
+    trades = counted(result.statistics.trades, "trade")
+    text = f"{guessed:,.0f} of {trades} depended on the path inside a bar ({rule})."
     if profits := result.doubts.path_profits:
-        text += f" Over {len(profits)} path seeds, net profit runs from {min(profits):,.2f} to {max(profits):,.2f}."
+        low, high = min(profits), max(profits)
+        text += f" Over {len(profits)} path seeds, net profit runs from {low:,.2f} to {high:,.2f}."
     elif guessed and rule != "walk":
         text += " A fixed path is biased for such trades; walk is not."
     if result.spec.fills.fine_data:

@@ -30,7 +30,7 @@ class Options(TypedDict, total=False):
 
 
 def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategySpec:
-    """`strategy` is a file, a ready-made name or a table. With neither it nor signals, a ready-made one serves."""
+    """From a file, a ready-made name or a table. With neither that nor signals, a ready-made one serves."""
     for key in options.keys() - Options.__annotations__.keys():
         raise WizardError(f"Unknown option '{key}'. {suggest(key, Options.__annotations__)}")
     signals = options.get("signals")
@@ -54,6 +54,8 @@ def _joined(own: Mapping[str, Any], added: Any) -> dict[str, Any]:
     if isinstance(added, Composition):
         return signals | added.to_table(defaults=False)
     for given in added if isinstance(added, list | tuple) else [added]:
-        table = dict(given) if isinstance(given, Mapping) else {"kind": compose(given).voters[0].kind}
-        signals[table.pop("name", None) or free_name(table.get("kind", "group"), signals)] = table
+        table: dict[str, Any] = (
+            dict(given) if isinstance(given, Mapping) else {"kind": compose(given).voters[0].kind}
+        )
+        signals[free_name(table.get("kind", "group"), signals)] = table
     return signals

@@ -29,7 +29,7 @@ def ready_made() -> dict[str, Path]:
 
 
 def load_strategy(strategy: str | Path, modules: Mapping[str, str] | None = None) -> StrategySpec:
-    """A TOML file, a MetaTrader `.set` file or a ready-made strategy. `modules` is for a `.set` file's own."""
+    """A TOML file, a `.set` file or a ready-made strategy. `modules` is for a `.set` file's own."""
     return StrategySpec.from_table(read_table(strategy, modules))
 
 
@@ -150,7 +150,8 @@ def _lines(table: Mapping[str, Any], *declared: type[Settings]) -> list[str]:
 
 def _spell(value: Any) -> str:
     if isinstance(value, Mapping):
-        return f"{{ {', '.join(f'{tomlkit.key(key).as_string()} = {_spell(own)}' for key, own in value.items())} }}"
+        pairs = (f"{tomlkit.key(key).as_string()} = {_spell(own)}" for key, own in value.items())
+        return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_spell, value))}]"
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15

@@ -13,7 +13,7 @@ Move = Callable[[str], str]
 
 
 def move_paths(table: dict[str, Any], move: Move, opened: Move) -> None:
-    """Replace each file name in a strategy's table by `move` of it. `opened` gives a name that opens from here."""
+    """Replace each file name in a table by `move` of it. `opened` gives a name that opens from here."""
     _move_source(table, "data", move)
     _move_class(table, "wrapper", move)
     for section, declared in (("account", Account), ("fills", Fills)):

@@ -151,7 +151,7 @@ class StrategySpec:
 
 
 def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of a strategy's table with these dotted keys set. A new kind drops the old kind's own settings."""
+    """A copy of a strategy's table with these dotted keys set. A new kind drops the old one's settings."""
     table = _plain(table)
     for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
         *path, last = key.split(".")

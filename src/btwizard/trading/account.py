@@ -2,7 +2,7 @@
 
 import math
 
-from btwizard.trading.records import LIMIT, MARKET, TAKE_PROFIT, Order, Period, Position, Terms
+from btwizard.trading.records import LIMIT, MARKET, NO_STOP_OUT, TAKE_PROFIT, Order, Period, Position, Terms
 from btwizard.trading.rule import rule
 
 
@@ -119,6 +119,8 @@ def loss_barrier(terms: Terms, bar: Period, position: Position, cushion: float, 
     `cushion` is the equity without this position, less what other positions need to escape a stop-out.
     The stop-out is worked out only when the price `worst` comes within a tick of it.
     """
+    if terms.stop_out == NO_STOP_OUT:
+        return position.stop
     side = position.side
     bearable = cushion - position.swap - position.commission - terms.stop_out * position.margin
     if floating(terms, bar, position, cut_off(position, worst, position.stop) - side) > -bearable:

@@ -25,7 +25,7 @@ from btwizard.trading.records import (
 
 Fate = Literal["filled", "expired", "cancelled", "refused_margin"]
 
-_EXIT_REASONS = {MARKET: SIGNAL, LIMIT: TAKE_PROFIT, STOP: STOP_LOSS}
+_EXIT_REASONS: dict[float, int] = {MARKET: SIGNAL, LIMIT: TAKE_PROFIT, STOP: STOP_LOSS}
 _SHARED_OUT = ("lots", "margin", "swap", "commission", "spread", "slippage")
 _NO_LOTS = 1e-12
 
@@ -107,7 +107,7 @@ class Book:
     def end(
         self, ticket: Ticket, fate: Fate, closed: Position | None = None, opened: Position | None = None
     ) -> None:
-        """Take a ticket out of the book. The exits that wait for it go live if it opened something, or go too."""
+        """Take a ticket out. The exits that wait for it go live if it opened something, or else go too."""
         self.tickets.remove(ticket)
         ticket.fate, ticket.ended_row = fate, self.ledger.row
         self.events.append(Event(ticket, fate, closed, opened))
@@ -122,7 +122,7 @@ class Book:
                 child.follow(opened.entry)
 
     def settle(self, bid: float, spread: float) -> None:
-        """Fill whatever this quote reaches, at this quote: first the position's own exits, then the oldest order."""
+        """Fill what this quote reaches, at this quote: the position's own exits, then the oldest order."""
         while True:
             reached = next((ticket for ticket in self.live() if reaches(ticket, bid, spread)), None)
             reason = self.position.side and exit_at(

@@ -101,7 +101,6 @@ def size_entry(
     share: float,
     sizer: Sizer,
 ) -> float:
-    """The money rule's lots, as the broker takes them. 0 when that is below the minimum."""
     price = order.level
     risk = order.stop * tick_value(terms, bar, price - order.side * min(order.stop, price))
     entry = Entry(
@@ -117,7 +116,12 @@ def size_entry(
         terms.max_lots,
         reading,
     )
-    lots = sizer[1](sizer[0], entry) * (1.0 if math.isnan(share) else min(share, 1.0))
+    return whole_lots(terms, sizer[1](sizer[0], entry) * (1.0 if math.isnan(share) else min(share, 1.0)))
+
+
+@rule
+def whole_lots(terms: Terms, lots: float) -> float:
+    """The size as the broker takes it. 0 when that is below the minimum."""
     if not lots >= terms.min_lots * (1 - 1e-9):
         return 0.0
     return math.floor(min(lots, terms.max_lots) / terms.lot_step + 1e-7) * terms.lot_step
@@ -138,6 +142,9 @@ def consider_entry(
     """When flat: write the entry that the vote calls for into the empty `order`, if there is one."""
     side = opening_side(plan, cue.vote)
     if side == 0 or not draft_entry(plan, terms, bar, cue, readings.atr, side, order):
+        return
+    if plan.constant_lots > 0 and math.isnan(cue.size):
+        order.lots = plan.constant_lots
         return
     order.lots = size_entry(terms, bar, order, funds[0], funds[1], readings.money, cue.size, sizer)
     if order.lots == 0:

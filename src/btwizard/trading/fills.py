@@ -69,12 +69,12 @@ def loss_reason(position: Position, price: float) -> int:
 
 @rule
 def worst_price(position: Position, leg: Leg) -> float:
-    return quote(-position.side, extreme(leg, -position.side), leg.spread)
+    return leg.low if position.side > 0 else max(leg.high + leg.spread, leg.open + leg.open_spread)
 
 
 @rule
 def best_price(position: Position, leg: Leg, came: float) -> float:
-    """The best price that a position which lasts to the leg's end surely saw. It `came` in by that way, or 0."""
+    """The best price surely seen by a position that outlasts the leg. It `came` in by that way, or 0."""
     bid = leg.close if came == -position.side else extreme(leg, position.side)
     return quote(-position.side, bid, leg.spread)
 

@@ -1,10 +1,10 @@
 """The price's path inside a bar, as a list of turning points.
 
-`walk` draws Brownian motion given the open, high, low and close, with the variance unknown. It keeps only what can
-change a fill: the new highs and lows in their order, and the deepest pull-back on the way to each.
+`walk` draws Brownian motion given the open, high, low and close, with the variance unknown. It keeps only
+what can change a fill: the new highs and lows in their order, and the deepest pull-back on the way to each.
 
-Brownian motion stopped at a random, exponential time has closed forms for all of these. Its one parameter is called
-`decay` here. Averaging over the decay is the same as averaging over the unknown variance.
+Brownian motion stopped at a random, exponential time has closed forms for all of these. Its one parameter is
+called `decay` here. Averaging over the decay is the same as averaging over the unknown variance.
 """
 
 import math

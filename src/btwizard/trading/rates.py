@@ -36,7 +36,7 @@ class Rates:
         rate = (
             1.0 if self._account.currency == instrument.quote else self._conversion_before(bars.trading_day)
         )
-        return np.full(len(bars), instrument.contract_size / 10**instrument.digits) * rate
+        return np.full(len(bars), rate * instrument.contract_size / 10**instrument.digits)
 
     def swaps(self, bars: Bars, closes: Floats, worth: Floats) -> tuple[Floats, Floats]:
         """What a long and a short lot pay before each bar, valued at the previous one's close, in ticks."""
@@ -78,9 +78,9 @@ class Rates:
         if (unusable := ~(rates > 0) | (ages > OLDEST_RATE)).any():
             source = self._account.conversion or "The ECB"
             raise WizardError(
-                f"{source} has no rate from {self._instrument.quote} to {self._account.currency} in the two months"
-                f" before {days[unusable][0]}; its rates run from {series.dates[0]} to {series.dates[-1]}."
-                f" {_GIVE_RATES}, or narrow the period with --from and --to."
+                f"{source} has no rate from {self._instrument.quote} to {self._account.currency} in the"
+                f" two months before {days[unusable][0]}; its rates run from {series.dates[0]} to"
+                f" {series.dates[-1]}. {_GIVE_RATES}, or narrow the period with --from and --to."
             )
         return 1 / rates if upside_down else rates
 
@@ -92,7 +92,8 @@ class Rates:
                 return fixing_rates(quote, currency), False
             except WizardError as error:
                 raise WizardError(
-                    f"Profit in {quote} can't be converted to account.currency = '{currency}'. {error} {_GIVE_RATES}."
+                    f"Profit in {quote} can't be converted to account.currency = '{currency}'."
+                    f" {error} {_GIVE_RATES}."
                 ) from None
         pair = (self._account.conversion_pair or "").upper().replace("/", "")
         if pair not in (quote + currency, currency + quote):

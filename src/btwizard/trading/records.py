@@ -1,6 +1,6 @@
 """What the rules work on. The sweep holds the same fields in NumPy records.
 
-A side is +1 for long and -1 for short. It is declared a float so that compiled code multiplies by it and never branches.
+A side is +1 for long and -1 for short. It is declared a float, so that compiled code need not branch on it.
 """
 
 import math
@@ -16,6 +16,8 @@ ORDER_KINDS: dict[float, str] = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
 
 SIGNAL, STOP_LOSS, TAKE_PROFIT, FORCED, STOP_OUT, END = range(1, 7)
 EXIT_REASONS = dict(enumerate(("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"), 1))
+
+NO_STOP_OUT = -1.0
 
 PATH_RULES = get_args(Intrabar)
 WALK, OHLC, WORST, BEST = range(4)
@@ -84,6 +86,8 @@ class Plan(NamedTuple):
     in_atr: bool
     loss_limit: float
     trails: bool
+    constant_lots: float = 0.0
+    """The money rule's size, where it is known to be the same every time."""
 
 
 class Cue(NamedTuple):

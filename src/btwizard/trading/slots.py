@@ -1,7 +1,7 @@
 """The two plug-in slots of a strategy besides its signals: the money rule and the trailing rule.
 
-The sweep compiles `lots` and `levels` if they use only their argument, `math`, and the numbers in `self.settings`.
-Any other rule runs on backtrader alone.
+The sweep compiles `lots` and `levels` if they use only their argument, `math`, and the numbers in
+`self.settings`. Any other rule runs on backtrader alone.
 """
 
 import math
@@ -73,6 +73,9 @@ class Slot(Plugin):
 
 class MoneyRule(Slot, ABC):
     """Sizes each entry."""
+
+    constant = False
+    """True lets the sweep ask for `lots` once. A subclass must set it again."""
 
     @abstractmethod
     def lots(self, entry: Entry) -> float:

@@ -295,7 +295,7 @@ def _costs(trades: Sequence[Position]) -> tuple[float, float, float, float]:
 
 @rule
 def _streaks(trades: Sequence[Position]) -> tuple[float, float, float]:
-    """The longest runs of wins and of losses, and the number of runs. Trades that break even are passed over."""
+    """The longest runs of wins and of losses, and the number of runs. Even trades are passed over."""
     wins = losses = most_wins = most_losses = runs = 0
     for trade in trades:
         won, lost = int(trade.profit > 0), int(trade.profit < 0)

@@ -37,7 +37,7 @@ class _Move:
         self.came = 0
         """The way by which the move reached the position's entry; 0 if it was open before."""
         self.guessing = False
-        # A path holds the pull-backs from the open's side only, so a stop that goes live later waits for the close.
+        # A path has pull-backs only as seen from the open, so a stop that goes live later waits.
         self.trailing = [ticket for ticket in book.live() if ticket.trail or ticket.trail_share]
         self._pull(self.trailing, leg.open)
         self.lower, self.upper = self._watch()
@@ -66,7 +66,7 @@ class _Move:
             ticket.follow(fills.quote(ticket.side, bid, self.leg.spread))
 
     def _watch(self) -> tuple[float, float]:
-        """The nearest bids below and above at which something happens. The position's worst moment is noted."""
+        """The nearest bids below and above at which something happens. It notes the position's trough."""
         book, leg, position = self.book, self.leg, self.book.position
         lower, upper = -math.inf, math.inf
         if position.side:

@@ -139,9 +139,8 @@ class Venue:
         start = np.where(stop > start, start, len(fine) + np.arange(len(bars)))
         counts = np.maximum(stop - start, 1)
         first_piece = np.cumsum(counts) - counts
-        both = replace(
-            fine, **{name: np.append(v, getattr(bars, name)) for name, v in fine.columns().items()}
-        )
+        columns: Any = {name: np.append(own, getattr(bars, name)) for name, own in fine.columns().items()}
+        both = replace(fine, **columns)
         return both.select(np.repeat(start - first_piece, counts) + np.arange(counts.sum())), first_piece
 
     @cached_property

@@ -85,8 +85,8 @@ def preloaded_bars(data: Any, symbol: str) -> Bars:
     bars = _checked(symbol, columns, None)
     if bars.period == DAY and has_yahoo_leak(bars.open, bars.high, bars.low, bars.close):
         raise WizardError(
-            f"The closes in the feed of {symbol} are really opens, as in Yahoo's FX bars, so each bar gives away"
-            f" the next. {_USE_OURS}"
+            f"The closes in the feed of {symbol} are really opens, as in Yahoo's FX bars, so each bar"
+            f" gives away the next. {_USE_OURS}"
         )
     return bars
 
@@ -131,7 +131,7 @@ def _checked(symbol: str, columns: dict[str, Floats], period: np.timedelta64 | N
 
 
 def _trading_dates(numbers: Floats) -> Times:
-    """backtrader turns a midnight east of Greenwich into the evening before, and ends a CSV's day at 23:59:59."""
+    """backtrader turns an eastern midnight into the evening before, and ends a CSV's day at 23:59:59."""
     days, hours = numbers // 1 - _EPOCH, numbers % 1 * 24
     days += (hours > 14.99) & (hours < 23.98)
     return days.astype(np.int64).astype("datetime64[D]").astype("datetime64[s]")

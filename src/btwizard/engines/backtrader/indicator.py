@@ -1,5 +1,7 @@
 """Any signal, or a vote of several, as a backtrader indicator."""
 
+from typing import Any
+
 import backtrader as bt
 
 from btwizard.engines.backtrader.feed import BarsFeed, latest_bars, preloaded_bars
@@ -51,5 +53,6 @@ class SignalIndicator(bt.Indicator):
         ballot = self._ballot
         answers = list(ballot.answers.values())
         long, short = answers[0][:2] if len(answers) == 1 else (max(ballot.vote, 0), max(-ballot.vote, 0))
-        for line, value in zip(self.lines, (ballot.vote, long, short, ballot.veto), strict=True):
+        lines: Any = self.lines
+        for line, value in zip(lines, (ballot.vote, long, short, ballot.veto), strict=True):
             line[0] = float(value)

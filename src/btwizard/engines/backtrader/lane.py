@@ -91,7 +91,7 @@ class Lane:
 
 
 class Pricing:
-    """What backtrader's trades and `order_target_*` ask of a commission scheme, at a fixed conversion rate."""
+    """What backtrader's trades and `order_target_*` ask of a commission scheme, at one conversion rate."""
 
     def __init__(self, rate: float) -> None:
         self._rate = rate

@@ -13,7 +13,7 @@ from btwizard.trading.fills import quote
 from btwizard.trading.records import LIMIT, MARKET, STOP
 
 KINDS = {bt.Order.Market: MARKET, bt.Order.Limit: LIMIT, bt.Order.Stop: STOP, bt.Order.StopTrail: STOP}
-EXEC_TYPES = {MARKET: bt.Order.Market, LIMIT: bt.Order.Limit, STOP: bt.Order.Stop}
+EXEC_TYPES: dict[float, int] = {MARKET: bt.Order.Market, LIMIT: bt.Order.Limit, STOP: bt.Order.Stop}
 _LONGEST_IN_DAYS = 100_000
 """A numeric `valid` above this is a date in backtrader's count."""
 

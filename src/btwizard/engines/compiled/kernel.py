@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 
 from btwizard import trading
 from btwizard.engines.compiled import loop
+from btwizard.engines.compiled.race import Walks
 from btwizard.storage import code_digest
 from btwizard.trading.paths import MAX_POINTS
 from btwizard.trading.records import Counts, Cue, Leg, Period, Plan, Position, Terms, layout
@@ -20,10 +21,10 @@ from btwizard.trading.statistics import Curves, measure
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_CALLED = {"forceinline": False}
+_CALLED: dict[str, Any] = {"forceinline": False}
 # Sums of finite numbers, which may be taken four at a time.
-_REORDERED = {"forceinline": False, "fastmath": {"reassoc", "nnan", "nsz"}}
-_SPECIAL = {
+_REORDERED: dict[str, Any] = {"forceinline": False, "fastmath": {"reassoc", "nnan", "nsz"}}
+_SPECIAL: dict[str, dict[str, Any]] = {
     "walk": _CALLED,
     "measure": _CALLED,
     "trade_pass": _CALLED,
@@ -74,15 +75,16 @@ class Scratch(NamedTuple):
 
     counts: Any
     trades: Any
-    curves: Any
-    walks: loop.Walks
+    curves: Curves
+    walks: Walks
 
 
 def make_scratch(bars: int, legs: int) -> Scratch:
     slots = min(1 << legs.bit_length(), 16_384)
     # The padding keeps the rows from all falling on the same cache lines.
-    walks = loop.Walks(np.full(slots, -1), np.zeros(slots, np.int64), np.empty((slots, MAX_POINTS + 8)))
-    return Scratch(np.zeros(1, layout(Counts)), np.empty(bars, layout(Position)), np.empty((3, bars)), walks)
+    walks = Walks(np.full(slots, -1), np.zeros(slots, np.int64), np.empty((slots, MAX_POINTS + 8)))
+    curves = Curves._make(np.empty((3, bars)))
+    return Scratch(np.zeros(1, layout(Counts)), np.empty(bars, layout(Position)), curves, walks)
 
 
 def register_rules() -> None:
@@ -105,6 +107,7 @@ def kernel() -> Callable[..., None]:
 
     def run_passes(
         terms: Terms,
+        carefree: Terms,
         periods: Any,
         legs: Any,
         bars_per_year: float,
@@ -118,27 +121,33 @@ def kernel() -> Callable[..., None]:
         blocks: Any,
     ) -> None:
         _ = digest
-        curves = Curves(scratch.curves[0], scratch.curves[1], scratch.curves[2])
-        for number in range(len(plans)):
+        number, careful = 0, False
+        while number < len(plans):
             own = picks[number]
-            money, trailing = (
+            given = loop.Given(
+                terms if careful else carefree,
+                periods,
+                legs,
+                (inputs.money_settings[own.money], lots),
+                (inputs.trailing_settings[own.trailing], levels),
+                inputs.cues[own.cues],
+                inputs.atr,
                 inputs.money_readings[own.money_reading],
                 inputs.trailing_readings[own.trailing_reading],
             )
-            series = inputs.cues[own.cues], inputs.atr, money, trailing
-            sizer, trailer = (
-                (inputs.money_settings[own.money], lots),
-                (inputs.trailing_settings[own.trailing], levels),
-            )
-            closed = loop.trade_pass(terms, (periods, legs), plans[number], series, sizer, trailer, scratch)
+            closed = loop.trade_pass(given, plans[number], scratch)
             trades, counts = scratch.trades[:closed], scratch.counts[0]
-            measured = measure(terms.deposit, bars_per_year, curves, trades, counts, blocks[number])
+            measured = measure(terms.deposit, bars_per_year, scratch.curves, trades, counts, blocks[number])
             for column in range(len(measured)):
                 statistics[number, column] = measured[column]
+            # Watching for a stop-out is slow and seldom needed. A pass that came near one is run again.
+            near_stop_out = measured.lowest_margin_level_percent < 100 * terms.stop_out + 1
+            number += careful or not near_stop_out
+            careful = near_stop_out
 
     table, bytes_table = _array(numba.float64, 2), _array(numba.uint8, 2)
     inputs = _array(Cue, 2), _array(numba.float64), bytes_table, table, bytes_table, table
-    market = tuple_type(Terms), _array(Period), _array(Leg), numba.float64
+    market = tuple_type(Terms), tuple_type(Terms), _array(Period), _array(Leg), numba.float64
     passes = _array(Plan), _array(Picks), numba.types.NamedTuple(inputs, Inputs)
     methods = map(numba.types.FunctionType, (SIZER, TRAILER))
     signature = numba.void(*market, *passes, *methods, numba.typeof(make_scratch(1, 1)), table, table)

@@ -1,9 +1,13 @@
 """Three things with NumPy records that numba has no fast or safe way to do."""
 
+from collections.abc import Callable
 from typing import Any
 
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+
+# Callers leave out an intrinsic's first argument, which numba's own annotations don't say.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 @intrinsic
@@ -24,7 +28,7 @@ def copy_record(_: Any, target: Any, source: Any) -> Any:
     """`array[index] = record` would go byte by byte."""
 
     def copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cgutils.raw_memcpy(builder, *arguments, cgutils.intp_t(source.size), 1, align=8)
+        cgutils.raw_memcpy(builder, arguments[0], arguments[1], cgutils.intp_t(source.size), 1, align=8)
         return context.get_dummy_value()
 
     return types.void(target, source), copy

@@ -16,10 +16,12 @@ from btwizard.engines.compiled.kernel import OPTIONS, SIZER, TRAILER, register_r
 from btwizard.engines.compiled.memory import as_record
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.settings import Settings
 from btwizard.signal.contract import History
 from btwizard.storage import code_digest
-from btwizard.trading.records import layout
-from btwizard.trading.slots import Choice, MoneyRule, Slot
+from btwizard.trading.decisions import whole_lots
+from btwizard.trading.records import Terms, layout
+from btwizard.trading.slots import Choice, Entry, MoneyRule, Slot
 from btwizard.trading.trader import blaming
 
 
@@ -33,9 +35,8 @@ class _Self(NamedTuple):
     settings: Any
 
 
-@cache
-def _settings_layout(rule: type[Slot]) -> np.dtype[Any]:
-    fields = rule.Settings.model_fields
+def _settings_layout(declared: type[Settings]) -> np.dtype[Any]:
+    fields = declared.model_fields
     numbers = {
         name: field.annotation for name, field in fields.items() if field.annotation in (int, float, bool)
     }
@@ -44,9 +45,17 @@ def _settings_layout(rule: type[Slot]) -> np.dtype[Any]:
 
 def settings_table(rules: Sequence[Slot]) -> Any:
     """The numbers among each rule's settings, as a row of bytes."""
-    kind = _settings_layout(type(rules[0]))
+    kind = _settings_layout(rules[0].Settings)
     rows = [tuple(getattr(rule.settings, name, 0) for name in kind.names or ()) for rule in rules]
     return np.array(rows, kind).view(np.uint8).reshape(len(rules), -1)
+
+
+def constant_lots(rule: MoneyRule, terms: Terms) -> float:
+    """0 unless the rule's own class says that every entry gets the same size."""
+    if not vars(type(rule)).get("constant"):
+        return 0.0
+    limits = {name: getattr(terms, name) for name in ("min_lots", "lot_step", "max_lots")}
+    return whole_lots(terms, rule.lots(Entry._make(limits.get(name, 0) for name in Entry._fields)))
 
 
 def readings_of(rule: Slot, bars: Bars) -> Floats:
@@ -68,7 +77,7 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
     method, signature = (rule.lots, SIZER) if issubclass(rule, MoneyRule) else (rule.levels, TRAILER)
     register_rules()
     _register(method)
-    kind = _settings_layout(rule)
+    kind = _settings_layout(rule.Settings)
     # A user's rule may read other files, which the cache would not watch.
     built_in = method.__module__.startswith("btwizard.")
     digest = rules_digest() + code_digest(Path(inspect.getfile(method))) if built_in else ""

@@ -10,12 +10,18 @@ import numpy as np
 
 from btwizard.arrays import Floats, Ints
 from btwizard.engines.compiled.kernel import Inputs, Picks, Scratch, kernel, make_scratch
-from btwizard.engines.compiled.plugins import NotCompilableError, compiled_method, readings_of, settings_table
+from btwizard.engines.compiled.plugins import (
+    NotCompilableError,
+    compiled_method,
+    constant_lots,
+    readings_of,
+    settings_table,
+)
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
 from btwizard.progress import progress
 from btwizard.strategy.spec import StrategySpec
-from btwizard.trading.records import Plan, layout
+from btwizard.trading.records import NO_STOP_OUT, Plan, layout
 from btwizard.trading.slots import Choice
 from btwizard.trading.statistics import BLOCKS, Statistics
 from btwizard.trading.tape import Records, Tape, Venue
@@ -26,7 +32,7 @@ _SHARES_A_THREAD = 16
 
 @dataclass(frozen=True, eq=False)
 class Passes:
-    """What differs from pass to pass. Each array has a value a pass; what is left out is the strategy's own."""
+    """What differs from pass to pass, with a value a pass. What is left out is the strategy's own."""
 
     count: int
     cues: Sequence[Records]
@@ -86,7 +92,7 @@ class Sweep:
         """The last pass in full."""
         swept, scratch = self._run(passes, rows, 1, None)
         statistics = Statistics(*swept.statistics[-1].tolist())
-        return Traced(statistics, scratch.trades[: int(statistics.trades)], scratch.curves[0])
+        return Traced(statistics, scratch.trades[: int(statistics.trades)], np.asarray(scratch.curves.equity))
 
     def _run(
         self, passes: Passes, rows: slice | None, jobs: int, path_seed: int | None
@@ -101,7 +107,7 @@ class Sweep:
         plans, picks, inputs = self._tables(passes, rows)
         methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
         swept = Swept(np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS)))
-        market = terms, tape.periods, tape.legs, tape.bars_per_year
+        market = terms, terms._replace(stop_out=NO_STOP_OUT), tape.periods, tape.legs, tape.bars_per_year
         # Threads take small shares as they come free, since passes differ in cost.
         size = -(-passes.count // (jobs * _SHARES_A_THREAD)) if jobs > 1 else passes.count
         shares = iter([slice(first, first + size) for first in range(0, passes.count, size)])
@@ -117,7 +123,7 @@ class Sweep:
         if jobs == 1:
             return swept, work(0)
         with ThreadPoolExecutor(jobs) as threads:
-            return swept, [*threads.map(work, range(jobs))][0]
+            return swept, list(threads.map(work, range(jobs))).pop()
 
     def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
         money, trailing = ([self._build(choice) for choice in own] for own in (passes.money, passes.trailing))
@@ -125,14 +131,13 @@ class Sweep:
             passes.count, np.array(plan_of(self.spec.orders, money[0], trailing[0]), layout(Plan))
         )
         plans["loss_limit"] = np.array([rule.loss_limit() for rule in money])[passes.money_index]
+        sizes = [constant_lots(rule, self.tape.terms) for rule in money]
+        plans["constant_lots"] = np.array(sizes)[passes.money_index]
         for name, values in passes.plans.items():
             plans[name] = values
         picks = np.empty(passes.count, layout(Picks))
-        picks["cues"], picks["money"], picks["trailing"] = (
-            passes.cue_index,
-            passes.money_index,
-            passes.trailing_index,
-        )
+        picks["cues"] = passes.cue_index
+        picks["money"], picks["trailing"] = passes.money_index, passes.trailing_index
         picks["money_reading"] = picks["money"] * observes(money[0])
         picks["trailing_reading"] = picks["trailing"] * observes(trailing[0])
         inputs = Inputs(
