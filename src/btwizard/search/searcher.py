@@ -80,7 +80,7 @@ class Searcher:
         if not (ran := has_run(passes.statistics)).any():
             raise WizardError(f"No pass can run. {next(iter(session.skipped))}")
         if not ran.all():
-            passes = passes.select(ran)
+            passes = _packed(passes, np.flatnonzero(ran))
         session.pass_count += len(passes.points)
         fewest = criterion.fewest_trades(column(passes.statistics, "trades").max())
         return Tried(period, passes, criterion.merits(passes.statistics, fewest), fewest)
@@ -168,6 +168,14 @@ class Searcher:
         return fingerprint(
             self.space, self.market.bars.digest(), ready.hexdigest(), self.session.engine, self.method.name
         )
+
+
+def _packed(passes: Finished, rows: Ints) -> Finished:
+    """These rows, moved to the front a column at a time. A copy would double a large search's memory."""
+    for table in passes:
+        for values in table.T:
+            values[: len(rows)] = values[rows]
+    return passes.select(slice(len(rows)))
 
 
 def _rounded(statistics: Floats) -> Floats:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from btwizard.arrays import Bools, Floats, Ints
+from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.search.space import Space, plain
@@ -37,7 +37,7 @@ class Finished(NamedTuple):
     statistics: Floats
     blocks: Floats
 
-    def select(self, rows: slice | Bools) -> "Finished":
+    def select(self, rows: slice) -> "Finished":
         return Finished(self.points[rows], self.statistics[rows], self.blocks[rows])
 
 
