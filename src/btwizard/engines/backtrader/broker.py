@@ -10,7 +10,8 @@ import numpy as np
 
 from btwizard.engines.backtrader.feed import BarsFeed
 from btwizard.engines.backtrader.lane import Lane, Pricing
-from btwizard.engines.backtrader.reporting import exit_order, report, snapshot
+from btwizard.engines.backtrader.orders import Buy, Sell
+from btwizard.engines.backtrader.reporting import exit_order, report
 from btwizard.engines.backtrader.tickets import is_blank_exit, is_through_the_market, ticket_for
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument, find_instrument
@@ -142,10 +143,10 @@ class FxBroker(bt.BrokerBase):
         )
 
     def buy(self, owner: Any, data: Any, size: float, **terms: Any) -> Any:
-        return self._order(bt.BuyOrder, owner, data, size, terms)
+        return self._order(Buy, owner, data, size, terms)
 
     def sell(self, owner: Any, data: Any, size: float, **terms: Any) -> Any:
-        return self._order(bt.SellOrder, owner, data, size, terms)
+        return self._order(Sell, owner, data, size, terms)
 
     def _order(self, kind: Any, owner: Any, data: Any, size: float, terms: dict[str, Any]) -> Any:
         # `Strategy.buy` drops the sign before it calls the broker, and so buys when asked for -5.
@@ -171,7 +172,7 @@ class FxBroker(bt.BrokerBase):
             return order
         ticket = ticket_for(order, lane)
         order.submit(self)
-        self._notifications.append(snapshot(order))
+        self._notifications.append(order.clone())
         if is_through_the_market(ticket, lane):
             order.reject(self)
         else:
@@ -179,7 +180,7 @@ class FxBroker(bt.BrokerBase):
             self._join(ticket, order.oco)
             self._alive[order.ref] = order, ticket
             lane.book.place(ticket)
-        self._notifications.append(snapshot(order))
+        self._notifications.append(order.clone())
         return order
 
     def _join(self, ticket: Ticket, other: Any) -> None:
@@ -203,7 +204,7 @@ class FxBroker(bt.BrokerBase):
         for event in events:
             order = self._alive.pop(event.ticket.number)[0] if event.ticket else exit_order(lane, event)
             report(order, lane, event)
-            self._notifications.append(snapshot(order))
+            self._notifications.append(order.clone())
 
     def get_notification(self) -> Any:
         return self._notifications.popleft() if self._notifications else None

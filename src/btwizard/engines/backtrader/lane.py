@@ -81,8 +81,8 @@ class Lane:
         return float(ticks / 10**self.instrument.digits)
 
     def units(self, lots: float) -> float:
-        units = round(lots * self.instrument.contract_size, 8)
-        return int(units) if units.is_integer() else units
+        units = lots * self.instrument.contract_size
+        return round(units) if abs(units - round(units)) < 1e-6 else round(units, 8)
 
     def rate(self, ticks: float) -> float:
         """What one unit of the quote currency is worth, at this price."""

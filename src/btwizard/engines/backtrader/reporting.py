@@ -5,6 +5,7 @@ from typing import Any
 import backtrader as bt
 
 from btwizard.engines.backtrader.lane import Lane, Pricing
+from btwizard.engines.backtrader.orders import Buy, Sell
 from btwizard.trading import account
 from btwizard.trading.book import Event
 from btwizard.trading.records import EXIT_REASONS, STOP_LOSS, TAKE_PROFIT
@@ -22,7 +23,7 @@ def exit_order(lane: Lane, event: Event) -> Any:
     """An order for an exit that the broker made by itself."""
     trade = event.closed
     assert trade is not None
-    return (bt.SellOrder if trade.side > 0 else bt.BuyOrder)(
+    return (Sell if trade.side > 0 else Buy)(
         owner=lane.owner,
         data=lane.data,
         size=lane.units(trade.lots),
@@ -52,17 +53,3 @@ def report(order: Any, lane: Lane, event: Event) -> None:
             now, size, price, 0, 0.0, 0.0, size, value, opened.commission, opened.margin, 0.0, *held
         )
     order.status = _STATUSES[event.fate]
-
-
-def snapshot(order: Any) -> Any:
-    """`order.clone()`, which by way of `copy.copy` would take a tenth of a backtest's time."""
-    order.executed.markpending()
-    copied = _shallow_copy(order)
-    copied.executed = _shallow_copy(order.executed)
-    return copied
-
-
-def _shallow_copy(original: Any) -> Any:
-    copied = object.__new__(type(original))
-    copied.__dict__.update(original.__dict__)
-    return copied

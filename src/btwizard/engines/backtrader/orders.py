@@ -1,0 +1,33 @@
+"""backtrader's orders, without the two habits that would take a fifth of a backtest's time."""
+
+from typing import Any
+
+import backtrader as bt
+
+
+class _Quick(bt.Order):
+    def __init__(self) -> None:
+        # Otherwise each of `data`, `size` and the rest is found only after a failed look-up.
+        vars(self).update(vars(self.params))
+        super().__init__()
+
+    def clone(self) -> Any:
+        """As backtrader's, but not by way of `copy.copy`."""
+        self.executed.markpending()
+        copied = _shallow_copy(self)
+        copied.executed = _shallow_copy(self.executed)
+        return copied
+
+
+class Buy(_Quick, bt.BuyOrder):
+    pass
+
+
+class Sell(_Quick, bt.SellOrder):
+    pass
+
+
+def _shallow_copy(original: Any) -> Any:
+    copied = object.__new__(type(original))
+    copied.__dict__ = original.__dict__.copy()
+    return copied
