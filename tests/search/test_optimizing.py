@@ -11,10 +11,7 @@ from tests.search.toys import BARS, THRESHOLDS, Drifter, Impatient, Ladder, Mome
 
 GRID = {**THRESHOLDS, "orders.stop_level": (30, 90, 30), "signals.m.invert": None}
 LARGE = {"orders.threshold_open": (1, 80, 1), "orders.stop_level": (10, 200, 2), "signals.m.invert": None}
-GROUPED = [
-    {"name": "g", "signals": {"a": {"kind": Drifter}, "b": {"kind": Drifter}}},
-    {"name": "m", "kind": Momentum},
-]
+GROUPED = bw.compose(g={"signals": {"a": {"kind": Drifter}, "b": {"kind": Drifter}}}, m=Momentum)
 
 
 def assert_passes_are_backtests(search, **given):
@@ -59,7 +56,7 @@ def test_backtraders_optimiser_gives_the_same_passes_and_luck():
 @pytest.mark.parametrize("engine", ["compiled", "backtrader"])
 def test_a_signal_is_scored_once_for_each_value_of_its_own_settings(engine):
     Momentum.scored.clear()
-    signals = [{"name": "m", "kind": Momentum}, {"name": "n", "kind": Momentum, "lag": 9}]
+    signals = bw.compose(m=Momentum, n={"kind": Momentum, "lag": 9})
     ranges = {"orders.stop_level": [20, 40], "signals.n.weight": [0.5, 1], "signals.m.lag": [1, 2]}
     optimize(None, ranges, forward="half", data=BARS, signals=signals, engine=engine, jobs=1)
     assert sorted(Momentum.scored) == [1, 2, 9]
@@ -189,11 +186,28 @@ def test_a_signal_that_reads_the_account_is_fresh_in_each_pass():
     assert_passes_are_backtests(search)
 
 
+def test_the_winner_is_shown_on_paths_that_it_was_not_picked_on():
+    ranges = {
+        "orders.price_level": (5, 40, 5),
+        "orders.take_level": (5, 30, 5),
+        "orders.stop_level": (10, 40, 10),
+    }
+    search = optimize(None, ranges, **options())
+    others = [
+        bw.backtest(search.best.spec, settings={"fills.path_seed": seed}, doubts=False).stats["net_profit"]
+        for seed in range(1, 5)
+    ]
+    assert search.to_json()["best"]["net_profit_by_path_seed"][1:] == pytest.approx(others)
+    assert f"{np.mean(others):+,.2f}" in search.notes[0]
+    # Neither allows for the search, so either would flatter its winner.
+    assert search.best.result.doubts.sharpe_interval is search.best.result.doubts.shifted_p_value is None
+
+
 def test_a_winner_that_backtrader_does_not_confirm_is_an_error(monkeypatch):
     honest = Sweep.run
 
-    def flattering(*given):
-        swept = honest(*given)
+    def flattering(*given, **named):
+        swept = honest(*given, **named)
         swept.statistics[:, 0] += 0.01
         return swept
 
@@ -201,7 +215,7 @@ def test_a_winner_that_backtrader_does_not_confirm_is_an_error(monkeypatch):
     with pytest.raises(bw.WizardError, match=r"With orders\.threshold_open=\d+, the search gave net_profit"):
         optimize(None, THRESHOLDS, **options())
     monkeypatch.setattr(Sweep, "run", honest)
-    assert not optimize(None, THRESHOLDS, **options()).notes
+    assert "Resumed" not in str(optimize(None, THRESHOLDS, **options()))
 
 
 @pytest.mark.parametrize(("method", "passes"), [("tpe", 64), ("genetic", 300)])

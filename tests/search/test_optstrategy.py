@@ -45,8 +45,8 @@ def test_passes_do_not_depend_on_their_order(signals):
 
 @pytest.mark.skipif(example.CORES == 1, reason="backtrader's pool fails from Python 3.14")
 @pytest.mark.filterwarnings("ignore:Pickle, copy, and deepcopy support:DeprecationWarning")
-def test_passes_do_not_depend_on_maxcpus_under_spawn(signals, monkeypatch):
-    pools = []
+def test_passes_do_not_depend_on_maxcpus_under_spawn(monkeypatch):
+    signals, pools = bw.score(signals=Drifter, **example.PERIOD), []
 
     def spawning_pool(size):
         pools.append(multiprocessing.get_context("spawn").Pool(size))

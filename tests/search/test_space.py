@@ -10,9 +10,7 @@ import btwizard as bw
 from btwizard.cli.search_options import parse_range
 from btwizard.search.space import Space
 
-SPEC = bw.assemble(
-    signals=[{"name": "Fast", "kind": "ma"}, {"name": "both", "signals": {"rsi": {}, "cci": {}}}]
-)
+SPEC = bw.assemble(signals=bw.compose(Fast="ma", both={"signals": {"rsi": {}, "cci": {}}}))
 
 
 def values(key, given, spec=SPEC):

@@ -9,6 +9,7 @@ from btwizard.search.optimizing import optimize
 from btwizard.search.store import Store, read_passes
 from btwizard.search.tasks import SweepTask
 from btwizard.search.walking import walkforward
+from btwizard.signal.composition import compose
 from btwizard.trading.statistics import Statistics
 from tests.search.toys import BARS, altered, options
 
@@ -85,7 +86,7 @@ def test_another_search_takes_nothing_from_an_interrupted_one(ranges, given, fol
 
 def test_an_edited_input_file_starts_the_search_afresh(folder, tmp_path, ran):
     path = tmp_path / "votes.csv"
-    given = {"data": BARS, "signals": [{"name": "m", "kind": "file", "path": str(path)}]}
+    given = {"data": BARS, "signals": compose(m={"kind": "file", "path": str(path)})}
     pd.DataFrame({"time": BARS.labels(), "long": 90, "short": 0}).to_csv(path, index=False)
     interrupt(lambda: optimize(None, GRID, **given))
     path.write_text(path.read_text().replace(",90,", ",50,"))

@@ -129,7 +129,7 @@ class Dying(Raising):
 
 
 def options(bars=BARS, **more):
-    return {"signals": [{"name": "m", "kind": Momentum}], "data": bars, **more}
+    return {"signals": bw.compose(m=Momentum), "data": bars, **more}
 
 
 def altered(bars, first_day, seed):

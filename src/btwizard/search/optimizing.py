@@ -1,11 +1,13 @@
 """`btwizard optimize`, from Python."""
 
 from datetime import date
+from statistics import fmean
 from typing import Any, Unpack
 
 from btwizard.errors import WizardError
+from btwizard.results.result import Result
 from btwizard.search.batching import traded_rows
-from btwizard.search.luck import weigh, with_interval
+from btwizard.search.luck import weigh
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, ranked
 from btwizard.search.periods import Period, hold_back
 from btwizard.search.searcher import Searcher, Tried
@@ -38,12 +40,12 @@ def optimize(
             tried = searcher.search(choosing)
         if tried.best is None:
             raise WizardError(tried.why_none())
-        best = searcher.winner(tried, tried.best)
+        best = searcher.winner(tried, tried.best, other_paths=True)
         tested = _test_forward(searcher, tried, testing) if testing else {}
         result = Optimization(
             space=space,
             method=searcher.method.name,
-            **session.header(),
+            **session.header(*_path_notes(best.result)),
             best=best,
             luck=weigh(best.result, tried.passes.blocks, session.jobs),
             min_trades=tried.min_trades,
@@ -62,10 +64,19 @@ def space_of(strategy: Strategy, ranges: Ranges, options: SearchOptions) -> Spac
     return Space.of(spec, ranges or usual_ranges(strategy, options.get("modules"), options.get("settings")))
 
 
+def _path_notes(winner: Result) -> list[str]:
+    if not (profits := winner.doubts.path_profits):
+        return []
+    return [
+        f"A search also picks what suits this run's random paths inside bars. On {len(profits) - 1} other"
+        f" path seeds, the winner's net profit averages {fmean(profits[1:]):+,.2f}, against {profits[0]:+,.2f}."
+    ]
+
+
 def _test_forward(searcher: Searcher, tried: Tried, period: Period) -> dict[str, Any]:
     rows = ranked(tried.merits)[:FORWARD_PASSES]
     points = tried.passes.points[rows]
     with searcher.session.showing("Testing forward", len(rows)):
         statistics = searcher.retry(points, period)
-    result = searcher.trade(points[0].tolist(), period, statistics[0])
-    return {"forward": with_interval(result), "forward_rows": rows, "forward_statistics": statistics}
+    result = searcher.trade(points[0].tolist(), period, statistics[0], doubts=True)
+    return {"forward": result, "forward_rows": rows, "forward_statistics": statistics}

@@ -151,7 +151,12 @@ class Optimization(Search):
             self.luck,
             min_trades=self.min_trades,
             data=best.result.data,
-            best={"settings": plain(best.settings), "stats": best.stats, "strategy": best.spec.to_table()},
+            best={
+                "settings": plain(best.settings),
+                "stats": best.stats,
+                "strategy": best.spec.to_table(),
+                "net_profit_by_path_seed": list(best.result.doubts.path_profits),
+            },
             forward=self.forward and {"data": self.forward.data, "stats": self.forward.stats},
         )
 

@@ -57,8 +57,7 @@ def scout(
             # Each is let go when it is done, and its scores with it.
             found = [_try(searchers.pop(0), test) for _ in specs]
         candidates, luck = _rank(session, [own for own in found if isinstance(own, Candidate)], found)
-        header = session.header()
-        header["notes"] += tuple(own for own in found if isinstance(own, str))
+        header = session.header(*(own for own in found if isinstance(own, str)))
         result = Scouting(
             space=space, method=method.name, **header, candidates=candidates, test=test, luck=luck
         )

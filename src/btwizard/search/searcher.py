@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError
-from btwizard.results.result import Result
+from btwizard.results.result import Doubts, Result
 from btwizard.running import Market, load_market, trade_market
 from btwizard.search.batching import Batcher, traded_rows
 from btwizard.search.criteria import column
@@ -91,16 +92,20 @@ class Searcher:
         self._run(period, None, passes, np.arange(len(points)))
         return passes.statistics
 
-    def winner(self, tried: Tried, row: int) -> Winner:
+    def winner(self, tried: Tried, row: int, *, other_paths: bool = False) -> Winner:
         point = tried.passes.points[row].tolist()
-        result = self.trade(point, tried.period, tried.passes.statistics[row])
+        result = self.trade(point, tried.period, tried.passes.statistics[row], doubts=other_paths)
+        # A single run's tests of luck know nothing of the search, and would flatter its winner.
+        result = replace(result, doubts=Doubts(path_profits=result.doubts.path_profits))
         return Winner(self.space.settings_at(point), self.space.spec_at(point), result)
 
-    def trade(self, point: Point, period: Period, expected: Floats | None = None) -> Result:
+    def trade(
+        self, point: Point, period: Period, expected: Floats | None = None, *, doubts: bool = False
+    ) -> Result:
         """One pass in full, on backtrader. It must come out as `expected`."""
         spec = self.space.spec_at(point).with_settings({"from": period.first, "to": period.last})
         market, signals = self.signals(point, period)
-        result = trade_market(spec, market, signals, doubts=False)
+        result = trade_market(spec, market, signals, doubts=doubts)
         if expected is not None:
             self._require_same(point, expected, result.statistics)
         return result

@@ -126,7 +126,7 @@ class Session:
         yield
         self.seconds += time.perf_counter() - began
 
-    def header(self) -> dict[str, Any]:
+    def header(self, *own_notes: str) -> dict[str, Any]:
         """The fields that every result has, but for the space and the method."""
         notes = []
         if self.skipped:
@@ -141,7 +141,7 @@ class Session:
             "criterion": self.criterion.name,
             "pass_count": self.pass_count,
             "seconds": self.seconds,
-            "notes": tuple(notes),
+            "notes": (*notes, *own_notes),
         }
 
     def deliver(self, result: Any) -> None:

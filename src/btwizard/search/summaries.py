@@ -69,7 +69,7 @@ def _edges(search: Optimization) -> list[str]:
         and len(axis) > 2
         and place in (0, len(axis) - 1)
     ]
-    return [f"The winner is at an end of the range of {' and '.join(keys)}."] if keys else []
+    return [f"The winner is at an end of its range in: {', '.join(keys)}."] if keys else []
 
 
 def _walk_forward(search: WalkForward) -> list[list[str]]:

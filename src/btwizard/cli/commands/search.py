@@ -90,7 +90,7 @@ def scout(
     from btwizard.search import scouting
 
     errand = Errand(strategy, options, search, outputs, needs_ranges=False)
-    named = ",".join(symbols) if symbols else options and options.symbol
+    named = ",".join(symbols) if symbols else (options or StrategyOptions()).symbol
     errand.spare(*(own.data for own in scouting.candidate_specs(errand.spec, named, 1)))
     field = {"symbols": named, "seeds": seeds, "forward": forward}
     scouting.scout(errand.spec, errand.ranges, deliver=errand.deliver, **errand.keywords | field)
