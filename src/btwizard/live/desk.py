@@ -17,7 +17,7 @@ from btwizard.trading.stepping import trade_bar
 from btwizard.trading.tape import Venue
 from btwizard.trading.trader import Trader
 
-_SIDES = {1: "long", -1: "short"}
+_SIDES: dict[float, str] = {1: "long", -1: "short"}
 
 
 class Desk:
