@@ -43,6 +43,7 @@ class WizardStrategy(bt.Strategy):
                 " Add the line: cerebro.broker = btwizard.FxBroker.for_strategy(spec)"
             )
         self.lane = self.broker.lane(self.data)
+        self.lane.claim(self)
         seed = self.p.seed if self.p.seed is not None else (spec or self.broker).seed
         self._pilot = Pilot(self.lane, self.p.stints or [self._stint()], seed, self.broker.reading)
         self._bars_taken = 0

@@ -131,6 +131,7 @@ def test_a_signal_named_like_a_formula_stays_text_in_csv(cli, tmp_path):
         (["--to", "1999-01-08"], "Too few bars"),
         (["--from", "2023-01-09", "--to", "2023-01-09"], "Too few bars"),
         (["--trades", "no/such/folder.csv"], "does not exist"),
+        (["--set", "wrapper=3"], "wrapper = 3"),
         (["--seed", "x"], "--seed"),
         (["--sybol", "EURUSD"], "--sybol"),
     ],
@@ -227,3 +228,12 @@ def test_a_users_own_rules_and_wrapper_run_from_a_file(cli, tmp_path):
         "The rule Broken failed: ZeroDivisionError"
         in cli("run", *QUICK, "--set", f"trailing.kind={own}:Broken").err
     )
+
+
+@pytest.mark.parametrize(
+    ("words", "finding"),
+    [(["--symbol", "USDZAR"], "inside the spread"), (["--set", "orders.unit=atr"], "Is it meant in pips?")],
+)
+def test_levels_in_the_wrong_unit_are_pointed_out(cli, words, finding):
+    assert finding in " ".join(cli("run", *QUICK, *words).out.split())
+    assert finding not in " ".join(cli("run", *QUICK).out.split())

@@ -43,7 +43,14 @@ def market(symbol, seed, gaps, shape):
         close[4:-1:5] = bars.open[5::5]
         edge = np.clip(close, bars.low, bars.high)
         high, low = np.maximum(bars.high, close), np.minimum(bars.low, close)
-        return replace(bars, close=close, high=high, low=low, jump_from=np.where(edge != close, edge, np.nan))
+        return replace(
+            bars,
+            short_ranges=True,
+            close=close,
+            high=high,
+            low=low,
+            jump_from=np.where(edge != close, edge, np.nan),
+        )
     return bars
 
 

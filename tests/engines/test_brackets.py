@@ -152,3 +152,31 @@ def test_an_order_type_that_is_not_modelled_is_an_error():
         script(
             [START, FILL], lambda own: own.buy(size=10_000, exectype=Order.StopLimit, price=1.2, plimit=1.21)
         )
+
+
+@pytest.mark.parametrize("valid", [None, 1], ids=["cancelled", "expired"])
+def test_orders_that_cancel_each_other_also_end_together_unfilled(valid):
+    def straddle(own):
+        first = own.buy(size=10_000, exectype=Order.Stop, price=1.11, valid=valid)
+        own.sell(size=10_000, exectype=Order.Stop, price=1.09, oco=first)
+        return first
+
+    assert script([START, START, flat(1.08)], straddle, lambda own: own.cancel(own.kept)).fills == []
+
+
+def test_a_bracket_that_cancels_another_keeps_its_own_exits():
+    def straddle(own):
+        first = bracket(price=1.11, stopprice=1.1, limitprice=1.12, exectype=Order.Stop)(own)[0]
+        terms = {"price": 1.09, "stopprice": 1.095, "limitprice": 1.0, "exectype": Order.Stop}
+        own.sell_bracket(size=10_000, oco=first, **terms)
+
+    assert script([START, (1.1, 1.1, 1.09, 1.09), (1.09, 1.15, 1.09, 1.15)], straddle).profits == [-50]
+
+
+def test_a_stop_made_by_close_goes_with_its_position():
+    steps = (
+        lambda own: own.buy(size=10_000),
+        lambda own: own.close(exectype=Order.Stop, price=1.095),
+        lambda own: own.close(),
+    )
+    assert script([START, START, START, START, flat(1.08)], *steps).fills == [(10_000, 1.1), (-10_000, 1.1)]

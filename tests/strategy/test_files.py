@@ -127,3 +127,9 @@ def test_with_signals_alone_every_other_key_has_its_default():
         "ma",
         "ma2",
     ]
+
+
+def test_another_symbol_drops_the_old_ones_instrument():
+    table = assemble(signals="ma", settings={"instrument.spread": 9}).to_table()
+    assert assemble(table, symbol="eur/usd").instrument.spread == 9
+    assert assemble(table, symbol="USDJPY").instrument == assemble(symbol="USDJPY").instrument

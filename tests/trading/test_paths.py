@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
+from btwizard.running import load_market
 from btwizard.trading import paths
 from btwizard.trading.cues import cues_of
 from btwizard.trading.records import Leg
-from tests.markets import spec_of, votes_of, weekdays
+from tests.markets import random_votes, spec_of, votes_of, weekdays
 
 SPREAD = 1.0
 ENTRIES = [(0, 50, 50), (0, 20, 60), (20, 50, 50), (20, 0, 20), (-20, 50, 50), (-20, 20, 60), (-20, 30, 0)]
@@ -84,3 +85,17 @@ def test_random_votes_on_a_fair_walk_lose_the_spread_and_nothing_else(make_bars)
 
 def test_the_same_measure_catches_the_free_profit_of_a_fixed_path():
     assert errors_in_standard_errors(brownian_bars, "ohlc")[(-20, 20, 60)] > 10
+
+
+@pytest.mark.parametrize(
+    ("symbol", "file"), [("USDJPY", "USDJPY_website.csv"), ("EURUSD", "EURUSD_download.csv")]
+)
+def test_yahoos_narrow_ranges_give_no_entry_a_free_profit(market_dir, symbol, file):
+    spec = spec_of(
+        symbol, data=market_dir / "yahoo" / file, account={"spread": SPREAD, "deposit": 1e9}, **{"from": 2013}
+    )
+    sweep = Sweep(spec, *load_market(spec))
+    cues = [cues_of(random_votes(sweep.bars, seed), spec.orders) for seed in range(20)]
+    for entry in ENTRIES:
+        plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
+        assert sweep.run(Passes(20, cues, np.arange(20), plans)).statistics[:, 0].mean() < 0, entry

@@ -1,6 +1,6 @@
 """What holds for every market and every setting."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import backtrader as bt
 import numpy as np
@@ -51,7 +51,7 @@ def test_the_balance_is_the_deposit_plus_the_trades_and_backtrader_agrees(bars, 
 
 @given(markets, tables(), sizing, pick(TRAILING), path_rules)
 def test_no_fill_lies_outside_the_bars_bid_and_ask(bars, table, money, trailing, intrabar):
-    table["account"]["slippage"] = 0
+    table["account"]["slippage"], bars = 0, replace(bars, short_ranges=False)
     spec = spec_of(bars.symbol, money=money, trailing=trailing, fills={"intrabar": intrabar}, **table)
     instrument, flat = spec.instrument, spec.account.spread
     usual, widest = (

@@ -43,6 +43,8 @@ class Bars:
     """The latest such time. Read as a side series, the bar counts as unknown until then."""
     period: np.timedelta64
     close_only: bool = False
+    short_ranges: bool = False
+    """The highs and lows fall short of the real ones, as Yahoo's do."""
     source: str = "prices given in Python"
     repairs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

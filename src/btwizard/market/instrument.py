@@ -52,6 +52,8 @@ class Instrument(Settings):
 def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> Instrument:
     """The listed instrument, or any currency pair with estimated costs, or the one that `changes` defines."""
     name = re.sub(r"[/_\- ]|=X$", "", symbol.upper())
+    if str((changes or {}).get("symbol", name)) not in (name, symbol):
+        raise WizardError(f"instrument.symbol differs from the symbol {symbol}. Leave it out.")
     listed = _tables()["instruments"]
     known = listed.get(name) or _estimate_pair(name[:3], name[3:])
     if known is None and not changes:

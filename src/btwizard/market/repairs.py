@@ -88,6 +88,9 @@ def borrow_closes(bars: Bars, leaking: Bools) -> Bars:
     known_from, known_by = bars.known_from.copy(), bars.known_by.copy()
     known_from[rows] += skipped
     known_by[rows] += skipped
+    # At a broker, the next open is hardly ever beyond the day's range.
+    beyond = ((close > bars.high) | (close < bars.low))[np.setdiff1d(rows, across)]
+    bars = replace(bars, short_ranges=bool(beyond.sum() > max(2, 0.1 * len(beyond))))
     high, low = np.maximum(bars.high, close), np.minimum(bars.low, close)
     bars = replace(bars, high=high, low=low, close=close, jump_from=jump_from)
     bars = replace(bars, known_from=known_from, known_by=known_by)

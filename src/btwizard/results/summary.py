@@ -78,7 +78,7 @@ def _costs(result: Result) -> list[tuple[str, str]]:
     currency = result.spec.account.currency
     return [
         (f"{kind.title()} paid", f"{getattr(result.statistics, f'{kind}_paid'):,.2f} {currency} ({terms})")
-        for kind, terms in cost_terms(result.spec, result.bars.close_only).items()
+        for kind, terms in cost_terms(result.spec, result.bars).items()
     ]
 
 

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from btwizard.market.bars import Bars
 from btwizard.results.result import FEWEST_BARS, Result
 from btwizard.strategy.spec import StrategySpec
-from btwizard.trading.records import STOP_OUT
+from btwizard.trading.records import STOP_LOSS, STOP_OUT
+from btwizard.trading.tape import MISSED_RANGE
 
 SUSPICIOUS_SHARPE = 1.0
 
@@ -39,24 +41,28 @@ def verdict(result: Result) -> str:
     )
 
 
-def cost_terms(spec: StrategySpec, close_only: bool) -> dict[str, str]:
+def cost_terms(spec: StrategySpec, bars: Bars) -> dict[str, str]:
     """What was charged, by kind."""
     account, instrument = spec.account, spec.instrument
     spread = f"{instrument.spread if account.spread is None else account.spread:g} pips"
     if account.spread_from_data:
         spread = f"the data's own, or else {spread}"
-    if account.spread is None and instrument.rollover_spread and not close_only:
+    if account.spread is None and instrument.rollover_spread and not bars.close_only:
         spread += f", {instrument.rollover_spread:g} at a day's open"
     swap = f"{account.swap_markup:g}% a year" + (" and the interest rates" if account.quote_rates else "")
     if account.swap_long is not None:
         swap = f"{account.swap_long:g} points long, {account.swap_short:g} short"
     fees = [f"{account.commission:g} a lot"] * bool(account.commission)
     fees += [f"{account.commission_percent:g}%"] * bool(account.commission_percent)
+    slips = [f"{account.slippage:g} pips"] * bool(account.slippage)
+    slips += [
+        f"{MISSED_RANGE:.0%} of the day's range on stops, for what Yahoo's bars miss"
+    ] * bars.short_ranges
     return {
         "spread": spread,
         "swap": swap,
         "commission": f"{' and '.join(fees)}, each side" if fees else "none set",
-        "slippage": f"{account.slippage:g} pips" if account.slippage else "none set",
+        "slippage": " and ".join(slips) or "none set",
     }
 
 
@@ -76,6 +82,25 @@ def path_finding(result: Result) -> str:
     return text
 
 
+def _level_findings(result: Result) -> list[str]:
+    """Levels in the wrong unit are the likeliest mistake on an instrument that is not a major pair."""
+    orders, trades, found = result.spec.orders, result.ledger.trades, []
+    at_once = sum(
+        own.reason == STOP_LOSS and own.mae <= 1.001 * (own.spread + own.slippage) for own in trades
+    )
+    if at_once > len(trades) / 10:
+        found.append(
+            f"{counted(at_once, 'trade')} met the stop at once: it lies inside the spread. A pip of"
+            f" {result.spec.symbol} is {result.spec.instrument.pip:g}; widen the stop, or give levels in ATR."
+        )
+    if (
+        orders.unit == "atr"
+        and (widest := max(abs(orders.price_level), orders.stop_level, orders.take_level)) >= 20
+    ):
+        found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
+    return found
+
+
 def findings(result: Result) -> list[str]:
     """What the user should know beyond the figures."""
     statistics, found = result.statistics, []
@@ -89,6 +114,7 @@ def findings(result: Result) -> list[str]:
         )
     if (p_value := result.doubts.shifted_p_value) is not None:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
+    found += _level_findings(result)
     if refused := statistics.orders_refused_margin:
         found.append(f"Refused for want of free margin: {counted(refused, 'order')}.")
     if skipped := statistics.orders_refused_size:

@@ -20,6 +20,8 @@ from btwizard.trading.settings import MAX_SEED, Account, Fills, Orders
 from btwizard.trading.slots import DEFAULT_KINDS, Choice
 
 SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "fills")
+_TYPED = (str, int, float, date, list, dict)
+"""What can be written in a file. Anything else is prices or a class, given in Python."""
 
 
 class General(Settings):
@@ -89,7 +91,9 @@ class StrategySpec:
                 raise WizardError(
                     f"'{key}' is a table of settings: write them under [{key}], or as {key}.KEY."
                 )
-        objects = {key: given[key] for key in ("data", "wrapper") if not isinstance(given.get(key, ""), str)}
+        objects = {
+            key: given[key] for key in ("data", "wrapper") if not isinstance(given.get(key, ""), _TYPED)
+        }
         general = General.parse({key: v for key, v in given.items() if key not in {*SECTIONS, *objects}})
         spec = cls(
             name=general.name,
@@ -151,8 +155,13 @@ class StrategySpec:
 
 
 def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of a strategy's table with these dotted keys set. A new kind drops the old one's settings."""
+    """A copy of a strategy's table with these dotted keys set.
+
+    A new kind drops the old one's settings, and a new symbol the old one's `[instrument]`.
+    """
     table = _plain(table)
+    if "symbol" in table and _letters(changes.get("symbol", table["symbol"])) != _letters(table["symbol"]):
+        table.pop("instrument", None)
     for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
         *path, last = key.split(".")
         place, is_name = table, False
@@ -176,6 +185,10 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
         else:
             place[last] = changes[key]
     return _plain(table)
+
+
+def _letters(symbol: Any) -> str:
+    return re.sub(r"=X$|\W|_", "", str(symbol).upper())
 
 
 def _plain(table: Mapping[str, Any], *, names: bool = False) -> dict[str, Any]:

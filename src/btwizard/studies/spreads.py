@@ -122,7 +122,7 @@ class Study:
 
     def __str__(self) -> str:
         spec, bars = self.ground.spec, self.ground.bars
-        costs = "; ".join(f"{kind} {terms}" for kind, terms in cost_terms(spec, bars.close_only).items())
+        costs = "; ".join(f"{kind} {terms}" for kind, terms in cost_terms(spec, bars).items())
         lots, seeds = spec.money.settings["lots"], counted(len(self.ground.seeds), "seed")
         heading = [
             f"{spec.symbol}: {bars.source}, {bars.trading_day[0]} to {bars.trading_day[-1]}",

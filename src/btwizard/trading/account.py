@@ -2,7 +2,17 @@
 
 import math
 
-from btwizard.trading.records import LIMIT, MARKET, NO_STOP_OUT, TAKE_PROFIT, Order, Period, Position, Terms
+from btwizard.trading.records import (
+    LIMIT,
+    MARKET,
+    NO_STOP_OUT,
+    STOP,
+    TAKE_PROFIT,
+    Order,
+    Period,
+    Position,
+    Terms,
+)
 from btwizard.trading.rule import rule
 
 
@@ -45,8 +55,11 @@ def charge_swap(bar: Period, position: Position) -> None:
 
 
 @rule
-def fill_price(terms: Terms, order: Order, price: float) -> float:
-    return price if order.kind == LIMIT else price + order.side * terms.slippage
+def fill_price(terms: Terms, bar: Period, order: Order, price: float) -> float:
+    if order.kind == LIMIT:
+        return price
+    touched = bar.overshoot > 0 and order.kind == STOP and price == order.level
+    return price + order.side * (terms.slippage + (bar.overshoot if touched else 0.0))
 
 
 @rule
@@ -59,7 +72,7 @@ def open_position(
     terms: Terms, bar: Period, position: Position, order: Order, price: float, spread: float, row: int
 ) -> None:
     """Fill `order` where its side of the market is quoted at `price`."""
-    side, lots, entry = order.side, order.lots, fill_price(terms, order, price)
+    side, lots, entry = order.side, order.lots, fill_price(terms, bar, order, price)
     anchor = entry if order.kind == MARKET else order.level
     per_tick = lots * tick_value(terms, bar, entry)
     position.side, position.lots, position.entry_row = side, lots, row
@@ -73,8 +86,11 @@ def open_position(
 
 
 @rule
-def exit_price(terms: Terms, position: Position, price: float, reason: int) -> float:
-    return price if reason == TAKE_PROFIT else price - position.side * terms.slippage
+def exit_price(terms: Terms, bar: Period, position: Position, price: float, reason: int) -> float:
+    if reason == TAKE_PROFIT:
+        return price
+    touched = bar.overshoot > 0 and price == position.stop
+    return price - position.side * (terms.slippage + (bar.overshoot if touched else 0.0))
 
 
 @rule
@@ -82,7 +98,7 @@ def close_position(
     terms: Terms, bar: Period, position: Position, price: float, spread: float, reason: int, row: int
 ) -> None:
     """Turn `position` into a trade, where its closing side is quoted at `price`."""
-    fill = exit_price(terms, position, price, reason)
+    fill = exit_price(terms, bar, position, price, reason)
     per_tick = position.lots * tick_value(terms, bar, fill)
     position.exit, position.exit_row, position.reason = fill, row, reason
     position.commission += commission_on(terms, bar, position.lots, fill)

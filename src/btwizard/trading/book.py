@@ -42,7 +42,7 @@ class Ticket(Order):
     waits_for: int = 0
     """The number of the entry that must fill before this exit is live."""
     group: int = 0
-    """Tickets of one group end together, when one of them fills."""
+    """Tickets of one group end together. A bracket's exits have a group below 0."""
     trail: float = 0.0
     trail_share: float = 0.0
     valid_until: float = math.inf
@@ -97,7 +97,7 @@ class Book:
         if ticket.kind == MARKET:
             queued = sum(other.side * other.lots for other in self.tickets if other.kind == MARKET)
             held = self.position.side * self.position.lots + queued
-            ticket.closing = min(ticket.lots, max(0.0, -ticket.side * held))
+            ticket.closing = max(ticket.closing, min(ticket.lots, -ticket.side * held))
         ticket.placed_row = self.ledger.row
         self.tickets.append(ticket)
         if ticket.opens:
@@ -113,13 +113,16 @@ class Book:
         self.events.append(Event(ticket, fate, closed, opened))
         if ticket.opens:
             setattr(self.ledger.counts, fate, getattr(self.ledger.counts, fate) + 1)
-        for child in [other for other in self.tickets if other.waits_for == ticket.number != 0]:
-            if opened is None:
-                self.end(child, "cancelled")
-                continue
-            child.waits_for = 0
-            if math.isinf(child.level):
-                child.follow(opened.entry)
+        # One exit of a bracket can be cancelled alone.
+        group = ticket.group if ticket.group > 0 or fate != "cancelled" else 0
+        for other in list(self.tickets):
+            waits = other.waits_for == ticket.number != 0
+            if waits and opened:
+                other.waits_for = 0
+                if math.isinf(other.level):
+                    other.follow(opened.entry)
+            elif (waits or other.group == group != 0) and other.fate is None:
+                self.end(other, "cancelled")
 
     def settle(self, bid: float, spread: float) -> None:
         """Fill what this quote reaches, at this quote: the position's own exits, then the oldest order."""
@@ -159,14 +162,13 @@ class Book:
         closing = min(ticket.lots, self.position.lots) if self.position.side == -ticket.side else 0.0
         opening = ticket.lots - max(closing, ticket.closing)
         reason = ticket.reason or _EXIT_REASONS[ticket.kind]
-        closed = self._close(closing, bid, spread, reason) if closing else None
+        stop = ticket.level if ticket.kind == STOP else None
+        closed = self._close(closing, bid, spread, reason, stop) if closing else None
         opened = self._open(ticket, opening, bid, spread) if opening > _NO_LOTS else None
         if opening > _NO_LOTS and opened is None:
             self.end(ticket, "refused_margin", closed)
         else:
             self.end(ticket, "filled" if closed or opened else "cancelled", closed, opened)
-        for other in [other for other in self.tickets if other.group == ticket.group != 0]:
-            self.end(other, "cancelled")
         self._cancel_orphans()
 
     def _cancel_orphans(self) -> None:
@@ -175,14 +177,16 @@ class Book:
             if not ticket.opens and ticket.kind != MARKET and ticket.side != -self.position.side:
                 self.end(ticket, "cancelled")
 
-    def _close(self, lots: float, bid: float, spread: float, reason: int) -> Position:
+    def _close(
+        self, lots: float, bid: float, spread: float, reason: int, stop: float | None = None
+    ) -> Position:
         trade, self.position = self.position, Position()
         if trade.lots - lots > _NO_LOTS:
             self.position, share = copy(trade), lots / trade.lots
             for name in _SHARED_OUT:
                 setattr(trade, name, getattr(trade, name) * share)
                 setattr(self.position, name, getattr(self.position, name) - getattr(trade, name))
-        price = quote(-trade.side, bid, spread)
+        price, trade.stop = quote(-trade.side, bid, spread), trade.stop if stop is None else stop
         account.close_position(self.terms, self.bar, trade, price, spread, reason, self.ledger.row)
         self.ledger.settle(trade)
         self.ledger.note_trough(self._equity_at(bid, spread))
@@ -193,7 +197,7 @@ class Book:
         price = quote(order.side, bid, spread)
         free_margin = self._equity_at(bid, spread) - self.ledger.margin()
         if not account.affordable(
-            self.terms, self.bar, lots, account.fill_price(self.terms, order, price), free_margin
+            self.terms, self.bar, lots, account.fill_price(self.terms, self.bar, order, price), free_margin
         ):
             return None
         opened, held = Position(), self.position

@@ -71,6 +71,8 @@ class Period(NamedTuple):
     long_swap: float
     """What one lot pays for the nights since the last bar."""
     short_swap: float
+    overshoot: float = 0.0
+    """What a stop that the move touches loses besides slippage, where the data's ranges fall short."""
 
 
 class Plan(NamedTuple):

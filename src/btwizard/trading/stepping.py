@@ -24,7 +24,8 @@ def trade_bar(book: Book, bar: Period, legs: Sequence[Leg]) -> None:
 
 def _expire(book: Book, time: int) -> None:
     for ticket in book.live():
-        if fills.has_lapsed(book.terms, ticket, time) or (ticket.age and time > ticket.valid_until):
+        lapsed = fills.has_lapsed(book.terms, ticket, time) or (ticket.age and time > ticket.valid_until)
+        if lapsed and ticket.fate is None:
             book.end(ticket, "expired")
 
 

@@ -18,6 +18,8 @@ from btwizard.trading.settings import Account, Fills
 
 Records = NDArray[Any]
 YEAR = 365.25 * DAY
+MISSED_RANGE = 0.03
+"""Yahoo's ranges leave out touches that then turned back. This share of the range makes up for them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,9 @@ class Venue:
         periods["long_swap"], periods["short_swap"] = self._rates.swaps(
             bars, periods["close"], periods["worth"]
         )
+        if bars.short_ranges:
+            daily_ranges = (bars.high - bars.low) / np.sqrt(bars.period / DAY)
+            periods["overshoot"] = self.ticks(MISSED_RANGE * daily_ranges)
         return Tape(self.terms(bars.period), periods, legs)
 
     def ticks(self, prices: Floats) -> Floats:

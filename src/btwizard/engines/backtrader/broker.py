@@ -1,14 +1,14 @@
 """A backtrader broker for FX: bid and ask, margin, swap, and profit in the account's currency."""
 
-import sys
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
-from btwizard.engines.backtrader.feed import BarsFeed
+from btwizard.engines.backtrader.feed import BarsFeed, to_seconds
+from btwizard.engines.backtrader.guards import is_a_close, refuse_look_ahead, refuse_order
 from btwizard.engines.backtrader.lane import Lane, Pricing
 from btwizard.engines.backtrader.orders import Buy, Sell
 from btwizard.engines.backtrader.reporting import exit_order, report
@@ -35,8 +35,6 @@ _ORDER_KEYS = (
     "parent",
     "transmit",
 )
-_SIGN_DROPPERS = (bt.Strategy.buy.__code__, bt.Strategy.sell.__code__)
-_FLAT = bt.Position()
 
 
 class FxBroker(bt.BrokerBase):
@@ -83,6 +81,7 @@ class FxBroker(bt.BrokerBase):
         self.ledger = Ledger(self.account.deposit)
         self._lanes: list[Lane] = []
         self._times: list[int] = []
+        self.positions: defaultdict[Any, Any] = defaultdict(bt.Position)
         self._alive: dict[int, tuple[Any, Ticket]] = {}
         self._notifications: deque[Any] = deque()
 
@@ -94,6 +93,7 @@ class FxBroker(bt.BrokerBase):
         if instrument not in self._venues:
             self._venues[instrument] = Venue(instrument, self.account, self.fills, self.seed, self.reading)
         self._lanes.append(Lane(data, self._venues[instrument], self.ledger, self.cerebro._dopreload))
+        self.positions[data] = self._lanes[-1].position
         return self._lanes[-1]
 
     def _instrument_of(self, data: Any) -> Instrument:
@@ -115,13 +115,17 @@ class FxBroker(bt.BrokerBase):
 
     def next(self) -> None:
         if not self._times:
+            self._finest = refuse_look_ahead(self.cerebro)
             self.lane(self.cerebro.datas[0])
         self.ledger.begin_bar()
         for lane in self._lanes:
             if lane.advance() and lane.at_end:
                 lane.book.finish()
             self._report(lane)
-        self._times.append(max(lane.book.bar.time for lane in self._lanes))
+        times = [lane.book.bar.time for lane in self._lanes if len(lane.data)]
+        self._times.append(
+            max(times or [to_seconds(data.datetime[0]) for data in self.cerebro.datas if len(data)])
+        )
         self.ledger.mark()
 
     def finish(self) -> None:
@@ -149,13 +153,6 @@ class FxBroker(bt.BrokerBase):
         return self._order(Sell, owner, data, size, terms)
 
     def _order(self, kind: Any, owner: Any, data: Any, size: float, terms: dict[str, Any]) -> Any:
-        # `Strategy.buy` drops the sign before it calls the broker, and so buys when asked for -5.
-        # `sell_bracket` relies on that for its exits.
-        caller = sys._getframe(2)
-        if caller.f_code in _SIGN_DROPPERS and terms.get("parent") is None:
-            size = caller.f_locals["size"]
-        if not size > 0:
-            raise WizardError(f"size={size}: a size is above zero. Use buy() or sell() for the side.")
         order = kind(
             owner=owner, data=data, size=size, **{key: terms.pop(key) for key in _ORDER_KEYS if key in terms}
         )
@@ -165,19 +162,20 @@ class FxBroker(bt.BrokerBase):
 
     def submit(self, order: Any) -> Any:
         lane = self.lane(order.data)
-        lane.owner = order.owner
+        refuse_order(order, lane, self._finest)
+        lane.claim(order.owner)
         parent = order.parent
         if is_blank_exit(order) or (parent is not None and not parent.alive() and not parent.executed.size):
             order.cancel()
             return order
-        ticket = ticket_for(order, lane)
+        ticket = ticket_for(order, lane, is_a_close(order))
         order.submit(self)
         self._notifications.append(order.clone())
         if is_through_the_market(ticket, lane):
             order.reject(self)
         else:
             order.accept(self)
-            self._join(ticket, order.oco)
+            self._join(ticket, order.oco if parent is None else None)
             self._alive[order.ref] = order, ticket
             lane.book.place(ticket)
         self._notifications.append(order.clone())
@@ -213,7 +211,7 @@ class FxBroker(bt.BrokerBase):
         return [order for order, _ in self._alive.values()]
 
     def getposition(self, data: Any) -> Any:
-        return next((lane.position for lane in self._lanes if lane.data is data), _FLAT)
+        return self.positions[data]
 
     def getcash(self) -> float:
         """The free margin."""
@@ -240,6 +238,11 @@ class FxBroker(bt.BrokerBase):
         return Pricing(lane.rate(lane.book.bar.close))
 
     def setcommission(self, *args: Any, **kwargs: Any) -> None:
-        raise WizardError("Give costs to FxBroker itself, as in FxBroker(commission=3.5, leverage=30).")
+        raise WizardError("Give costs to FxBroker itself, as in FxBroker(commission=3.5, slippage=0.5).")
 
-    addcommissioninfo = setcommission
+    addcommissioninfo = set_slippage_perc = set_slippage_fixed = setcommission
+
+    def add_cash(self, *args: Any, **kwargs: Any) -> None:
+        raise WizardError("FxBroker has one deposit, and fills no order at the close that placed it.")
+
+    set_coc = add_cash

@@ -22,6 +22,7 @@ _SECONDS = {
     bt.TimeFrame.Weeks: 7 * 86_400,
     bt.TimeFrame.Months: 30 * 86_400,
 }
+_LEAK_CHECK_BARS = 60
 _USE_OURS = "btwizard.feed(symbol, data) reads a file or a DataFrame, and checks and repairs it."
 
 
@@ -83,31 +84,54 @@ def preloaded_bars(data: Any, symbol: str) -> Bars:
     if not len(columns["close"]):
         raise WizardError(f"The feed of {symbol} has no bars.")
     bars = _checked(symbol, columns, None)
-    if bars.period == DAY and has_yahoo_leak(bars.open, bars.high, bars.low, bars.close):
-        raise WizardError(
-            f"The closes in the feed of {symbol} are really opens, as in Yahoo's FX bars, so each bar"
-            f" gives away the next. {_USE_OURS}"
-        )
+    _refuse_leak(bars)
     return bars
 
 
+def _refuse_leak(bars: Bars) -> None:
+    if bars.period == DAY and has_yahoo_leak(bars.open, bars.high, bars.low, bars.close):
+        raise WizardError(
+            f"The closes in the feed of {bars.symbol} are really opens, as in Yahoo's FX bars, so each bar"
+            f" gives away the next. {_USE_OURS}"
+        )
+
+
 def latest_bars(data: Any, symbol: str) -> Bars:
-    """The last two bars of a feed that arrives bar by bar."""
-    size = min(2, len(data))
+    """The last two bars of a feed that arrives bar by bar. Now and then, more are checked for a leak."""
+    if len(data) % _LEAK_CHECK_BARS == 0 and len(data.close.get(size=_LEAK_CHECK_BARS)):
+        _refuse_leak(_last_bars(data, symbol, _LEAK_CHECK_BARS))
+    return _last_bars(data, symbol, min(2, len(data)))
+
+
+def _last_bars(data: Any, symbol: str, size: int) -> Bars:
     columns = {
         name: np.array(getattr(data, name).get(size=size)) for name in ("datetime", *_PRICES, "volume")
     }
     if not len(columns["close"]):
         raise WizardError("FxBroker reads the previous bar too, so it can't run with exactbars=1.")
-    return _checked(symbol, columns, declared_period(data))
+    return _checked(symbol, columns, _declared_period(data))
 
 
-def declared_period(data: Any) -> np.timedelta64:
+def period_of(data: Any) -> np.timedelta64:
+    if isinstance(data, BarsFeed) and not data._filters:
+        return data.bars.period
+    return (
+        usual_step(_stamps(np.array(data.datetime.array)))
+        if data.buflen() > len(data) + 1
+        else _declared_period(data)
+    )
+
+
+def _stamps(numbers: Floats) -> Times:
+    return np.rint((numbers - _EPOCH) * 86_400).astype(np.int64).astype("datetime64[s]")
+
+
+def _declared_period(data: Any) -> np.timedelta64:
     return np.timedelta64(_SECONDS.get(data._timeframe, 1) * data._compression, "s")
 
 
 def _checked(symbol: str, columns: dict[str, Floats], period: np.timedelta64 | None) -> Bars:
-    stamps = np.rint((columns["datetime"] - _EPOCH) * 86_400).astype(np.int64).astype("datetime64[s]")
+    stamps = _stamps(columns["datetime"])
     open, high, low, close = prices = np.array([columns[name] for name in _PRICES])
     period = usual_step(stamps) if period is None else period
     time = _trading_dates(columns["datetime"]) if period >= DAY else stamps

@@ -4,7 +4,7 @@ from typing import Any
 
 import backtrader as bt
 
-from btwizard.engines.backtrader.feed import BarsFeed, declared_period, latest_bars, preloaded_bars
+from btwizard.engines.backtrader.feed import BarsFeed, latest_bars, period_of, preloaded_bars
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.trading import account
@@ -33,7 +33,7 @@ class Lane:
             self._hold(preloaded_bars(data, self.instrument.symbol))
         elif len(data):
             self._hold(latest_bars(data, self.instrument.symbol))
-        self.period = self.bars.period if self.known else declared_period(data)
+        self.period = self.bars.period if self.known else period_of(data)
         bar = self._period() if len(data) else Period(0, 0, 0, 0, 1.0, 0.0, 0.0, 0.0, 0.0)
         self.book = Book(venue.terms(self.period), ledger, bar)
         self.position = bt.Position()
@@ -50,6 +50,14 @@ class Lane:
     @property
     def at_end(self) -> bool:
         return self.known and self.row == len(self.bars) - 1
+
+    def claim(self, strategy: Any) -> None:
+        if self.owner is not None and self.owner is not strategy:
+            raise WizardError(
+                f"Two strategies trade {self.instrument.symbol} on one feed, and would share one position."
+                " Run them apart, or with optstrategy."
+            )
+        self.owner = strategy
 
     def advance(self) -> bool:
         """Trade the feed's new bar. False if it has none, so that nothing fills on a stale one."""

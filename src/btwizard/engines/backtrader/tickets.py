@@ -18,7 +18,7 @@ _LONGEST_IN_DAYS = 100_000
 """A numeric `valid` above this is a date in backtrader's count."""
 
 
-def ticket_for(order: Any, lane: Lane) -> Ticket:
+def ticket_for(order: Any, lane: Lane, is_a_close: bool) -> Ticket:
     given, side = order.params, 1 if order.isbuy() else -1
     if order.exectype not in KINDS:
         raise WizardError(
@@ -39,6 +39,7 @@ def ticket_for(order: Any, lane: Lane) -> Ticket:
         _set_trail(ticket, given, lane)
     else:
         ticket.level = lane.ticks(order.created.price)
+    ticket.closing = ticket.lots * is_a_close
     if given.parent is not None:
         ticket.closing, ticket.group = ticket.lots, -given.parent.ref
         ticket.waits_for = given.parent.ref if given.parent.alive() else 0

@@ -152,7 +152,9 @@ def _reach(state: State, leg: Leg) -> bool:
 def _enter(given: Given, state: State) -> bool:
     terms, bar, desk, order = given.terms, _bar(given, state), state.desk, state.order
     price = fills.quote(order.side, desk.bid, desk.spread)
-    if not account.affordable(terms, bar, order.lots, account.fill_price(terms, order, price), desk.balance):
+    if not account.affordable(
+        terms, bar, order.lots, account.fill_price(terms, bar, order, price), desk.balance
+    ):
         state.counts.refused_margin += 1
         return False
     account.open_position(terms, bar, state.position, order, price, desk.spread, desk.row)

@@ -59,6 +59,6 @@ def _gain(terms: Terms, bar: Period, leg: Leg, position: Position, way: int, lev
     if way == 0:
         return account.open_profit(terms, bar, position, fills.quote(-position.side, leg.close, leg.spread))
     price = fills.quote(-position.side, levels.upper if way > 0 else levels.lower, leg.spread)
-    fill = account.exit_price(terms, position, price, TAKE_PROFIT if way == position.side else STOP_LOSS)
+    fill = account.exit_price(terms, bar, position, price, TAKE_PROFIT if way == position.side else STOP_LOSS)
     fee = account.commission_on(terms, bar, position.lots, fill)
     return account.open_profit(terms, bar, position, fill) - fee

@@ -68,7 +68,7 @@ def _shaded(returns: dict[str, float]) -> dict[str, Shaded]:
 
 
 def costs_table(result: Result) -> Table:
-    own, terms = result.statistics, cost_terms(result.spec, result.bars.close_only)
+    own, terms = result.statistics, cost_terms(result.spec, result.bars)
     amounts = {
         "Profit before costs": own.net_profit + costs_paid(own),
         **{f"{kind.title()}: {terms[kind]}": -getattr(own, f"{kind}_paid") for kind in COSTS},
