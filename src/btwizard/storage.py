@@ -1,13 +1,14 @@
-"""Files on disk: reading text, writing atomically, and the cache folder."""
+"""Files on disk: reading text, writing atomically, the cache folder, and the hashes that key a cache."""
 
 import hashlib
 import os
+import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bs4 import UnicodeDammit
 from platformdirs import user_cache_path
 
 from btwizard.errors import WizardError
@@ -15,8 +16,16 @@ from btwizard.errors import WizardError
 MAX_TEXT_BYTES = 1_000_000
 
 
+def typed_path(name: str | Path) -> Path:
+    """With `~` as the home folder. `Path.expanduser` would fail on a name such as `~prices.csv`."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def read_text(path: Path) -> str:
     """A small text file, such as a strategy, in whatever encoding it was saved."""
+    # Slow to import, and most commands read no such file.
+    from bs4 import UnicodeDammit
+
     if not path.is_file():
         raise WizardError(f"No such file: {path}")
     if path.stat().st_size > MAX_TEXT_BYTES:
@@ -34,24 +43,33 @@ def check_writable(path: Path) -> None:
     """Refuse an output path before any slow work is done for it."""
     if path.is_dir():
         raise WizardError(f"Cannot write {path}: it is a folder.")
+    if path.exists() and not path.is_file():
+        raise WizardError(f"Cannot write {path}: it is a device or a pipe, not a file.")
     if not path.parent.is_dir():
         raise WizardError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(Path(os.path.realpath(path)).parent, os.W_OK):
+        raise WizardError(f"Cannot write {path}: its folder is read-only.")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` when the block ends. A failure leaves the old file whole."""
     check_writable(path)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        # There may be no old file, and some file systems have no permissions.
+        with suppress(OSError):
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
     except OSError as error:
         raise WizardError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -60,10 +78,29 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def cache_folder(name: str) -> Path:
-    """A folder under `BTWIZARD_CACHE_DIR`, or else under the system's cache folder for this user."""
+    """A folder under `BTWIZARD_CACHE_DIR`, or else under the system's cache folder for this user.
+
+    It raises OSError where there can be none. A caller then goes on without its cache.
+    """
     folder = Path(os.environ.get("BTWIZARD_CACHE_DIR") or user_cache_path("btwizard")) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_of(kind: type) -> Path | None:
+    """The outermost package folder that holds a class, or its lone file. A notebook's class has neither."""
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if file is None or not file.endswith(".py") or "<locals>" in kind.__qualname__:
+        return None
+    place = Path(file)
+    while (place.parent / "__init__.py").is_file():
+        place = place.parent
+    return place if place.exists() else None
 
 
 def code_digest(*places: Path) -> str:

@@ -19,7 +19,7 @@ from btwizard.errors import WizardError
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.search.space import Space, plain
 from btwizard.signal.array_file import ArrayFormat
-from btwizard.storage import cache_folder, code_digest
+from btwizard.storage import cache_folder, code_digest, file_digest, source_of
 from btwizard.strategy.places import files_of
 from btwizard.trading.statistics import Statistics
 
@@ -130,10 +130,10 @@ def fingerprint(space: Space, *others: Any) -> str:
             [own.money.rule_class(), own.trailing.rule_class(), find_plugin("wrappers", own.wrapper, object)]
         )
     for file in sorted(filter(os.path.isfile, files)):
-        with file.open("rb") as opened:
-            digest.update(hashlib.file_digest(opened, "sha256").digest())
+        digest.update(file_digest(file).encode())
+    # A class with no file is known to this process alone.
     places = {
-        _place(base)
+        source_of(base) or f"{os.getpid()} {id(base)}"
         for kind in classes
         for base in kind.__mro__
         if base.__module__.partition(".")[0] not in _SETTLED
@@ -141,11 +141,3 @@ def fingerprint(space: Space, *others: Any) -> str:
     codes = (code_digest(place) if isinstance(place, Path) else place for place in places)
     digest.update("".join(sorted(codes)).encode())
     return digest.hexdigest()[:32]
-
-
-def _place(kind: type) -> Path | str:
-    """A class's package or lone file. One with neither, as in a notebook, is known to this process alone."""
-    file = Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")
-    if file.suffix != ".py" or not file.is_file() or "<locals>" in kind.__qualname__:
-        return f"{os.getpid()} {id(kind)}"
-    return file.parent if (file.parent / "__init__.py").is_file() else file
