@@ -88,7 +88,13 @@ def _up_to_date(ticker: str, interval: str, request: Request) -> History:
             print(f"note: {error} Using the bars that were cached on {last}.", file=sys.stderr)
             return held
         merged = new if held is None else held.updated(new)
-        cache.save(merged)
+        try:
+            cache.save(merged)
+        except WizardError as error:
+            # Filling the cache is what `data fetch` is for. To a run it is only a convenience.
+            if request.current:
+                raise
+            print(f"note: the download is not kept. {error}", file=sys.stderr)
         return merged
 
 

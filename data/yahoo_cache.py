@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -11,6 +11,7 @@ import numpy as np
 from filelock import FileLock
 
 from btwizard.arrays import Floats, Times
+from btwizard.errors import WizardError
 from btwizard.storage import cache_folder, write_atomically
 
 VERSION = 1
@@ -40,20 +41,25 @@ class History:
 
 @dataclass(frozen=True)
 class Cache:
-    path: Path
+    path: Path | None
+    """None where there can be no cache folder."""
 
     def load(self) -> History | None:
         """None when there is no file, or one that something else has damaged: it is then fetched anew."""
+        if self.path is None:
+            return None
         try:
             stored = json.loads(self.path.read_bytes())
             time, values = np.array(stored["time"], "datetime64[s]"), np.array(stored["values"], float)
             if stored["version"] == VERSION and len(time) and values.shape == (5, len(time)):
                 return History(time, values, stored["zone"], np.datetime64(stored["fetched"], "s"))
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
     def save(self, history: History) -> None:
+        if self.path is None:
+            raise WizardError("The cache folder can't be made. Set BTWIZARD_CACHE_DIR to one that can.")
         stored = {
             "version": VERSION,
             "zone": history.zone,
@@ -67,6 +73,10 @@ class Cache:
 @contextmanager
 def open_cache(ticker: str, interval: str) -> Iterator[Cache]:
     """Hold a ticker's cache. A second process waits, and then finds the first one's download."""
-    path = cache_folder("yahoo") / f"{quote(ticker, safe='=')}_{interval}.v{VERSION}.json"
-    with FileLock(f"{path}.lock"):
+    path = None
+    with ExitStack() as held:
+        # A read-only folder takes no lock, and needs none.
+        with suppress(OSError):
+            path = cache_folder("yahoo") / f"{quote(ticker, safe='=')}_{interval}.v{VERSION}.json"
+            held.enter_context(FileLock(f"{path}.lock"))
         yield Cache(path)

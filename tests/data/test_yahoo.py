@@ -154,3 +154,12 @@ def test_a_cache_of_the_first_version_opens(yahoo, tmp_path):
         " [1.05, 1.04, null], [1.07, 1.06, null], [0, 0, 0]]}"
     )
     assert load("yahoo", until=date(2023, 1, 3)).close.tolist() == [1.06, 1.05]
+
+
+def test_with_no_cache_folder_a_run_goes_on_and_a_fetch_says_why_not(yahoo, tmp_path, cli, capsys):
+    (tmp_path / "yahoo").write_text("in the way")
+    same(load("yahoo"), TRUE_DAYS[:"2023-06-13"])
+    assert "the download is not kept" in capsys.readouterr().err
+    outcome = cli("data", "fetch")
+    assert outcome.code == 2
+    assert "BTWIZARD_CACHE_DIR" in outcome.err

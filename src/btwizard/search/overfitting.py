@@ -6,6 +6,7 @@ compiled, and each half of the blocks has its sums tabled: a split then costs on
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -20,9 +21,16 @@ _SHARE = 64 * _TILE
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
-def _compiled(**options: Any) -> Callable[[Loop], Loop]:
-    compile_loop: Any = numba.njit(error_model="numpy", **options)
-    return cast(Callable[[Loop], Loop], compile_loop)
+def _compiled(*, cache: bool = False, **options: Any) -> Callable[[Loop], Loop]:
+    def compile_loop(loop: Loop) -> Loop:
+        compiled: Any = numba.njit(error_model="numpy", **options)(loop)
+        if cache:
+            # With nowhere to write, each process compiles for itself.
+            with suppress(RuntimeError):
+                compiled.enable_caching()
+        return cast(Loop, compiled)
+
+    return compile_loop
 
 
 def overfitting_probability(blocks: Floats, trials: Ints, jobs: int = 1) -> float:
