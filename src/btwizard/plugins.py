@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import inspect
 import sys
 from collections.abc import Mapping
 from functools import cache
@@ -12,6 +13,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 from btwizard import settings as declared
 from btwizard.errors import WizardError, suggest
+from btwizard.storage import typed_path
 
 Group = Literal["signals", "money", "trailing", "sources", "wrappers", "strategies", "instruments"]
 Base = TypeVar("Base")
@@ -61,28 +63,40 @@ def kind_name(group: Group, kind: str | type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _load(group: Group, kind: str) -> Any:
-    place, colon, name = kind.rpartition(":")
-    if not colon:
-        known = registered(group)
-        if point := known.get(kind) or known.get(kind.lower()):
-            try:
-                return point.load()
-            except Exception as error:
-                raise WizardError(f"Cannot import {point.value}: {type(error).__name__}: {error}") from error
-        if kind.endswith(".py"):
-            raise WizardError(f"Name the class as well as its file, as in {kind}:MyClass.")
-        raise WizardError(f"Unknown {_NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")
+def headline(plugin: type) -> str:
+    """The first line of a plug-in's own docstring."""
+    return inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
+
+
+def import_named(given: str, noun: Literal["class", "function"]) -> Any:
+    """What `file.py:name` or `module:name` stands for."""
+    place, _, name = given.rpartition(":")
     try:
-        module = _import_file(Path(place)) if place.endswith(".py") else importlib.import_module(place)
+        module = _import_file(typed_path(place)) if place.endswith(".py") else importlib.import_module(place)
     except WizardError:
         raise
     except Exception as error:
         raise WizardError(f"Cannot import {place}: {type(error).__name__}: {error}") from error
     if not hasattr(module, name):
-        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-        raise WizardError(f"{place} has no class '{name}'. {suggest(name, classes)}")
+        fits = inspect.isclass if noun == "class" else inspect.isfunction
+        others = [key for key, value in vars(module).items() if fits(value)]
+        raise WizardError(f"{place} has no {noun} '{name}'. {suggest(name, others)}")
     return getattr(module, name)
+
+
+def _load(group: Group, kind: str) -> Any:
+    # Before the test for a colon, which a Windows path has too.
+    if kind.endswith(".py"):
+        raise WizardError(f"Name the class as well as its file, as in {kind}:MyClass.")
+    if ":" in kind:
+        return import_named(kind, "class")
+    known = registered(group)
+    if (point := known.get(kind) or known.get(kind.lower())) is None:
+        raise WizardError(f"Unknown {_NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")
+    try:
+        return point.load()
+    except Exception as error:
+        raise WizardError(f"Cannot import {point.value}: {type(error).__name__}: {error}") from error
 
 
 def _import_file(path: Path) -> ModuleType:

@@ -15,7 +15,7 @@ def test_convert_prints_the_bars_as_the_engines_see_them(cli, tmp_path):
 
 def test_convert_takes_a_zone_a_time_frame_and_a_period(cli, tmp_path):
     path, out = save(tmp_path, hours().to_csv()), tmp_path / "daily.csv"
-    period = "--from", "2023-01-10", "--to", "2023-01-12"
+    period = "--from", "2023.01.10", "--to", "2023-01-12"
     assert cli("data", "convert", path, "--tz", "UTC", "--timeframe", "D1", *period, "--out", out).code == 0
     same(load(out), load(hours(), tz="UTC", timeframe="D1").to_frame()[1:4])
 
@@ -61,7 +61,7 @@ def test_an_instrument_can_be_defined_with_set(cli, tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (("--out", "prices.csv"), "is the file being read"),
+        (("--out", "prices.csv"), "this run reads it"),
         (("--from", "2030-01-01"), "no bars in that period"),
         (("--date-order", "xyz"), "read.date_order"),
         (("--set", "orders.stop_level=3"), "read.KEY=VALUE"),

@@ -110,7 +110,8 @@ def test_no_output_replaces_a_file_that_the_search_reads(cli, tmp_path, monkeypa
         (("--range", "orders.stop_level", "--range", "Orders.Stop_Level"), "two ranges"),
         (("--range", "orders.stop_level=1:1e6:1", "--range", "orders.take_level=1:1e6:1"), "--method tpe"),
         ((*RANGES, "--out", "no/such/folder.csv"), "does not exist"),
-        ((*RANGES, "--criterion", "absent.py:mine"), "Cannot import absent.py"),
+        ((*RANGES, "--criterion", "absent.py:mine"), "No such file: absent.py"),
+        ((*RANGES, "--criterion", "mine.py"), "as in mine.py:my_criterion"),
         (
             ("--range", "orders.threshold_open=10:20:2.5", "--best", "best.set"),
             "can't hold orders.threshold_open = 12.5",

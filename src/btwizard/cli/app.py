@@ -1,6 +1,7 @@
 """The `btwizard` command."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -29,6 +30,9 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None, default_command: str | None = None) -> int:
     """Run a command line and return its exit code. A command may return a code of its own."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The letters of a name or a header may be missing from the console's code page.
+        sys.stdout.reconfigure(errors="replace")
     app = build_app()
     words = list(sys.argv[1:] if arguments is None else arguments)
     if default_command and not (words and words[0] in app):

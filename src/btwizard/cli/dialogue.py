@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from inspect import getdoc
 from typing import Any
 
 from btwizard.cli.asking import ask, confirm, say, unquoted
@@ -10,7 +9,7 @@ from btwizard.cli.draft import Draft, typed_value
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import find_instrument, is_currency
 from btwizard.market.loading import load_bars, names_a_source
-from btwizard.plugins import Group, Plugin, find_plugin, registered
+from btwizard.plugins import Group, Plugin, find_plugin, headline, registered
 from btwizard.settings import Declaration
 from btwizard.signal.composition import Seat, free_name
 from btwizard.strategy.spec import General, StrategySpec
@@ -176,6 +175,9 @@ def _kind(group: Group, text: str) -> str:
 
 
 def _describe(group: Group) -> None:
-    for name, point in registered(group).items():
-        summary = (getdoc(point.load()) or "").partition("\n")[0]
+    for name in registered(group):
+        try:
+            summary = headline(find_plugin(group, name, Plugin))
+        except WizardError as error:
+            summary = str(error)
         say(f"{name:<18} {summary}", 4, 19)

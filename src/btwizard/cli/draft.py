@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from btwizard.cli.asking import ask, say, unquoted
 from btwizard.errors import WizardError
 from btwizard.settings import Declaration, Settings
+from btwizard.storage import typed_path
 from btwizard.strategy.spec import StrategySpec, changed
 
 
@@ -45,16 +45,15 @@ class Draft:
         ask(f"  {declared.name}", accept, shown, lambda: say(f"Allowed: {declared.allowed}", 2))
 
     def ask_settings(self, section: str, settings: type[Settings], *names: str) -> None:
-        """Ask for these settings in turn, or for all of them."""
         declarations = {declared.name: declared for declared in settings.declarations()}
-        for name in names or declarations:
+        for name in names:
             self.ask_setting(section, declarations[name])
 
 
 def typed_value(text: str, declared: Declaration) -> Any:
     """An answer as a setting's value. Validation turns text into numbers."""
     if declared.allowed == "file":
-        path = Path(unquoted(text)).expanduser()
+        path = typed_path(unquoted(text))
         if not path.is_file():
             raise WizardError(f"No such file: {path}")
         return str(path)

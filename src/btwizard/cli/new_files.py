@@ -2,24 +2,22 @@
 
 import keyword
 import re
-import sys
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from btwizard.cli.asking import ask, confirm, say, unquoted
+from btwizard.cli.outputs import is_set_file, save_as
 from btwizard.errors import WizardError
-from btwizard.storage import check_writable, write_atomically
-from btwizard.strategy.files import save_strategy
-from btwizard.strategy.set_file import write_set_file
+from btwizard.storage import check_writable, typed_path, write_atomically
 from btwizard.strategy.spec import StrategySpec
 
 DEFAULT_FILE = Path("strategy.toml")
 
 
 def strategy_path(path: Path) -> Path:
-    path = path.expanduser()
+    path = typed_path(path)
     check_writable(path)
     if path.suffix.lower() not in ("", ".toml", ".set"):
         raise WizardError(
@@ -36,13 +34,10 @@ def refuse_to_replace(path: Path, force: bool) -> None:
 def write_strategy(
     spec: StrategySpec, path: Path, like: str | None = None, modules: Mapping[str, str] | None = None
 ) -> None:
-    if path.suffix.lower() == ".set":
-        template = like if like and like.lower().endswith(".set") else None
-        for note in write_set_file(path, spec, template, modules):
-            print(f"note: {note}", file=sys.stderr)
+    save_as(spec, path, like, modules)
+    if is_set_file(path):
         print(f"Wrote {path}. It holds no symbol, prices, dates or account: give those when you run it.")
     else:
-        save_strategy(spec, path)
         print(f"Wrote {path}. Test it with: btwizard run {_quoted(path)}")
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -80,7 +81,7 @@ class CheckpointOptions:
     """Learn nothing more once trading starts, or once the loaded state ends."""
 
 
-def split_pairs(texts: list[str], option: str) -> dict[str, str]:
+def split_pairs(texts: Sequence[str], option: str) -> dict[str, str]:
     for text in texts:
         if not text.partition("=")[0].strip() or "=" not in text:
             raise WizardError(f"{option} takes KEY=VALUE, not '{text}'.")

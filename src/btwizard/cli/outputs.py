@@ -1,25 +1,50 @@
-"""The files that a command is about to write."""
+"""The files that a command writes."""
 
+import os
+import re
+import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from btwizard.errors import WizardError
-from btwizard.storage import check_writable
+from btwizard.storage import check_writable, typed_path
 
 if TYPE_CHECKING:
     from btwizard.strategy.spec import StrategySpec
 
 
 def check_outputs(spec: "StrategySpec", strategy: str | None, *outputs: Path | None) -> None:
-    """Before any slow work, refuse a path that can't be written, is given twice, or is one of the inputs."""
+    """`spare_inputs`, for a strategy's own file and those that it names."""
     from btwizard.strategy.places import files_of
 
-    inputs = {Path(name).resolve() for name in [*files_of(spec.to_table()), *filter(None, [strategy])]}
-    written = set()
+    spare_inputs([*files_of(spec.to_table()), strategy], *outputs)
+
+
+def spare_inputs(inputs: Iterable[str | Path | None], *outputs: Path | None) -> None:
+    """Before any slow work, refuse a path that can't be written, is given twice, or is one of the inputs."""
+    named = (typed_path(re.sub(r"(?<=\.py):\w+$", "", str(name))) for name in inputs if name)
+    read, written = list(filter(os.path.exists, named)), set()
     for path in filter(None, outputs):
         check_writable(path)
-        if path.resolve() in inputs and path.exists():
+        if path.exists() and any(map(path.samefile, read)):
             raise WizardError(f"Cannot write {path}: this run reads it.")
         if path.resolve() in written:
             raise WizardError(f"Cannot write two outputs to {path}.")
         written.add(path.resolve())
+
+
+def is_set_file(path: str | Path | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".set"
+
+
+def save_as(spec: "StrategySpec", path: Path, like: str | None, modules: Mapping[str, str] | None) -> None:
+    """Write a strategy. A `.set` file keeps the names and ranges of `like`, if that is one too."""
+    from btwizard.strategy.files import save_strategy
+    from btwizard.strategy.set_file import write_set_file
+
+    if is_set_file(path):
+        for note in write_set_file(path, spec, like if is_set_file(like) else None, modules):
+            print(f"note: {note}", file=sys.stderr)
+    else:
+        save_strategy(spec, path)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cyclopts import Parameter
 
 from btwizard.cli.options import StrategyOptions, parse_value, split_pairs
-from btwizard.cli.outputs import check_outputs
+from btwizard.cli.outputs import check_outputs, is_set_file, save_as, spare_inputs
 from btwizard.errors import WizardError
 
 if TYPE_CHECKING:
@@ -101,22 +101,20 @@ class Errand:
         self._outputs = outputs = outputs or SearchOutputs()
         listed = (own for given in self.ranges.values() if isinstance(given, list) for own in given)
         named = [own for own in [search.criterion, *listed] if isinstance(own, str)]
-        self.spare(strategy, *(re.sub(r"(?<=\.py):\w+$", "", name) for name in named))
-        self._template = (strategy if _is_set(strategy) else None), options.modules()
-        if _is_set(outputs.best):
+        check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
+        self.spare(*named)
+        self._strategy, self._modules = strategy, options.modules()
+        if is_set_file(outputs.best):
             self._check_expressible(Space.of(self.spec, self.ranges))
 
     def spare(self, *inputs: str | None) -> None:
-        """Refuse an output that can't be written, or would replace these or the strategy's files."""
-        for name in inputs:
-            check_outputs(self.spec, name, self._outputs.out, self._outputs.best, self._outputs.report)
+        """Refuse an output that would replace one of these."""
+        spare_inputs(inputs, self._outputs.out, self._outputs.best, self._outputs.report)
 
     def deliver(self, result: "Optimization | WalkForward | Scouting") -> None:
         """The result is printed first, so that a file which can't be written doesn't cost it."""
         from btwizard.progress import progress
         from btwizard.results.tables import json_text, write_csv
-        from btwizard.strategy.files import save_strategy
-        from btwizard.strategy.set_file import write_set_file
 
         outputs = self._outputs
         try:
@@ -125,11 +123,8 @@ class Errand:
             if outputs.out:
                 with progress(f"Writing {outputs.out}"):
                     write_csv(outputs.out, result.table)
-            if outputs.best and _is_set(outputs.best):
-                for note in write_set_file(outputs.best, result.best_spec, *self._template):
-                    print(f"note: {note}", file=sys.stderr)
-            elif outputs.best:
-                save_strategy(result.best_spec, outputs.best)
+            if outputs.best:
+                save_as(result.best_spec, outputs.best, self._strategy, self._modules)
             if outputs.report:
                 from btwizard.results.report import write_report
 
@@ -139,13 +134,10 @@ class Errand:
         """Whichever pass wins, a .set file must be able to hold it."""
         from btwizard.strategy.set_file import check_expressible
 
+        template = self._strategy if is_set_file(self._strategy) else None
         for point in space.samples():
             try:
                 spec = space.spec_at(point)
             except WizardError:
                 continue
-            check_expressible(spec, *self._template)
-
-
-def _is_set(path: str | Path | None) -> bool:
-    return path is not None and Path(path).suffix.lower() == ".set"
+            check_expressible(spec, template, self._modules)

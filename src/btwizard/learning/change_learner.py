@@ -1,5 +1,6 @@
 """The signal around a `Forecaster`: it feeds the model each change of the close."""
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -32,9 +33,9 @@ class ChangeSettings(LearnerSettings, PresetSettings):
         70, "Forecast with the mean weights of about this many bars; 1: the latest", ge=1, le=100_000
     )
 
+    @abstractmethod
     def size(self) -> tuple[int, int]:
         """Roughly, the net's weights and the operations that one example takes."""
-        raise NotImplementedError
 
     @model_validator(mode="after")
     def _refuse_absurd_size(self) -> Self:

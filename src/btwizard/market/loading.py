@@ -30,6 +30,7 @@ from btwizard.market.timeframes import DAY
 from btwizard.market.weekends import fold_weekends
 from btwizard.market.zones import dates_of, find_zone
 from btwizard.plugins import find_plugin, registered
+from btwizard.storage import typed_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,7 +86,7 @@ def _quotes(data: "str | Path | pd.DataFrame", request: Request) -> Quotes:
     if isinstance(data, str | Path):
         name = str(data)
         if isinstance(data, Path) or not names_a_source(name):
-            request = replace(request, path=_existing(Path(data).expanduser()))
+            request = replace(request, path=_existing(typed_path(data)))
         source = find_plugin("sources", "file" if request.path else name, Source)  # type: ignore[type-abstract]
         given = source().read(request)
     if isinstance(given, Quotes):

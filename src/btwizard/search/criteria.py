@@ -1,7 +1,6 @@
 """What makes one pass better than another."""
 
 import math
-import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from btwizard.arrays import Floats
 from btwizard.errors import WizardError, suggest
+from btwizard.plugins import import_named
 from btwizard.trading.statistics import Statistics
 
 Judge = Callable[[Statistics], Any]
@@ -50,6 +50,8 @@ class Criterion:
         """From a name, a function, or `file.py:function`."""
         if min_trades is not None and min_trades < 0:
             raise WizardError(f"The minimum of trades is 0 or more, not {min_trades}.")
+        if isinstance(given, str) and given.endswith(".py"):
+            raise WizardError(f"Name the function as well as its file, as in {given}:my_criterion.")
         if isinstance(given, str) and ":" not in given:
             name, known = (
                 given.strip().lower().replace("-", "_").replace(" ", "_"),
@@ -58,7 +60,7 @@ class Criterion:
             if name not in known:
                 raise WizardError(f"Unknown criterion '{given}'. {suggest(name, known)}")
             return cls(name, None, min_trades)
-        judge = _load(given) if isinstance(given, str) else given
+        judge = import_named(given, "function") if isinstance(given, str) else given
         if not callable(judge):
             raise WizardError(f"The criterion '{given}' is not a function.")
         return cls(getattr(judge, "__name__", "custom"), judge, min_trades)
@@ -94,15 +96,3 @@ class Criterion:
             return math.nan if merit is None else float(merit)
         except Exception as error:
             raise WizardError(f"The criterion {self.name} failed: {type(error).__name__}: {error}") from error
-
-
-def _load(given: str) -> Any:
-    file, _, name = given.rpartition(":")
-    try:
-        names = runpy.run_path(file)
-    except Exception as error:
-        raise WizardError(f"Cannot import {file}: {type(error).__name__}: {error}") from error
-    if name not in names:
-        functions = [key for key, value in names.items() if callable(value)]
-        raise WizardError(f"{file} has no function '{name}'. {suggest(name, functions)}")
-    return names[name]

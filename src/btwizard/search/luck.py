@@ -15,7 +15,7 @@ from btwizard.trading.statistics import BLOCKS
 from btwizard.trading.tape import bars_per_year
 
 CONFIDENCE = 0.95
-FEWEST_BARS = 2 * BLOCKS
+_FEWEST_WEIGHED = 2 * BLOCKS
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Luck:
     def of(cls, result: Result, trials: int, effective: int, pbo: float | None) -> "Luck":
         """For a result that was picked as the best of so many."""
         record = Record.of(result.returns)
-        if record is None or record.periods < FEWEST_BARS:
+        if record is None or record.periods < _FEWEST_WEIGHED:
             return cls(None, None, trials, effective, None)
         # The variance under no skill. The variance across passes would count a real edge as noise.
         benchmark = lucky_sharpe(effective, 1 / record.periods)

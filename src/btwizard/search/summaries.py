@@ -10,7 +10,7 @@ from btwizard.results.result import Result
 from btwizard.results.summary import WIDTH, aligned
 from btwizard.results.wording import counted, figure, findings
 from btwizard.search.criteria import column
-from btwizard.search.luck import Luck
+from btwizard.search.luck import CONFIDENCE, Luck
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, Scouting, Search, WalkForward, ranked
 from btwizard.search.space import count_passes, spell_settings, spell_value
 from btwizard.trading.statistics import as_table
@@ -157,7 +157,7 @@ def _outcome(result: Result) -> str:
 
 
 def _luck(luck: Luck) -> list[tuple[str, str]]:
-    deflated = figure(luck.deflated_sharpe) + " (above 0.95 is more than luck)"
+    deflated = figure(luck.deflated_sharpe) + f" (above {CONFIDENCE} is more than luck)"
     if luck.trials > 1 and luck.lucky_sharpe is not None:
         deflated += (
             f". {luck.trials:,} trials count as {luck.effective_trials:,} independent, of which the best"

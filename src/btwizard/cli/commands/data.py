@@ -3,12 +3,13 @@
 import json
 import sys
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+from btwizard.cli.options import split_pairs
+from btwizard.cli.outputs import spare_inputs
 from btwizard.errors import WizardError
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ class Reading:
     """How to read the prices."""
 
     symbol: Annotated[str, Parameter(help="The instrument; EURUSD unless given")] = "EURUSD"
-    first: Annotated[date | None, Parameter(name="--from", help="The first date, as 2023-01-31")] = None
-    last: Annotated[date | None, Parameter(name="--to", help="The last date, included")] = None
+    first: Annotated[str | None, Parameter(name="--from", help="The first date, as 2023-01-31")] = None
+    last: Annotated[str | None, Parameter(name="--to", help="The last date, included")] = None
     timeframe: Annotated[str | None, Parameter(help="Resample to M15, H1, H4, D1, W1, MN1 or the like")] = (
         None
     )
@@ -42,21 +43,23 @@ class Reading:
         from btwizard.market.instrument import find_instrument
         from btwizard.market.loading import load_bars
         from btwizard.market.source import ReadOptions
+        from btwizard.strategy.spec import General
 
         named = {"timeframe": self.timeframe, "tz": self.tz, "date_order": self.date_order}
         tables = {"read": {key: value for key, value in named.items() if value}, "instrument": {}}
-        for change in self.changes:
-            key, equals, value = change.partition("=")
-            table, _, name = key.strip().partition(".")
-            if not (equals and name and table in tables):
-                raise WizardError(f"--set {change}: here it takes read.KEY=VALUE or instrument.KEY=VALUE.")
-            tables[table][name] = value.strip()
-        if self.first and self.last and self.first > self.last:
-            raise WizardError(f"--from {self.first} is after --to {self.last}.")
+        for key, value in split_pairs(self.changes, "--set").items():
+            table, _, name = key.lower().partition(".")
+            if not (name and table in tables):
+                raise WizardError(f"--set {key}: here it takes read.KEY=VALUE or instrument.KEY=VALUE.")
+            tables[table][name] = value
+        period = General.parse({"from": self.first, "to": self.last})
+        first, last = period.start, period.end
+        if first and last and first > last:
+            raise WizardError(f"--from {first} is after --to {last}.")
         instrument = find_instrument(self.symbol, tables["instrument"])
         options = ReadOptions.parse(tables["read"], "read")
-        bars = load_bars(data, instrument, options, since=self.first, until=self.last, current=current)
-        chosen = bars.select(bars.rows_between(self.first, None))
+        bars = load_bars(data, instrument, options, since=first, until=last, current=current)
+        chosen = bars.select(bars.rows_between(first, None))
         if not len(chosen):
             raise WizardError(
                 f"{bars.source} has no bars in that period; the last before it is {bars.trading_day[-1]}."
@@ -69,7 +72,7 @@ _USUAL = Reading()
 
 def fetch(*, data: Data = "yahoo", reading: Reading = _USUAL, out: Out = None) -> None:
     """Download a symbol's bars into the cache, where they work offline."""
-    _check_out(out, data)
+    spare_inputs([data], out)
     bars, instrument = reading.load(data, current=True)
     _show(bars, instrument)
     if out:
@@ -88,30 +91,18 @@ def inspect(
 
 def convert(data: Data, *, reading: Reading = _USUAL, out: Out = None) -> None:
     """Print the bars as the engines see them: time,open,high,low,close, oldest first."""
-    _check_out(out, data)
+    spare_inputs([data], out)
     bars, instrument = reading.load(data)
     for repair in bars.repairs:
         print(f"note: {repair}", file=sys.stderr)
     _write(bars, instrument, out)
 
 
-def _check_out(out: Path | None, data: str) -> None:
-    from btwizard.storage import check_writable
-
-    if out:
-        check_writable(out)
-        if out.exists() and Path(data).exists() and out.samefile(data):
-            raise WizardError(f"--out {out} is the file being read. Give another name, so that it is kept.")
-
-
 def _show(bars: "Bars", instrument: "Instrument", as_json: bool = False) -> None:
     from btwizard.market.inspection import describe, description_text
 
     facts = describe(bars, instrument)
-    text = json.dumps(facts, indent=2) if as_json else description_text(facts)
-    # A header's letters may be missing from the console's code page.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding))
+    print(json.dumps(facts, indent=2) if as_json else description_text(facts))
 
 
 def _write(bars: "Bars", instrument: "Instrument", out: Path | None) -> None:

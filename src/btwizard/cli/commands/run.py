@@ -5,7 +5,7 @@ from pathlib import Path
 from cyclopts import App
 
 from btwizard.cli.options import CheckpointOptions, StrategyArgument, StrategyOptions
-from btwizard.cli.outputs import check_outputs
+from btwizard.cli.outputs import check_outputs, spare_inputs
 
 
 def register(app: App) -> None:
@@ -42,6 +42,7 @@ def run(
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_outputs(spec, strategy, report, trades, checkpoints.save)
+    spare_inputs([checkpoints.load], report, trades)
     result = backtest(spec, **vars(checkpoints))
     if trades:
         write_csv(trades, pd.DataFrame(result.trade_rows, columns=TRADE_COLUMNS))

@@ -1,12 +1,11 @@
 """`btwizard signals`."""
 
-import inspect
 from typing import TYPE_CHECKING, Any
 
 from cyclopts import App
 
 if TYPE_CHECKING:
-    from btwizard.plugins import Group, Plugin
+    from btwizard.plugins import Group
 
 _TITLES: "dict[Group, str]" = {"signals": "Signals", "money": "Money rules", "trailing": "Trailing rules"}
 
@@ -24,7 +23,7 @@ def signals(kind: str | None = None, /) -> None:
         A registered name, money.NAME, trailing.NAME, file.py:Class, or `all` for every plug-in's settings.
     """
     from btwizard.errors import WizardError
-    from btwizard.plugins import Plugin, find_plugin, registered
+    from btwizard.plugins import Plugin, find_plugin, headline, registered
     from btwizard.signal.composition import Seat
 
     if kind is None:
@@ -40,14 +39,10 @@ def signals(kind: str | None = None, /) -> None:
                 raise
             print(f"{name}: {error}\n")
             continue
-        print(f"{name} ({_TITLES[group].lower()[:-1]}): {_headline(plugin)}")
+        print(f"{name} ({_TITLES[group].lower()[:-1]}): {headline(plugin)}")
         _print_settings(
             [*plugin.Settings.declarations(), *(Seat.declarations() if group == "signals" else ())]
         )
-
-
-def _headline(plugin: "type[Plugin]") -> str:
-    return inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0]
 
 
 def _table(*headers: str) -> Any:
@@ -75,7 +70,7 @@ def _print_settings(declarations: list[Any]) -> None:
 
 def _list_everything() -> None:
     from btwizard.errors import WizardError
-    from btwizard.plugins import Plugin, find_plugin, registered
+    from btwizard.plugins import Plugin, find_plugin, headline, registered
     from btwizard.strategy.files import ready_made
 
     for group, title in _TITLES.items():
@@ -87,7 +82,7 @@ def _list_everything() -> None:
                 table.add_row(name, str(error))
                 continue
             settings = ("=".join(declared.cells()[:2]) for declared in plugin.Settings.declarations())
-            table.add_row(name, _headline(plugin), " ".join(settings))
+            table.add_row(name, headline(plugin), " ".join(settings))
         _show(table)
     print(f"Ready-made strategies: {', '.join(ready_made())}\n")
     print("For a plug-in's ranges and help: btwizard signals KIND")
