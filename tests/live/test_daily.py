@@ -247,6 +247,13 @@ def test_the_clock_decides_which_bar_is_the_last(ask, monkeypatch, now, time, no
     assert note in advice.notes[0]
 
 
+@pytest.mark.parametrize(("day", "week"), [("2024-06-12", "2024-06-03"), ("2024-06-14", "2024-06-10")])
+def test_a_resampled_bar_gives_no_orders_before_it_has_ended(tmp_path, monkeypatch, day, week):
+    monkeypatch.setattr(live, "_now", lambda: np.datetime64(f"{day}T18:00", "s"))
+    advice = next_orders(None, tmp_path / "state", signals="ma", end=day, settings={"read.timeframe": "W1"})
+    assert advice.time == week
+
+
 @pytest.mark.parametrize(
     ("given", "message"),
     [

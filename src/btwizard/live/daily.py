@@ -54,7 +54,8 @@ def next_orders(
 
 def _closed_bars(spec: StrategySpec) -> tuple[Bars, list[str]]:
     """The bars that may have closed by now, and what the user should know about the last."""
-    bars, now = load_bars(spec.data, spec.instrument, spec.read, until=spec.end), _now()
+    now = _now()
+    bars = load_bars(spec.data, spec.instrument, spec.read, until=spec.end, now=now)
     closed, notes = bars.select(bars.known_from <= now), []
     if not len(closed):
         raise WizardError(f"No bar of {bars.source} has closed yet.")

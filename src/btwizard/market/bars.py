@@ -1,6 +1,7 @@
 """Bid-price bars, checked and oldest first."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, Self
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 # With no time zone, a stamp may be as far east as Tokyo or as far west as Los Angeles.
 EAST = np.timedelta64(9, "h")
 WEST = np.timedelta64(8, "h")
+PRICES = ("open", "high", "low", "close")
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,20 @@ class Bars:
     def select(self, rows: slice | Bools | Ints) -> Self:
         return replace(self, **{name: values[rows] for name, values in self.columns().items()})
 
+    def jumping_from(self, open: Floats) -> Self:
+        """As closes alone: each bar opens at this price, and jumps to its close."""
+        high, low = np.maximum(open, self.close), np.minimum(open, self.close)
+        return replace(self, open=open, high=high, low=low, jump_from=open.copy())
+
+    def relinked(self) -> Self:
+        """After rows are dropped or joined on: with closes alone, each bar opens at the one now before it."""
+        return self.jumping_from(np.append(self.close[:1], self.close[:-1])) if self.close_only else self
+
+    @property
+    def zone_known(self) -> Bools:
+        """For intraday bars: whether each one's time in UTC is beyond doubt."""
+        return self.known_by - self.known_from <= self.period * self.close_only
+
     def columns(self) -> dict[str, Any]:
         """The per-bar arrays, by field name."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -120,8 +136,15 @@ class Bars:
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        prices = {name: getattr(self, name) for name in ("open", "high", "low", "close", "volume")}
+        prices = {name: getattr(self, name) for name in (*PRICES, "volume")}
         return pd.DataFrame(prices, index=pd.DatetimeIndex(self.time, name="time"))
+
+
+def end_to_end(pieces: Sequence[Bars]) -> Bars:
+    """The pieces end to end, described as the last one is."""
+    columns = [piece.columns() for piece in pieces]
+    joined: dict[str, Any] = {name: np.concatenate([piece[name] for piece in columns]) for name in columns[0]}
+    return replace(pieces[-1], **joined)
 
 
 def usual_step(time: Times) -> np.timedelta64:

@@ -47,11 +47,12 @@ def load_bars(
     since: date | None = None,
     until: date | None = None,
     current: bool = False,
+    now: np.datetime64 | None = None,
 ) -> Bars:
     """The bars of a source, a file or a frame, up to the trading day `until`.
 
     Nothing is cut at `since`. It lets a source say that it doesn't reach so far back. With `current`, a
-    source that can't be reached is an error, and its cache doesn't stand in.
+    source that can't be reached is an error, and its cache doesn't stand in. `now` is that of `resample`.
     """
     request = Request(instrument, options or ReadOptions(), since, until, current=current)
     bars = data if isinstance(data, Bars) else _prepare(_quotes(data, request), request)
@@ -62,7 +63,7 @@ def load_bars(
                 f" to {bars.trading_day[-1]}."
             )
         bars = bars.select(bars.rows_between(None, until))
-    return resample(bars, request.options.timeframe) if request.options.timeframe else bars
+    return resample(bars, request.options.timeframe, now) if request.options.timeframe else bars
 
 
 @cache

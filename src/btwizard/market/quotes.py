@@ -1,6 +1,7 @@
 """Prices as a source gave them: in any order, unchecked, and not yet dated."""
 
 from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
@@ -72,7 +73,7 @@ class Quotes:
         return WizardError(f"{self.source}, {self.place(row)}: {cause}")
 
 
-def stamp_text(stamp: np.datetime64) -> str:
+def stamp_text(stamp: np.datetime64 | datetime) -> str:
     return str(stamp).replace("T", " ").removesuffix(" 00:00:00")
 
 

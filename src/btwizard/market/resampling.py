@@ -8,12 +8,16 @@ import numpy as np
 from btwizard.arrays import Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.market.quotes import stamp_text
 from btwizard.market.timeframes import DAY, WEEK, Spans, period_of, timeframe_name
 from btwizard.market.zones import FRIDAY, FX_CLOCK, SATURDAY, dates_of, fx_days, weekdays_of
 
 
-def resample(bars: Bars, timeframe: str) -> Bars:
-    """Bars of a coarser time frame. None counts as known before the calendar ends it, not even the last."""
+def resample(bars: Bars, timeframe: str, now: np.datetime64 | None = None) -> Bars:
+    """Bars of a coarser time frame. None counts as known before the calendar ends it, not even the last.
+
+    With `now`, a UTC time, a last bar that can't have ended by then is left out.
+    """
     period = period_of(timeframe)
     if period == bars.period or not len(bars):
         return bars
@@ -25,13 +29,17 @@ def resample(bars: Bars, timeframe: str) -> Bars:
     names, still_to_run = _places(bars, period)
     starts = group_starts(names)
     joined = join_bars(bars, starts)
-    return replace(
+    coarse = replace(
         joined,
         time=names[starts],
         known_by=np.maximum.accumulate(joined.known_by + still_to_run[_lasts(starts, len(bars))]),
         period=period,
         source=f"{bars.source}, resampled from {timeframe_name(bars.period)} to {timeframe_name(period)}",
     )
+    if now is None or bars.known_from[-1] + still_to_run[-1] <= now:
+        return coarse
+    repair = f"Dropped the last bar ({stamp_text(coarse.time[-1])}): it has not closed yet."
+    return replace(coarse.select(slice(-1)), repairs=(*coarse.repairs, repair))
 
 
 def bar_names(bars: Bars, timeframe: str) -> Times:
@@ -65,8 +73,7 @@ def join_bars(bars: Bars, starts: Ints) -> Bars:
         spread = np.add.reduceat(np.where(known, bars.spread, 0), starts) / np.add.reduceat(known, starts)
     sums: dict[str, Any] = {"open": open, "volume": np.add.reduceat(bars.volume, starts), "spread": spread}
     if bars.close_only:
-        high, low = np.maximum(open, last.close), np.minimum(open, last.close)
-        return replace(last, high=high, low=low, jump_from=open.copy(), **sums)
+        return replace(last, **sums).jumping_from(open)
     high, low = np.maximum.reduceat(bars.high, starts), np.minimum.reduceat(bars.low, starts)
     return replace(last, high=high, low=low, jump_from=_final_jumps(bars, starts, last), **sums)
 
@@ -90,8 +97,9 @@ def _session_clock(bars: Bars) -> Times:
     """Each bar's opening time on the clock whose midnight ends the trading day."""
     if bars.period < DAY:
         clock = FX_CLOCK.from_utc(bars.known_by - bars.period)
-        zone_known = (bars.known_by - bars.known_from).min() <= bars.period * bars.close_only
-        if zone_known and any((days(clock) == bars.trading_day).all() for days in (fx_days, dates_of)):
+        if bars.zone_known.any() and any(
+            (days(clock) == bars.trading_day).all() for days in (fx_days, dates_of)
+        ):
             return clock
     return bars.time
 
