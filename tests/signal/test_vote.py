@@ -74,12 +74,6 @@ def test_groups_nest_invert_and_pass_on_a_veto():
     assert count(group(inner, net(100)), net(10)) == (20, True)
 
 
-def test_ready_scores_are_recounted_under_other_weights_inside_groups_too():
-    votes = Panel(compose(a=net(20), b=group(net(80), net(40)))).score(BAR)
-    changed = compose(a=net(20, invert=True), b=group(net(80, weight=0.5), net(40, ignore=True)))
-    assert (votes.vote[0], votes.recount(changed).vote[0]) == (40, 10)
-
-
 @given(st.lists(st.tuples(st.integers(-100, 100), st.integers(0, 10)), min_size=1, max_size=6))
 def test_the_vote_is_the_mean_of_the_weighted_net_scores(seats):
     vote, _ = count(*(net(score, weight=tenths / 10) for score, tenths in seats))

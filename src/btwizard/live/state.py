@@ -12,14 +12,12 @@ import numpy as np
 
 from btwizard.errors import WizardError
 from btwizard.live.real import Real
-from btwizard.market.bars import Bars
+from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
-from btwizard.signal.feed import end_to_end
 from btwizard.signal.next_bar import following
 
 FORMAT = ArrayFormat("daily state", 1)
-_PRICES = ("open", "high", "low", "close")
 
 
 @dataclass(frozen=True)
@@ -77,12 +75,8 @@ class DailyState:
         new = given.select(slice(self.signals.first_new_row(given), None))
         saved = self.signals.journal.bars
         kept = [] if new.time[0] <= self.last_bar.time[0] else [self.last_bar]
-        bars = replace(end_to_end([saved, *kept, new]), period=saved.period)
-        if not bars.close_only:
-            return bars
         # A file of just the new closes doesn't know the close that its first bar opened at.
-        linked = Bars.of(bars.symbol, bars.time, bars.close)
-        return replace(bars, open=linked.open, high=linked.high, low=linked.low, jump_from=linked.jump_from)
+        return replace(end_to_end([saved, *kept, new]), period=saved.period).relinked()
 
     def leaves_gap_before(self, given: Bars) -> bool:
         """Whether a bar may be missing, which `given` begins too late to tell from a holiday."""
@@ -92,6 +86,6 @@ class DailyState:
         """Whether `bars` now tell another story of the last bar."""
         row = self.last_row
         same = (
-            np.isclose(getattr(bars, name)[row], getattr(self.last_bar, name)[0], 1e-9, 0) for name in _PRICES
+            np.isclose(getattr(bars, name)[row], getattr(self.last_bar, name)[0], 1e-9, 0) for name in PRICES
         )
         return bars.time[row] != self.last_bar.time[0] or not all(same)

@@ -6,11 +6,9 @@ import numpy as np
 
 from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
-from btwizard.market.bars import Bars
+from btwizard.market.bars import PRICES, Bars
 from btwizard.market.timeframes import DAY, MONTH, timeframe_name
 from btwizard.market.zones import FX_CLOCK, dates_of, fx_days
-
-_FIELDS = ("open", "high", "low", "close")
 
 
 def fine_rows(coarse: Bars, fine: Bars, tick: float) -> tuple[Ints, Ints]:
@@ -42,8 +40,8 @@ def fine_rows(coarse: Bars, fine: Bars, tick: float) -> tuple[Ints, Ints]:
         field = int(wrong[:, row].argmax())
         raise WizardError(
             f"The bars of {fine.source} don't rebuild those of {coarse.source}: {len(faulty):,} of"
-            f" {len(covered):,} differ. The {_FIELDS[field]} of {coarse.labels()[row]} is"
-            f" {getattr(coarse, _FIELDS[field])[row]:.10g},"
+            f" {len(covered):,} differ. The {PRICES[field]} of {coarse.labels()[row]} is"
+            f" {getattr(coarse, PRICES[field])[row]:.10g},"
             f" and the finer bars give {rebuilt[field, row]:.10g}."
             " Use one broker's prices for both, or give the fine file as the data too and set read.timeframe."
         )
@@ -74,5 +72,5 @@ def _fit(coarse: Bars, fine: Bars, keys: Times, tick: float) -> tuple[Ints, Ints
     high = np.maximum.reduceat(np.append(fine.high, 0), bounds)[::2]
     low = np.minimum.reduceat(np.append(fine.low, 0), bounds)[::2]
     rebuilt = np.array([fine.open[np.minimum(start, len(fine) - 1)], high, low, fine.close[stop - 1]])
-    wrong = np.abs(rebuilt - [getattr(coarse, field) for field in _FIELDS]) > tick / 2
+    wrong = np.abs(rebuilt - [getattr(coarse, field) for field in PRICES]) > tick / 2
     return start, stop, wrong, rebuilt

@@ -10,7 +10,7 @@ from pydantic import field_validator
 
 from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import Quotes
-from btwizard.market.timeframes import period_of, timeframe_name
+from btwizard.market.timeframes import Timeframe
 from btwizard.market.zones import find_zone
 from btwizard.plugins import Plugin
 from btwizard.settings import Settings, setting
@@ -25,7 +25,7 @@ class ReadOptions(Settings):
     """The `[read]` table: what a file doesn't say about itself, and the time frame wanted."""
 
     tz: str | None = setting(None, "The zone of stamps that name none: Europe/London, UTC+2, NY+7")
-    timeframe: str | None = setting(None, "Resample to this time frame: M15, H4, D1, W1, MN1")
+    timeframe: Timeframe = setting(None, "Resample to this time frame: M15, H4, D1, W1, MN1")
     date_order: DateOrder | None = setting(None, "How to read a date such as 01/02/2024")
     check_prices: bool = setting(True, "Refuse prices that are plainly not the symbol's")
 
@@ -35,11 +35,6 @@ class ReadOptions(Settings):
         if name is not None:
             find_zone(name)
         return name
-
-    @field_validator("timeframe")
-    @classmethod
-    def _usual_spelling(cls, name: str | None) -> str | None:
-        return None if name is None else timeframe_name(period_of(name))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """Time frames by name: MetaTrader's M15, H4, D1, W1 and MN1, and the usual other spellings."""
 
 import re
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import AfterValidator
 
 from btwizard.errors import WizardError
 
@@ -40,3 +42,11 @@ def timeframe_name(period: np.timedelta64) -> str:
         if not period % unit:
             return f"{words[0].upper()}{period // unit}"
     return f"S{period.astype(int)}"
+
+
+def _usual_spelling(name: str | None) -> str | None:
+    return None if name is None else timeframe_name(period_of(name))
+
+
+Timeframe = Annotated[str | None, AfterValidator(_usual_spelling)]
+"""The type of a setting that may name one."""

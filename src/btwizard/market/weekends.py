@@ -86,9 +86,4 @@ def _without(bars: Bars, rows: Bools, noun: str, reason: str) -> Bars:
     if rows.all():
         raise WizardError(f"{bars.source} has no bars from hours when the market was open.")
     repair = f"Dropped {counted(bars.time[rows], noun, reason)}."
-    kept = replace(bars.select(~rows), repairs=(*bars.repairs, repair))
-    if kept.close_only:
-        open = np.append(kept.close[0], kept.close[:-1])
-        high, low = np.maximum(open, kept.close), np.minimum(open, kept.close)
-        return replace(kept, open=open, high=high, low=low, jump_from=open.copy())
-    return kept
+    return replace(bars.select(~rows), repairs=(*bars.repairs, repair)).relinked()

@@ -15,7 +15,7 @@ import btwizard
 from btwizard.errors import WizardError
 from btwizard.signal.array_file import ArrayFormat, scores_as_arrays, scores_from_arrays
 from btwizard.signal.contract import IMPORTED_AT, History, Scores, Signal
-from btwizard.storage import cache_folder, code_digest
+from btwizard.storage import cache_folder, code_digest, file_digest, source_of
 
 MAX_BYTES = 512 * 2**20
 _FORMAT = ArrayFormat("score cache entry", 1)
@@ -27,7 +27,7 @@ def first_key(signal: Signal) -> str | None:
     if not vars(kind).get("cacheable") or (code := _code(kind)) is None:
         return None
     try:
-        files = [_file_digest(path) for path in _paths(signal.settings.model_dump())]
+        files = [file_digest(path) for path in _paths(signal.settings.model_dump())]
     except OSError:
         return None
     settings = signal.settings.model_dump_json(), signal.context.instrument.model_dump_json()
@@ -79,7 +79,7 @@ def _code(kind: type) -> list[str] | None:
         if base.__module__.startswith("btwizard_plugin_"):
             named_by_content.append(base.__module__)
         elif base.__module__.partition(".")[0] not in sys.stdlib_module_names:
-            place = _place(base)
+            place = source_of(base)
             if place is None:
                 return None
             places.add(place)
@@ -90,28 +90,12 @@ def _code(kind: type) -> list[str] | None:
     return [*named_by_content, code_digest(*sorted(places))]
 
 
-def _place(kind: type) -> Path | None:
-    """The outermost package folder that holds the class, or its lone file."""
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    if file is None or not file.endswith(".py") or "<locals>" in kind.__qualname__:
-        return None
-    place = Path(file)
-    while (place.parent / "__init__.py").is_file():
-        place = place.parent
-    return place if place.exists() else None
-
-
 def _paths(value: Any) -> Iterator[Path]:
     if isinstance(value, Path):
         yield value
     elif isinstance(value, dict | list | tuple):
         for part in value.values() if isinstance(value, dict) else value:
             yield from _paths(part)
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _environment() -> list[Any]:

@@ -10,9 +10,10 @@ from pydantic_core import to_jsonable_python
 
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, Bars
+from btwizard.market.quotes import stamp_text
 from btwizard.market.timeframes import timeframe_name
 from btwizard.signal.array_file import ArrayFormat, nest, under
-from btwizard.signal.contract import State, bar_name
+from btwizard.signal.contract import State
 from btwizard.signal.journal import Journal
 from btwizard.signal.panelist import Panelist
 
@@ -93,12 +94,12 @@ class Checkpoint:
             and not np.isclose(bars.close[row - 1], seen.close[-1], 1e-6, 0)
         ):
             raise WizardError(
-                f"{self.origin} was saved on other prices: its last bar, {bar_name(last)}, closed at "
+                f"{self.origin} was saved on other prices: its last bar, {stamp_text(last)}, closed at "
                 f"{seen.close[-1]:g} in {seen.source}, but at {bars.close[row - 1]:g} in {bars.source}."
             )
         if not row and len(bars) and bars.time[0] - last > bars.period + _LONGEST_HOLIDAY:
             raise WizardError(
-                f"{self.origin} ends at {bar_name(last)}, and the data begins at {bars.labels()[0]}. "
+                f"{self.origin} ends at {stamp_text(last)}, and the data begins at {bars.labels()[0]}. "
                 "Give the bars in between as well."
             )
         return row

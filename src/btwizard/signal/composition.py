@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import field_validator
-
 from btwizard.errors import WizardError, suggest
-from btwizard.market.timeframes import period_of, timeframe_name
+from btwizard.market.timeframes import Timeframe
 from btwizard.plugins import find_plugin, kind_name
 from btwizard.settings import Settings, setting
 from btwizard.signal.contract import Context, Signal
@@ -28,12 +26,7 @@ class Seat(Settings):
     ignore: bool = setting(False, "Leave the signal out altogether, also from the divisor")
     symbol: str | None = setting(None, "Read this symbol's bars, not the traded ones")
     data: str | None = setting(None, "Read bars from this source or file, not the strategy's")
-    timeframe: str | None = setting(None, "Read bars of this coarser time frame, such as W1")
-
-    @field_validator("timeframe")
-    @classmethod
-    def _usual_spelling(cls, name: str | None) -> str | None:
-        return None if name is None else timeframe_name(period_of(name))
+    timeframe: Timeframe = setting(None, "Read bars of this coarser time frame, such as W1")
 
 
 @dataclass(frozen=True)

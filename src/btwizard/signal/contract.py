@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from btwizard.arrays import Floats, Times
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument, find_instrument
+from btwizard.market.quotes import stamp_text
 from btwizard.plugins import Plugin
 from btwizard.settings import Settings, setting
 from btwizard.signal.answers import SIDES as SIDES
@@ -207,9 +208,5 @@ def ask(signal: Signal) -> Answer:
     return Answer(long, short, veto, proposals, dict(signal.diagnostics())).checked()
 
 
-def bar_name(time: datetime | np.datetime64) -> str:
-    return str(time).replace("T", " ").removesuffix(" 00:00:00")
-
-
 def on_bar(time: datetime | np.datetime64) -> str:
-    return f"on the bar of {bar_name(time)}"
+    return f"on the bar of {stamp_text(time)}"

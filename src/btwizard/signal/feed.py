@@ -1,6 +1,5 @@
 """What one signal reads as the traded bars go by. Everything is joined on when it became known."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from btwizard.arrays import Ints
 from btwizard.errors import WizardError
-from btwizard.market.bars import Bars
+from btwizard.market.bars import Bars, end_to_end
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.loading import load_bars, names_a_source
 from btwizard.market.resampling import bar_names, join_bars, resample
@@ -132,13 +131,6 @@ class _CoarserBars:
             period=self._period,
         )
         return coarse, np.searchsorted(closing, np.arange(len(fine) - len(new), len(fine)), "right")
-
-
-def end_to_end(pieces: Sequence[Bars]) -> Bars:
-    """The pieces end to end, described as the last one is."""
-    columns = [piece.columns() for piece in pieces]
-    joined: dict[str, Any] = {name: np.concatenate([piece[name] for piece in columns]) for name in columns[0]}
-    return replace(pieces[-1], **joined)
 
 
 def _load_series(series: SideSeries) -> DatedSeries:

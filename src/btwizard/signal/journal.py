@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.market.bars import Bars
+from btwizard.market.bars import Bars, end_to_end
 from btwizard.signal.array_file import nest, under
 from btwizard.signal.contract import AccountView, State
-from btwizard.signal.feed import end_to_end
 
 
 class Journal:

@@ -34,8 +34,7 @@ def _next_date(day: Times, period: np.timedelta64) -> Times:
 def _next_intraday(bars: Bars) -> tuple[Times, Times]:
     end = bars.time + bars.period
     # The day ends at 17:00 in New York or, when the stamps' zone is unknown, at their own midnight.
-    zone_known = bars.known_by - bars.known_from <= bars.period * bars.close_only
-    clock = np.where(zone_known, FX_CLOCK.from_utc(bars.known_by), end)
+    clock = np.where(bars.zone_known, FX_CLOCK.from_utc(bars.known_by), end)
     day_ends = (dates_of(clock) > bars.trading_day) & (clock - dates_of(clock) < bars.period)
     week_ends = day_ends & (weekdays_of(bars.trading_day) == FRIDAY)
     day = np.where(day_ends, _next_date(bars.trading_day, DAY), bars.trading_day)

@@ -10,10 +10,11 @@ import numpy as np
 from btwizard.arrays import Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.market.quotes import stamp_text
 from btwizard.market.source import ReadOptions
 from btwizard.signal.checkpoint import Checkpoint
 from btwizard.signal.composition import Composition
-from btwizard.signal.contract import AccountView, Context, Scores, bar_name
+from btwizard.signal.contract import AccountView, Context, Scores
 from btwizard.signal.feed import Market
 from btwizard.signal.journal import Journal
 from btwizard.signal.panelist import Panelist
@@ -154,7 +155,7 @@ class Panel:
 
     def _admit(self, bars: Bars) -> None:
         if len(bars) and self._journal and bars.time[0] <= self._journal.last_time:
-            last, given = bar_name(self._journal.last_time), bar_name(bars.time[0])
+            last, given = stamp_text(self._journal.last_time), stamp_text(bars.time[0])
             raise WizardError(
                 f"The signals have already taken in the bars up to {last}, so not {given} again."
             )

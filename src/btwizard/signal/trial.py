@@ -11,11 +11,10 @@ import numpy as np
 
 from btwizard.arrays import Floats
 from btwizard.errors import WizardError
-from btwizard.market.bars import DAY, Bars
+from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.market.instrument import Instrument
-from btwizard.market.timeframes import period_of
+from btwizard.market.timeframes import DAY, period_of
 from btwizard.signal.contract import SIDES, AccountView, Proposal, Scores, ask, on_bar
-from btwizard.signal.feed import end_to_end
 from btwizard.signal.guard import blaming
 from btwizard.signal.panel import Panel
 
@@ -23,7 +22,6 @@ BARS_AFTER_WARM_UP = 300
 _CUTS = (0.15, 0.38, 0.61, 0.87)
 # A vectorised sum may round otherwise than a running one.
 _TOLERANCE = 1e-6
-_PRICES = ("open", "high", "low", "close")
 _COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
 
 
@@ -119,7 +117,7 @@ class Trial:
         level = np.where(row < cuts[0], bars.close[cuts[0]], bars.close[cuts[2]])
         gap = np.where(row < cuts[1], 1, 0.85)
         self._score(
-            replace(bars, **{name: np.where(flat, level, getattr(bars, name)) * gap for name in _PRICES})
+            replace(bars, **{name: np.where(flat, level, getattr(bars, name)) * gap for name in PRICES})
         )
 
     def _score(self, bars: Bars) -> Scores:
@@ -160,7 +158,7 @@ def random_walk(instrument: Instrument, count: int, seed: int = 0) -> Bars:
 
 def _mirrored(bars: Bars, pivot: float) -> Bars:
     """Every move reversed and doubled, so that neither its direction nor its size stays."""
-    opened, low, high, close = (pivot**3 / getattr(bars, name) ** 2 for name in _PRICES)
+    opened, low, high, close = (pivot**3 / getattr(bars, name) ** 2 for name in PRICES)
     return replace(bars, open=opened, high=high, low=low, close=close, volume=bars.volume * 3)
 
 

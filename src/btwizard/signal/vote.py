@@ -68,10 +68,6 @@ class Votes:
     def veto(self) -> Bools:
         return _count(self.composition, self.scores)[1]
 
-    def recount(self, composition: Composition) -> "Votes":
-        """The same signals' scores under other weights, `invert` or `ignore`, inside groups too."""
-        return Votes(composition, self.time, {**self.scores, **with_groups(composition, self.scores)})
-
     def select(self, rows: slice) -> "Votes":
         scores = {name: own.select(rows) for name, own in self.scores.items()}
         return Votes(self.composition, self.time[rows], scores)

@@ -7,8 +7,9 @@ import numpy as np
 
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
+from btwizard.market.bars import PRICES
 from btwizard.market.instrument import Instrument, is_currency
-from btwizard.market.reading.names import PRICES, find_roles, plain, role_of
+from btwizard.market.reading.names import find_roles, plain, role_of
 from btwizard.market.reading.table import Table
 
 _SAMPLE_ROWS = 2000

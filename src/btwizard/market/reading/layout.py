@@ -7,7 +7,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from btwizard.errors import WizardError
-from btwizard.market.reading.names import PRICES, plain, role_of
+from btwizard.market.bars import PRICES
+from btwizard.market.reading.names import plain, role_of
 from btwizard.market.reading.numbers import BLANKS, decimal_mark, is_number
 from btwizard.market.reading.stamp_forms import form_of
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
-PRICES = ("open", "high", "low", "close")
+from btwizard.market.bars import PRICES
 
 # A role's names come best first, as `plain` spells them.
 _NAMES = {

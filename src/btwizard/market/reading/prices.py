@@ -11,10 +11,11 @@ import pandas as pd
 
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
+from btwizard.market.bars import PRICES
 from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import Quotes
 from btwizard.market.reading.columns import keep_symbol, price_columns
-from btwizard.market.reading.names import PRICES, plain
+from btwizard.market.reading.names import plain
 from btwizard.market.reading.stamps import Stamps
 from btwizard.market.reading.table import Table, frame_table, read_table
 from btwizard.market.reading.text import read_bytes
