@@ -169,9 +169,7 @@ class Agent(Model):
         # Decay towards zero would silence every block in a long spell with no edge, and for good.
         pull = self.optimiser.rate * self.weight_decay * (training.weights - training.first)
         training = training._replace(weights=training.weights - pull)
-        # The mean starts short, to shake off the random first weights.
-        span = jnp.minimum(self.averaging, 1 + training.steps / 4)
-        return training, averaged + (training.weights - averaged) / span
+        return training, training.added_to(averaged, self.averaging)
 
     def _standing(self, last: Standing, action: Array, inputs: dict[str, Array]) -> Standing:
         paper = last.after_holding(action[0, 0] - action[1, 0], inputs["returns"][0], inputs["spread"])

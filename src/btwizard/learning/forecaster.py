@@ -113,9 +113,7 @@ class Forecaster(Model):
 
         def train(training: Training, averaged: Array) -> tuple[Training, Array]:
             training = self.learn(training, tape, branch(state.key, tape.bars))
-            # The mean starts short, to shake off the random first weights.
-            span = jnp.minimum(plan.averaging, 1 + training.steps / 4)
-            return training, averaged + (training.weights - averaged) / span
+            return training, training.added_to(averaged, plan.averaging)
 
         ready = learning & moving & (tape.stored(plan.window) > 0)
         training, averaged = lax.cond(ready, train, lambda *kept: kept, state.training, state.averaged)

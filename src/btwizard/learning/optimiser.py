@@ -25,6 +25,10 @@ class Training(NamedTuple):
         zeros: Any = np.zeros_like(weights)
         return cls(weights, weights, zeros, zeros, zeros.sum())
 
+    def added_to(self, mean: Array, span: float) -> Array:
+        """A running mean of the weights. It starts short, to shake off the random first ones."""
+        return mean + (self.weights - mean) / jnp.minimum(span, 1 + self.steps / 4)
+
 
 class Optimiser(eqx.Module):
     """Adam, RMSprop (Adam with no momentum), momentum, or plain gradient descent."""
