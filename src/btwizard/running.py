@@ -96,7 +96,7 @@ def backtest(
     if save is not None:
         check_writable(Path(save))
     market = load_market(spec)
-    panel = Panel(spec.signals, spec.context, spec.data, spec.read)
+    panel = spec.panel()
     panel.prepare(market.bars, first_row=market.first_row, freeze=freeze, load=Path(load) if load else None)
     result = trade_market(spec, market, panel, doubts=doubts)
     if save is not None:

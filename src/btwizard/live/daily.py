@@ -14,7 +14,6 @@ from btwizard.live.state import DailyState
 from btwizard.market.bars import DAY, Bars
 from btwizard.market.loading import load_bars
 from btwizard.plugins import kind_name
-from btwizard.signal.panel import Panel
 from btwizard.storage import check_writable
 from btwizard.strategy.assembly import Options, Strategy, assemble
 from btwizard.strategy.spec import StrategySpec
@@ -79,7 +78,7 @@ class _Day:
     def __init__(self, spec: StrategySpec, bars: Bars, saved: DailyState | None) -> None:
         self._spec, self._saved, self._after_gap = spec, saved, False
         self._units = {"account.currency": spec.account.currency, "instrument.digits": spec.instrument.digits}
-        self._panel = Panel(spec.signals, spec.context, spec.data, spec.read)
+        self._panel = spec.panel()
         if saved is None:
             self._first_row = self._start = _first_row(spec, bars)
         else:

@@ -14,7 +14,6 @@ from btwizard.trading.book import Book, Ticket
 from btwizard.trading.ledger import Ledger
 from btwizard.trading.records import EXIT_REASONS, MARKET, Cue, Leg, Period, Position
 from btwizard.trading.stepping import trade_bar
-from btwizard.trading.tape import Venue
 from btwizard.trading.trader import Trader
 
 _SIDES: dict[float, str] = {1: "long", -1: "short"}
@@ -25,7 +24,7 @@ class Desk:
 
     def __init__(self, spec: StrategySpec, bars: Bars, first_row: int) -> None:
         self._instrument, self._first_row = spec.instrument, first_row
-        venue = Venue(spec.instrument, spec.account, spec.fills, spec.seed, spec.read)
+        venue = spec.venue()
         self._tape = venue.tape(bars.select(slice(first_row, None)))
         self._labels = bars.labels()
         self._trader = Trader(spec.orders, spec.money, spec.trailing, spec.instrument, bars.period)

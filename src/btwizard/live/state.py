@@ -13,9 +13,9 @@ import numpy as np
 from btwizard.errors import WizardError
 from btwizard.live.real import Real
 from btwizard.market.bars import PRICES, Bars, end_to_end
+from btwizard.market.next_bar import following
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
-from btwizard.signal.next_bar import following
 
 FORMAT = ArrayFormat("daily state", 1)
 

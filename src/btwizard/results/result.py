@@ -17,7 +17,7 @@ from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.book import Ticket
 from btwizard.trading.ledger import Ledger
 from btwizard.trading.records import EXIT_REASONS, MARKET, ORDER_KINDS, Position
-from btwizard.trading.statistics import Statistics, as_table, bar_return
+from btwizard.trading.statistics import Statistics, as_table, bar_returns
 
 FEWEST_BARS = 40
 """Luck is not judged on fewer."""
@@ -105,8 +105,7 @@ class Result:
 
     @property
     def returns(self) -> Floats:
-        equities = self.ledger.equities
-        return np.array(list(map(bar_return, [self.spec.account.deposit, *equities[:-1]], equities)))
+        return bar_returns(self.spec.account.deposit, self.ledger.equities)
 
     @property
     def scores(self) -> pd.DataFrame:

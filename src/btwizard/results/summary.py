@@ -11,9 +11,8 @@ _LABEL = 17
 
 def summary(result: Result) -> str:
     spec, data = result.spec, result.data
-    title = spec.name or " + ".join(voter.name for voter in spec.signals.active)
     sections = [
-        [f"{title}: {spec.symbol} {data['timeframe']}, {data['from']} to {data['to']}", verdict(result)],
+        [f"{spec.title}: {spec.symbol} {data['timeframe']}, {data['from']} to {data['to']}", verdict(result)],
         aligned(_outcome(result)),
         aligned(_costs(result)),
         aligned(_data(result)),

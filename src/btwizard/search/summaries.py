@@ -134,7 +134,7 @@ def _scouting(search: Scouting) -> list[list[str]]:
 
 
 def _name(search: Search) -> str:
-    return search.spec.name or " + ".join(voter.name for voter in search.spec.signals.active)
+    return search.spec.title
 
 
 def _title(search: Search, result: Result) -> str:

@@ -22,8 +22,8 @@ from btwizard.signal.vote import Votes
 from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.cues import cues_of
 from btwizard.trading.settings import Orders
-from btwizard.trading.statistics import BLOCKS, bar_return
-from btwizard.trading.tape import Tape, Venue
+from btwizard.trading.statistics import BLOCKS, bar_returns
+from btwizard.trading.tape import Tape
 
 _BUILDING = Lock()
 
@@ -38,7 +38,7 @@ class Stage:
     @cached_property
     def tape(self) -> Tape:
         spec, (bars, first_row) = self.spec, self.market
-        venue = Venue(spec.instrument, spec.account, spec.fills, spec.seed, spec.read)
+        venue = spec.venue()
         return venue.tape(bars.select(slice(first_row, None)))
 
     def sweep(self, spec: StrategySpec) -> Sweep:
@@ -143,7 +143,7 @@ class _Figures(bt.Analyzer):
 
 def block_sums(deposit: float, equities: Sequence[float]) -> list[float]:
     """A pass's row of `Swept.blocks`."""
-    returns = np.array(list(map(bar_return, [deposit, *equities[:-1]], equities)))
+    returns = bar_returns(deposit, equities)
     blocks = np.split(returns, np.arange(1, BLOCKS) * len(returns) // BLOCKS)
     return [float(np.sum(block**power)) for power in (1, 2) for block in blocks]
 
@@ -154,7 +154,7 @@ def signals_for(
     """The votes on these bars or, failing any, fresh signals that are ready to trade them."""
     if votes is not None:
         return votes.select(slice(len(bars)))
-    panel = Panel(spec.signals, spec.context, spec.data, spec.read)
+    panel = spec.panel()
     panel.prepare(bars, first_row=first_row, freeze=freeze)
     return panel
 

@@ -10,13 +10,13 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import Bars, end_to_end
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.loading import load_bars, names_a_source
+from btwizard.market.next_bar import following
 from btwizard.market.resampling import bar_names, join_bars, resample
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.source import ReadOptions
 from btwizard.market.timeframes import DAY, MONTH, period_of
 from btwizard.signal.composition import Seat
 from btwizard.signal.contract import History, Needs, SideSeries
-from btwizard.signal.next_bar import following
 
 
 class Market(NamedTuple):

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from btwizard.errors import WizardError, suggest
 from btwizard.plugins import registered
 from btwizard.settings import Settings
 from btwizard.signal.composition import Composition, Seat
-from btwizard.storage import read_text, write_atomically
+from btwizard.storage import read_text, typed_path, write_atomically
 from btwizard.strategy.places import move_paths
 from btwizard.strategy.spec import General, StrategySpec, changed
 
@@ -40,8 +40,7 @@ def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -
         from btwizard.strategy.set_file import read_set_file
 
         imported = read_set_file(path, modules)
-        for note in imported.notes:
-            print(f"note: {note}", file=sys.stderr)
+        _tell(imported.notes)
         return {"name": path.stem, **imported.table}
     if not path.is_file() and not path.suffix:
         known = ready_made()
@@ -57,10 +56,15 @@ def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -
         )
 
     def from_here(name: str) -> str:
-        return str(path.parent / Path(name).expanduser())
+        return str(path.parent / typed_path(name))
 
     move_paths(table, from_here, from_here)
     return {"name": path.stem, **table}
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -92,7 +96,7 @@ def save_strategy(spec: StrategySpec, path: str | Path) -> None:
     if path.suffix.lower() == ".set":
         from btwizard.strategy.set_file import write_set_file
 
-        write_set_file(path, spec)
+        _tell(write_set_file(path, spec))
     else:
         write_atomically(path, strategy_text(spec, path.parent))
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from btwizard.errors import WizardError
-from btwizard.plugins import Group, Plugin, find_plugin, registered
+from btwizard.market.loading import names_a_source
+from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.signal.contract import SideSeries
 from btwizard.trading.settings import Account, Fills
 
@@ -79,6 +80,5 @@ def _move_class(table: dict[str, Any], key: str, move: Move) -> bool:
 
 def _move_source(table: dict[str, Any], key: str, move: Move) -> None:
     given = table.get(key)
-    is_registered = str(given).lower() in registered("sources") if isinstance(given, str) else False
-    if not (is_registered or _move_class(table, key, move)):
+    if not (_move_class(table, key, move) or (isinstance(given, str) and names_a_source(given))):
         _move_keys(table, [key], move)

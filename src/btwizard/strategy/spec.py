@@ -16,8 +16,10 @@ from btwizard.plugins import kind_name
 from btwizard.settings import Settings, setting
 from btwizard.signal.composition import Composition, Seat
 from btwizard.signal.contract import Context
+from btwizard.signal.panel import Panel
 from btwizard.trading.settings import MAX_SEED, Account, Fills, Orders
 from btwizard.trading.slots import DEFAULT_KINDS, Choice
+from btwizard.trading.tape import Venue
 
 SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "fills")
 _TYPED = (str, int, float, date, list, dict)
@@ -130,6 +132,17 @@ class StrategySpec:
     @property
     def symbol(self) -> str:
         return self.instrument.symbol
+
+    @property
+    def title(self) -> str:
+        return self.name or " + ".join(voter.name for voter in self.signals.active)
+
+    def venue(self) -> Venue:
+        return Venue(self.instrument, self.account, self.fills, self.seed, self.read)
+
+    def panel(self) -> Panel:
+        """Fresh signals."""
+        return Panel(self.signals, self.context, self.data, self.read)
 
     @property
     def context(self) -> Context:

@@ -73,21 +73,22 @@ def draft_entry(
     order.level = quote(side, bar.close, bar.spread) - side * order.kind * _ticks(
         abs(plan.price_level) * unit
     )
-    order.stop = _distance(plan.stop_level, unit, cue.stop / terms.tick)
-    order.take = _distance(plan.take_level, unit, cue.take / terms.tick)
+    order.stop = _distance(plan.stop_level, unit, cue.stop, terms.tick)
+    order.take = _distance(plan.take_level, unit, cue.take, terms.tick)
     return True
 
 
 @rule
-def _distance(level: float, unit: float, proposed: float) -> float:
+def _distance(level: float, unit: float, proposed: float, tick: float) -> float:
     if proposed > 0:
-        return _ticks(proposed)
+        return _ticks(proposed / tick)
     return _ticks(level * unit) if level > 0 else math.inf
 
 
 @rule
 def _ticks(distance: float) -> float:
-    return max(1.0, float(round(min(distance, 1e15))))
+    """Floats this large have no fractions, so adding one rounds, and sooner than `round` does."""
+    return max(1.0, distance + 2.0**52 - 2.0**52)
 
 
 @rule

@@ -4,6 +4,9 @@ import math
 from collections.abc import MutableSequence, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from btwizard.arrays import Floats
 from btwizard.trading.records import Counts, Position
 from btwizard.trading.rule import rule
 
@@ -96,6 +99,10 @@ def as_table(statistics: Sequence[float]) -> dict[str, float | int | None]:
         else round(float(value), 10) + 0.0
         for name, value in zip(Statistics._fields, statistics, strict=True)
     }
+
+
+def bar_returns(deposit: float, equities: Sequence[float]) -> Floats:
+    return np.array(list(map(bar_return, [deposit, *equities[:-1]], equities)))
 
 
 @rule

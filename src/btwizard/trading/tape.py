@@ -1,6 +1,6 @@
 """Bars made ready for trading: whole ticks, spreads, swaps and rates, in the form that both engines read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from btwizard.arrays import Floats, Ints, Times
 from btwizard.errors import WizardError
-from btwizard.market.bars import DAY, Bars
+from btwizard.market.bars import DAY, Bars, end_to_end
 from btwizard.market.instrument import Instrument
+from btwizard.market.next_bar import following
 from btwizard.market.source import ReadOptions
-from btwizard.signal.next_bar import following
 from btwizard.trading.records import PATH_RULES, Leg, Period, Terms, layout
 from btwizard.trading.settings import Account, Fills
 
@@ -144,8 +144,7 @@ class Venue:
         start = np.where(stop > start, start, len(fine) + np.arange(len(bars)))
         counts = np.maximum(stop - start, 1)
         first_piece = np.cumsum(counts) - counts
-        columns: Any = {name: np.append(own, getattr(bars, name)) for name, own in fine.columns().items()}
-        both = replace(fine, **columns)
+        both = end_to_end([fine, bars])
         return both.select(np.repeat(start - first_piece, counts) + np.arange(counts.sum())), first_piece
 
     @cached_property

@@ -8,13 +8,13 @@ import numpy as np
 
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
-from btwizard.market.bars import DAY, Bars, usual_step
+from btwizard.market.bars import DAY, PRICES, Bars
+from btwizard.market.dating import find_period
 from btwizard.market.instrument import Instrument
 from btwizard.market.repairs import has_yahoo_leak
 
 _EPOCH = 719_163
 """1970-01-01 in backtrader's count of days."""
-_PRICES = ("open", "high", "low", "close")
 _SECONDS = {
     bt.TimeFrame.Seconds: 1,
     bt.TimeFrame.Minutes: 60,
@@ -47,7 +47,7 @@ class BarsFeed(bt.feed.DataBase):
     def start(self) -> None:
         super().start()
         bars = self.bars.select(slice(self.first_row, None))
-        self._columns = {name: getattr(bars, name) for name in (*_PRICES, "volume")}
+        self._columns = {name: getattr(bars, name) for name in (*PRICES, "volume")}
         self._columns["openinterest"] = np.zeros(len(bars))
         self._columns["datetime"] = bars.time.astype(np.int64) / 86_400 + _EPOCH
         self._delivered = 0
@@ -78,8 +78,7 @@ class BarsFeed(bt.feed.DataBase):
 def preloaded_bars(data: Any, symbol: str) -> Bars:
     """All the bars of a user's feed."""
     columns = {
-        name: np.array(getattr(data, name).array[: data.buflen()])
-        for name in ("datetime", *_PRICES, "volume")
+        name: np.array(getattr(data, name).array[: data.buflen()]) for name in ("datetime", *PRICES, "volume")
     }
     if not len(columns["close"]):
         raise WizardError(f"The feed of {symbol} has no bars.")
@@ -104,9 +103,7 @@ def latest_bars(data: Any, symbol: str) -> Bars:
 
 
 def _last_bars(data: Any, symbol: str, size: int) -> Bars:
-    columns = {
-        name: np.array(getattr(data, name).get(size=size)) for name in ("datetime", *_PRICES, "volume")
-    }
+    columns = {name: np.array(getattr(data, name).get(size=size)) for name in ("datetime", *PRICES, "volume")}
     if not len(columns["close"]):
         raise WizardError("FxBroker reads the previous bar too, so it can't run with exactbars=1.")
     return _checked(symbol, columns, _declared_period(data))
@@ -116,7 +113,7 @@ def period_of(data: Any) -> np.timedelta64:
     if isinstance(data, BarsFeed) and not data._filters:
         return data.bars.period
     return (
-        usual_step(_stamps(np.array(data.datetime.array)))
+        find_period(np.unique(_stamps(np.array(data.datetime.array))))
         if data.buflen() > len(data) + 1
         else _declared_period(data)
     )
@@ -132,8 +129,8 @@ def _declared_period(data: Any) -> np.timedelta64:
 
 def _checked(symbol: str, columns: dict[str, Floats], period: np.timedelta64 | None) -> Bars:
     stamps = _stamps(columns["datetime"])
-    open, high, low, close = prices = np.array([columns[name] for name in _PRICES])
-    period = usual_step(stamps) if period is None else period
+    open, high, low, close = prices = np.array([columns[name] for name in PRICES])
+    period = find_period(np.unique(stamps)) if period is None else period
     time = _trading_dates(columns["datetime"]) if period >= DAY else stamps
     faults = {
         "a price is missing, or not above zero": ~(prices > 0).all(axis=0) | np.isinf(prices).any(axis=0),

@@ -8,7 +8,7 @@ import backtrader as bt
 class _Quick(bt.Order):
     def __init__(self) -> None:
         # Otherwise each of `data`, `size` and the rest is found only after a failed look-up.
-        vars(self).update(vars(self.params))
+        self.__dict__.update(vars(self.params))
         super().__init__()
 
     def clone(self) -> Any:

@@ -23,7 +23,8 @@ def exit_order(lane: Lane, event: Event) -> Any:
     """An order for an exit that the broker made by itself."""
     trade = event.closed
     assert trade is not None
-    return (Sell if trade.side > 0 else Buy)(
+    kind: Any = Sell if trade.side > 0 else Buy
+    return kind(
         owner=lane.owner,
         data=lane.data,
         size=lane.units(trade.lots),

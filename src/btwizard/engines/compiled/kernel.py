@@ -1,9 +1,10 @@
 """Compiling the trading rules with numba, once, into the disk cache."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, cast, get_type_hints
 
 import numba
 import numpy as np
@@ -94,6 +95,17 @@ def register_rules() -> None:
         _registered.add(function)
 
 
+def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -> Callable[..., Any]:
+    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    if cached:
+        # With nowhere to write, each process compiles for itself.
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+    compiled.compile(signature)
+    compiled.disable_compile()
+    return cast(Callable[..., Any], compiled)
+
+
 @cache
 def rules_digest() -> str:
     """numba watches only the compiled function's own file. Closing over this makes it watch the rules too."""
@@ -151,5 +163,4 @@ def kernel() -> Callable[..., None]:
     passes = _array(Plan), _array(Picks), numba.types.NamedTuple(inputs, Inputs)
     methods = map(numba.types.FunctionType, (SIZER, TRAILER))
     signature = numba.void(*market, *passes, *methods, numba.typeof(make_scratch(1, 1)), table, table)
-    compiled: Callable[..., None] = numba.njit(signature, nogil=True, cache=True, **OPTIONS)(run_passes)
-    return compiled
+    return compile_for(signature, run_passes, cached=True)

@@ -226,7 +226,7 @@ def _decide(given: Given, state: State, bar: Period) -> int:
 @rule
 def _consider_entry(given: Given, state: State, funds: tuple[float, int]) -> None:
     row, bar = uint64(state.desk.row), _bar(given, state)
-    cue, readings = given.cues[row], Readings(given.atr[row], given.sizing[row], math.nan)
+    cue, readings = given.cues[row], Readings(given.atr[row], given.sizing[row], given.trailing[row])
     decisions.consider_entry(
         state.plan, given.terms, bar, cue, readings, funds, given.sizer, state.order, state.counts
     )

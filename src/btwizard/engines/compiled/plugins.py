@@ -6,13 +6,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from btwizard.arrays import Floats
-from btwizard.engines.compiled.kernel import OPTIONS, SIZER, TRAILER, register_rules, rules_digest
+from btwizard.engines.compiled.kernel import (
+    OPTIONS,
+    SIZER,
+    TRAILER,
+    compile_for,
+    register_rules,
+    rules_digest,
+)
 from btwizard.engines.compiled.memory import as_record
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
@@ -89,10 +95,9 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
     # Compiled code is linked by name, so each rule's needs its own.
     call.__qualname__ = f"call_{rule.__name__}_{digest[-12:] or id(rule)}"
     try:
-        compiled: Callable[..., Any] = numba.njit(signature, cache=built_in, **OPTIONS)(call)
+        return compile_for(signature, call, cached=built_in)
     except (NumbaError, UnsupportedBytecodeError):
         return "it uses more than its argument, math, and the numbers in self.settings."
-    return compiled
 
 
 @cache

@@ -24,7 +24,7 @@ from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.records import NO_STOP_OUT, Plan, layout
 from btwizard.trading.slots import Choice
 from btwizard.trading.statistics import BLOCKS, Statistics
-from btwizard.trading.tape import Records, Tape, Venue
+from btwizard.trading.tape import Records, Tape
 from btwizard.trading.trader import ATR_PERIOD, observes, plan_of
 
 _SHARES_A_THREAD = 16
@@ -77,7 +77,7 @@ class Sweep:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
         if tape is None:
-            venue = Venue(spec.instrument, spec.account, spec.fills, spec.seed, spec.read)
+            venue = spec.venue()
             tape = venue.tape(bars.select(slice(first_row, None)))
         self.tape = tape
         self._readings: dict[str, dict[str, Floats]] = {}

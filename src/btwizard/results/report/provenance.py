@@ -18,7 +18,6 @@ LIBRARIES = (
     "numba",
     "jax",
     "equinox",
-    "optax",
     "optuna",
     "CurrencyConverter",
 )

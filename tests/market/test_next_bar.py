@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from btwizard.market.bars import Bars
+from btwizard.market.next_bar import following
 from btwizard.market.timeframes import period_of
-from btwizard.signal.next_bar import following
 
 
 def next_time(stamp, timeframe, **fields):
