@@ -7,7 +7,7 @@ import backtrader as bt
 from btwizard.engines.backtrader.broker import FxBroker
 from btwizard.engines.backtrader.pilot import Pilot, Stint
 from btwizard.engines.backtrader.tickets import EXEC_TYPES
-from btwizard.errors import WizardError
+from btwizard.errors import WizardError, suggest
 from btwizard.signal.composition import Composition, compose
 from btwizard.signal.panel import Panel
 from btwizard.signal.vote import Votes
@@ -29,6 +29,13 @@ class WizardStrategy(bt.Strategy):
     """
 
     params = dict.fromkeys(["signals", "money", "trailing", "spec", "seed", "stints", *Orders.model_fields])
+
+    def __init__(self, **unknown: Any) -> None:
+        """backtrader passes on the keywords that are no parameters, and would otherwise drop them."""
+        for key in unknown:
+            raise WizardError(
+                f"Unknown parameter '{key}' of {type(self).__name__}. {suggest(key, self.p._getkeys())}"
+            )
 
     def start(self) -> None:
         if not isinstance(self.broker, FxBroker):

@@ -1,11 +1,21 @@
 """The error that a user can mend."""
 
+import inspect
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class WizardError(ValueError):
     """Bad input, with a message that names the cause. The command line prints it with no traceback."""
+
+
+def own_line(error: Exception, kind: type) -> str:
+    """The last line of the plug-in's own file that the error passed through."""
+    files = {member.__code__.co_filename for member in vars(kind).values() if inspect.isfunction(member)}
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
+    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

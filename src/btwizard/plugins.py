@@ -71,6 +71,10 @@ def headline(plugin: type) -> str:
 def import_named(given: str, noun: Literal["class", "function"]) -> Any:
     """What `file.py:name` or `module:name` stands for."""
     place, _, name = given.rpartition(":")
+    # Last, so that a plug-in finds the files beside it and they shadow nothing.
+    folder = str((typed_path(place).parent if place.endswith(".py") else Path()).resolve())
+    if folder not in sys.path:
+        sys.path.append(folder)
     try:
         module = _import_file(typed_path(place)) if place.endswith(".py") else importlib.import_module(place)
     except WizardError:

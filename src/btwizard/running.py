@@ -130,6 +130,8 @@ def feed(
 
     `settings` takes the keys of `[read]` and `[instrument]`, such as `{"read.timeframe": "D1"}`.
     """
+    if not isinstance(symbol, str):
+        raise WizardError('Give the symbol first and the prices second, as in feed("EURUSD", frame).')
     spec = assemble(symbol=symbol, data=data, start=start, end=end, settings=settings)
     bars, first_row = load_market(spec)
     return BarsFeed(bars, spec.instrument, first_row, spec.data)

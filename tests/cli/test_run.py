@@ -121,6 +121,7 @@ def test_a_signal_named_like_a_formula_stays_text_in_csv(cli, tmp_path):
         (["--signal", "rsi,period=3"], "--signal takes KIND"),
         (["--symbol", "EURUSB"], "Unknown symbol 'EURUSB'. Did you mean 'EURUSD'?"),
         (["--data", "missing.csv"], "No such file: missing.csv"),
+        (["prices.csv"], "write --data prices.csv"),
         (["missing.toml"], "No such file: missing.toml"),
         (["mlp-eurusb"], "Did you mean 'mlp-eurusd'?"),
         (["--from", "2023-02-01", "--to", "2023-01-01"], "The period is empty"),
@@ -225,7 +226,7 @@ def test_a_users_own_rules_and_wrapper_run_from_a_file(cli, tmp_path):
         trade["side"] for trade in run_json(cli, *QUICK, "--set", f"wrapper={own}:LongOnly")["trades"]
     } == {"long"}
     assert (
-        "The rule Broken failed: ZeroDivisionError"
+        "The rule Broken failed (own.py, line 22): ZeroDivisionError"
         in cli("run", *QUICK, "--set", f"trailing.kind={own}:Broken").err
     )
 
@@ -237,3 +238,23 @@ def test_a_users_own_rules_and_wrapper_run_from_a_file(cli, tmp_path):
 def test_levels_in_the_wrong_unit_are_pointed_out(cli, words, finding):
     assert finding in " ".join(cli("run", *QUICK, *words).out.split())
     assert finding not in " ".join(cli("run", *QUICK).out.split())
+
+
+def test_a_close_beyond_the_stop_is_not_blamed_on_the_spread(cli):
+    printed = " ".join(cli("run", *QUICK, "--set", "orders.price_level=20").out.split())
+    assert "lost just the costs" in printed
+    assert "inside the spread" not in printed
+
+
+def test_a_veto_is_not_reported_as_a_weak_vote(cli):
+    assert "vetoed every bar" in cli("run", *QUICK, "--signal", "itf:bad_days=[1,2,3,4,5]").out
+
+
+def test_a_plugin_imports_the_files_beside_it(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "own_sizes.py").write_text("SIZE = 0.07")
+    rule = "class Own(bw.MoneyRule):\n    def lots(self, entry):\n        return SIZE"
+    (tmp_path / "rule.py").write_text(f"import btwizard as bw\nfrom own_sizes import SIZE\n{rule}")
+    assert (
+        run_json(cli, *QUICK, "--set", f"money.kind={tmp_path / 'rule.py'}:Own")["trades"][0]["lots"] == 0.07
+    )

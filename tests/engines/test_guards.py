@@ -97,3 +97,10 @@ def test_positions_can_be_listed():
         [flat(1.1)] * 3, lambda own: own.buy(size=1000), lambda own: own.positionsbyname["EURUSD"].size
     )
     assert found.kept == 1000
+
+
+def test_a_misspelt_parameter_of_the_wizard_is_refused():
+    cerebro = cerebro_with(btwizard.feed(data=BARS))
+    cerebro.addstrategy(WizardStrategy, signals="ma", stoplevel=20)
+    with pytest.raises(WizardError, match="Did you mean 'stop_level'"):
+        cerebro.run()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import talib
 
-from btwizard.errors import WizardError
+from btwizard import TrailingRule, WizardError
 from tests.markets import spec_of
 from tests.trading.candle_table import FLAT, both_sides, mirrored, play
 
@@ -88,3 +88,13 @@ def test_sar_puts_the_stop_at_the_closed_bars_value(side):
 @both_sides
 def test_atr_puts_the_stop_two_ranges_from_the_close(side):
     assert levels(side, RISING, {"kind": "atr"}, orders=NO_EXITS)[0] == RISING[-2][3] - 2 * 17
+
+
+class ZeroTarget(TrailingRule):
+    def levels(self, holding):
+        return 0, 0
+
+
+@both_sides
+def test_a_level_of_zero_from_a_rule_leaves_that_level_alone(side):
+    assert levels(side, [FLAT, (0, 40, 0, 40), standing(40)], {"kind": ZeroTarget}) == (-50, 50)

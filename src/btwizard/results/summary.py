@@ -42,7 +42,7 @@ def _outcome(result: Result) -> list[tuple[str, str]]:
     own, account = result.statistics, result.spec.account
     sharpe = figure(own.sharpe)
     if interval := result.doubts.sharpe_interval:
-        sharpe += f" (95% interval {interval[0]:.2f} to {interval[1]:.2f})"
+        sharpe += f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})"
     trades = f"{own.trades:,.0f}"
     if own.trades:
         trades += f" ({own.long_trades:,.0f} long, {own.short_trades:,.0f} short), {own.win_percent:.1f}% won"

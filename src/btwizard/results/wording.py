@@ -13,7 +13,7 @@ from btwizard.trading.tape import MISSED_RANGE
 SUSPICIOUS_SHARPE = 1.0
 
 
-def figure(value: float | None, form: str = ",.2f", unit: str = "") -> str:
+def figure(value: float | None, form: str = "z,.2f", unit: str = "") -> str:
     return "undefined" if value is None or not math.isfinite(value) else f"{value:{form}}{unit}"
 
 
@@ -69,7 +69,7 @@ def cost_terms(spec: StrategySpec, bars: Bars) -> dict[str, str]:
 def path_finding(result: Result) -> str:
     guessed, rule = result.statistics.path_dependent_trades, result.spec.fills.intrabar
     if result.bars.close_only:
-        return "The data has closes alone, so every fill is at a close, and stops see nothing in between."
+        return _closes_finding(result)
     trades = counted(result.statistics.trades, "trade")
     text = f"{guessed:,.0f} of {trades} depended on the path inside a bar ({rule})."
     if profits := result.doubts.path_profits:
@@ -82,12 +82,35 @@ def path_finding(result: Result) -> str:
     return text
 
 
+def _closes_finding(result: Result) -> str:
+    text = "The data has closes alone, so every fill is at a close, and stops see nothing in between."
+    brief = sum(
+        own.exit_row - own.entry_row <= 1
+        and abs(own.gross + own.spread + own.slippage) < 1e-3 * own.spread + 1e-9
+        for own in result.ledger.trades
+    )
+    if result.spec.orders.price_level and brief > result.statistics.trades / 10:
+        text += (
+            f" {counted(brief, 'trade')} lost just the costs: the close that filled the order had also passed"
+            " its stop or target, or turned the vote."
+        )
+    return text
+
+
+def _silence_finding(result: Result) -> str:
+    vote, veto = result.votes.vote[:-1], result.votes.veto[:-1]
+    strongest, threshold = np.abs(vote[~veto]).max(initial=0), result.spec.orders.threshold_open
+    if veto.all():
+        return "No order was placed: a signal vetoed every bar."
+    text = f"No order was placed. The strongest vote was {strongest:.1f}; threshold_open is {threshold:g}."
+    return f"{text} A signal vetoed {counted(veto.sum(), 'bar')}." if veto.any() else text
+
+
 def _level_findings(result: Result) -> list[str]:
     """Levels in the wrong unit are the likeliest mistake on an instrument that is not a major pair."""
     orders, trades, found = result.spec.orders, result.ledger.trades, []
-    at_once = sum(
-        own.reason == STOP_LOSS and own.mae <= 1.001 * (own.spread + own.slippage) for own in trades
-    )
+    stopped = (own for own in trades if own.reason == STOP_LOSS and own.side * (own.entry - own.stop) > 0)
+    at_once = sum(own.mae <= 1.001 * (own.spread + own.slippage) for own in stopped)
     if at_once > len(trades) / 10:
         found.append(
             f"{counted(at_once, 'trade')} met the stop at once: it lies inside the spread. A pip of"
@@ -107,11 +130,7 @@ def findings(result: Result) -> list[str]:
     if statistics.trades:
         found.append(path_finding(result))
     elif not statistics.orders_placed + statistics.orders_refused_size:
-        strongest = np.abs(np.where(result.votes.veto, 0, result.votes.vote))[:-1].max(initial=0)
-        threshold = result.spec.orders.threshold_open
-        found.append(
-            f"No order was placed. The strongest vote was {strongest:.1f}; threshold_open is {threshold:g}."
-        )
+        found.append(_silence_finding(result))
     if (p_value := result.doubts.shifted_p_value) is not None:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
     found += _level_findings(result)

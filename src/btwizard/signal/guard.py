@@ -1,16 +1,13 @@
 """Turning a signal's faults into one message that names the signal and the bar."""
 
-import inspect
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 
 from btwizard.arrays import Times
-from btwizard.errors import WizardError
+from btwizard.errors import WizardError, own_line
 from btwizard.signal.contract import SIDES, Proposal, Scores, on_bar
 
 
@@ -24,15 +21,8 @@ def blaming(name: str, kind: type, time: datetime | None = None) -> Iterator[Non
         when = "".join(f" {note}" for note in notes[:1] or ([on_bar(time)] if time else []))
         if isinstance(error, WizardError):
             raise WizardError(f"The signal '{name}' stopped{when}: {error}") from error
-        cause = f"{type(error).__name__}: {error}{_own_line(error, kind)}"
+        cause = f"{type(error).__name__}: {error}{own_line(error, kind)}"
         raise WizardError(f"The signal '{name}' failed{when}: {cause}") from error
-
-
-def _own_line(error: Exception, kind: type) -> str:
-    """The last line of the signal's own file that the error passed through."""
-    files = {member.__code__.co_filename for member in vars(kind).values() if inspect.isfunction(member)}
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
-    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
 def checked_scores(given: Scores, time: Times) -> Scores:

@@ -38,8 +38,12 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
         table = dict(strategy.given)
     elif isinstance(strategy, Mapping):
         table = changed(strategy, {})
-    elif strategy is not None:
+    elif isinstance(strategy, str | Path):
         table = read_table(strategy, options.get("modules"))
+    elif strategy is not None:
+        raise WizardError(
+            "A strategy is a file, a ready-made name or a table. Give signals as signals=[...]."
+        )
     else:
         table = {} if signals else read_table(DEFAULT_STRATEGY) | {"name": ""}
     if signals:

@@ -42,12 +42,13 @@ def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -
         imported = read_set_file(path, modules)
         _tell(imported.notes)
         return {"name": path.stem, **imported.table}
+    if path.suffix.lower() in (".csv", ".tsv", ".json", ".zip", ".gz"):
+        raise WizardError(f"{path} is not a strategy file. For prices, write --data {path}.")
     if not path.is_file() and not path.suffix:
         known = ready_made()
         if str(strategy).lower() not in known:
-            raise WizardError(
-                f"'{strategy}' is no file and no ready-made strategy. {suggest(str(strategy), known)}"
-            )
+            hint = suggest(str(strategy), [*known, *map(str, path.parent.glob("*.toml"))])
+            raise WizardError(f"'{strategy}' is no file and no ready-made strategy. {hint}")
         path = known[str(strategy).lower()]
     table = changed(_parse(path), {})
     if (version := table.pop("format", FORMAT)) != FORMAT:

@@ -58,7 +58,7 @@ def read_day(day: Any, *, last: bool = False) -> date:
         r"(\d{4})(\d\d)(\d\d)", text
     )
     if parts is None:
-        raise WizardError("write a date year first, as in 2023-01-31")
+        raise WizardError("write a whole date, year first, as in 2023-01-31")
     return date(*map(int, parts.groups()))
 
 

@@ -171,11 +171,11 @@ def trail(terms: Terms, bar: Period, position: Position, row: int, reading: floa
     )
     stop, take = trailer[1](trailer[0], holding)
     room = max(1.0, terms.stop_distance)
-    if math.isfinite(stop):
+    if 0 < stop < math.inf:
         stop = float(round(stop / tick))
         last = position.stop if math.isfinite(position.stop) else position.entry
         if side * (stop - last) <= 0 or side * (price - stop) < room:
             return
         position.stop = stop
-    if math.isfinite(take) and side * (round(take / tick) - price) >= room:
+    if 0 < take < math.inf and side * (round(take / tick) - price) >= room:
         position.take = float(round(take / tick))

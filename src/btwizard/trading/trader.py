@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from btwizard.errors import WizardError
+from btwizard.errors import WizardError, own_line
 from btwizard.market.indicators import Atr
 from btwizard.market.instrument import Instrument
 from btwizard.signal.contract import AccountView, Bar
@@ -18,6 +18,10 @@ from btwizard.trading.settings import Orders
 from btwizard.trading.slots import Choice, MoneyRule, Slot, TrailingRule
 
 ATR_PERIOD = 14
+_ANSWERS = (
+    "levels() returns two prices, the stop and the target; math.nan leaves one.",
+    "lots() returns a number.",
+)
 
 
 class Decision(NamedTuple):
@@ -113,6 +117,9 @@ def blaming(rule: Slot) -> Iterator[None]:
     except WizardError:
         raise
     except Exception as error:
+        kind = type(rule)
+        place = own_line(error, kind)
+        hint = "" if place else f" {_ANSWERS[isinstance(rule, MoneyRule)]}"
         raise WizardError(
-            f"The rule {type(rule).__name__} failed: {type(error).__name__}: {error}"
+            f"The rule {kind.__name__} failed{place}: {type(error).__name__}: {error}.{hint}"
         ) from error
