@@ -9,9 +9,8 @@ import numpy as np
 
 from btwizard.arrays import Floats
 from btwizard.engines.compiled.sweep import Passes, Sweep
-from btwizard.results.report.buy_and_hold import buy_and_hold, returns_of
-from btwizard.results.report.headline import costs_paid
-from btwizard.results.report.learner_blocks import hits
+from btwizard.results.buy_and_hold import buy_and_hold
+from btwizard.results.measures import costs_paid, hits
 from btwizard.search.optimizing import optimize
 from btwizard.search.periods import Period
 from btwizard.search.walking import walkforward
@@ -19,7 +18,7 @@ from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes
 from btwizard.studies.ground import Ground
 from btwizard.trading.cues import cues_of
-from btwizard.trading.statistics import Statistics
+from btwizard.trading.statistics import Statistics, bar_returns
 
 THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5, 60, 5)}
 Signals = Mapping[str, Any]
@@ -59,7 +58,8 @@ class Trial:
         rows = period.rows(bars)
         sweep = Sweep(spec, bars.select(slice(rows.stop)), rows.start)
         traced = sweep.trace(Passes(1, [cues_of(self.votes, spec.orders)]))
-        return Run.of(traced.statistics, returns_of(traced, spec), **self._learned(period))
+        returns = bar_returns(spec.account.deposit, traced.equity.tolist())
+        return Run.of(traced.statistics, returns, **self._learned(period))
 
     def tune(self, period: Period) -> dict[str, float]:
         """The thresholds with the best Sharpe ratio in this period."""

@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import btwizard as bw
+from btwizard.results.buy_and_hold import held_beside
+from btwizard.results.measures import hits
 from btwizard.results.report import write_report
 from btwizard.results.report.account_blocks import costs_table, drawdown_percent, period_returns
-from btwizard.results.report.buy_and_hold import held_beside
-from btwizard.results.report.learner_blocks import hits, learner_blocks
+from btwizard.results.report.learner_blocks import learner_blocks
 from btwizard.results.report.price_chart import price_chart
 from btwizard.results.report.run_page import run_page
 from btwizard.results.report.statistics_tables import LABELS

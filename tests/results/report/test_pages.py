@@ -172,15 +172,16 @@ def test_names_stay_text_and_a_trade_is_explained_by_its_deciding_bar(opened, tm
 
 def test_a_symbol_like_a_formula_stays_text_in_csv(cli, tmp_path):
     bars_of(fine_walk(200, 8, 3)).to_frame().to_csv(tmp_path / "prices.csv")
-    instrument = [
-        word for own in ("quote=USD", "digits=5", "spread=1") for word in ("--set", f"instrument.{own}")
-    ]
-    options = "--signal", "ma:name==1+1", "--symbol==1+1", "--data", tmp_path / "prices.csv", *instrument
-    assert "'=1+1_long" in cli("scores", *options).out
-    outcome = cli("optimize", *options, "--range", "symbol==1+1,=2+2", "--out", tmp_path / "passes.csv")
+    strategy = tmp_path / "strategy.toml"
+    strategy.write_text(
+        'symbol = "=1+1"\ndata = "prices.csv"\nsignals."=1+1".kind = "ma"\n'
+        'instrument = { quote = "USD", digits = 5, spread = 1 }'
+    )
+    assert "'=1+1_long" in cli("scores", strategy).out
+    outcome = cli("scout", strategy, "--out", tmp_path / "passes.csv")
     assert outcome.code == 0, outcome.err
     passes = csv.DictReader((tmp_path / "passes.csv").read_text("utf-8").splitlines())
-    assert {row["symbol"] for row in passes} == {"'=1+1", "'=2+2"}
+    assert {row["symbol"] for row in passes} == {"'=1+1"}
 
 
 def test_70_000_bars_stay_under_15_mb_and_can_be_zoomed_to_single_candles(opened, tmp_path):

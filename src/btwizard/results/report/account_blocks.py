@@ -5,9 +5,9 @@ import calendar
 import numpy as np
 
 from btwizard.arrays import Floats
-from btwizard.results.report.buy_and_hold import Held
+from btwizard.results.buy_and_hold import Held
+from btwizard.results.measures import COSTS, costs_paid
 from btwizard.results.report.charts import BLUE, GREEN, GREY, RED, axis, level, line
-from btwizard.results.report.headline import COSTS, costs_paid
 from btwizard.results.report.parts import Chart, Shaded, Table
 from btwizard.results.result import Result
 from btwizard.results.wording import cost_terms
@@ -62,7 +62,7 @@ def monthly_table(result: Result) -> Table:
 def _shaded(returns: dict[str, float]) -> dict[str, Shaded]:
     strong = float(np.quantile(np.abs([*returns.values()]), 0.95)) or 1.0
     return {
-        period: Shaded(f"{change:+,.1f}" if change else "0", min(max(change / strong, -1), 1))
+        period: Shaded(f"{change:+z,.1f}" if change else "0", min(max(change / strong, -1), 1))
         for period, change in returns.items()
     }
 

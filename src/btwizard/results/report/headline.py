@@ -4,20 +4,14 @@ import math
 from collections.abc import Mapping
 
 from btwizard.market.bars import Bars
+from btwizard.results.buy_and_hold import Held
 from btwizard.results.doubts import sharpe_interval
-from btwizard.results.report.buy_and_hold import Held
+from btwizard.results.measures import costs_paid
 from btwizard.results.report.parts import Interval, Tile
 from btwizard.results.result import Result
 from btwizard.results.wording import figure
-from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.statistics import Statistics
 from btwizard.trading.tape import bars_per_year
-
-COSTS = ("spread", "swap", "commission", "slippage")
-
-
-def title_of(spec: StrategySpec) -> str:
-    return spec.name or " + ".join(voter.name for voter in spec.signals.active)
 
 
 def subtitle_of(result: Result) -> str:
@@ -26,10 +20,6 @@ def subtitle_of(result: Result) -> str:
     return (
         f"{data['symbol']} {data['timeframe']} · {period} · deposit {account.deposit:,.0f} {account.currency}"
     )
-
-
-def costs_paid(statistics: Statistics) -> float:
-    return float(sum(getattr(statistics, f"{kind}_paid") for kind in COSTS))
 
 
 def tiles(own: Statistics, currency: str, other: Statistics | None = None, name: str = "") -> list[Tile]:

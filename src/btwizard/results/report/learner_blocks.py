@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from btwizard.arrays import Floats
+from btwizard.results.measures import hits
 from btwizard.results.report import charts
 from btwizard.results.report.charts import BLUE, GREY, axis, level, line, numbers
 from btwizard.results.report.parts import Block, Chart
@@ -14,12 +15,6 @@ from btwizard.results.result import Result
 
 LONGEST_WINDOW = 250
 ATTENTION_COLUMNS = 120
-
-
-def hits(forecasts: Floats, closes: Floats) -> Floats:
-    """For each bar, 1 if the last bar's forecast had its change's sign, else 0. NaN if either is flat."""
-    called = np.sign(forecasts[:-1] * np.diff(closes))
-    return np.append(np.nan, np.where(called == 0, np.nan, (called + 1) / 2))
 
 
 def learner_blocks(result: Result) -> list[Block]:

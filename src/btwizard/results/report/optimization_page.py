@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from btwizard.arrays import Ints
+from btwizard.results.buy_and_hold import held_beside
 from btwizard.results.report import headline, search_blocks
 from btwizard.results.report.account_blocks import equity_chart
-from btwizard.results.report.buy_and_hold import held_beside
 from btwizard.results.report.landscape import heat_maps, measure_of, neighbours
 from btwizard.results.report.parts import Block, Column, Listing, Page, Section, Table
 from btwizard.results.report.provenance import data_table, settings_blocks
@@ -31,7 +31,7 @@ def optimization_page(found: Optimization) -> Page:
     tiles = headline.tiles(best.statistics, currency, forward.statistics if forward else None, "Forward")
     return Page(
         kind="Optimisation",
-        title=headline.title_of(found.spec),
+        title=found.spec.title,
         subtitle=f"{headline.subtitle_of(best)} · {found.pass_count:,} passes",
         verdict=found.luck.verdict,
         tiles=[

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from btwizard.arrays import Floats
+from btwizard.results.buy_and_hold import held_beside
 from btwizard.results.report import headline
 from btwizard.results.report.account_blocks import costs_table, equity_chart, monthly_table
-from btwizard.results.report.buy_and_hold import held_beside
 from btwizard.results.report.learner_blocks import learner_blocks
 from btwizard.results.report.parts import Page, Section
 from btwizard.results.report.price_chart import price_chart
@@ -23,7 +23,7 @@ def run_page(result: Result, thresholds: Mapping[str, Floats] | None = None) -> 
     returns = [monthly_table(result), costs_table(result), path_block(result)] if result.ledger.trades else []
     return Page(
         kind="Backtest",
-        title=headline.title_of(spec),
+        title=spec.title,
         subtitle=headline.subtitle_of(result),
         verdict=verdict(result),
         tiles=headline.tiles(result.statistics, spec.account.currency, held.statistics, "Buy and hold"),

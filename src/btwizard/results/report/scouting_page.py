@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from btwizard.results.buy_and_hold import held_beside
 from btwizard.results.report import headline, search_blocks
 from btwizard.results.report.account_blocks import equity_chart
-from btwizard.results.report.buy_and_hold import held_beside
 from btwizard.results.report.charts import BLUE, axis, literal, numbers
 from btwizard.results.report.parts import Chart, Column, Listing, Page, Section
 from btwizard.results.report.provenance import data_table, settings_blocks
@@ -26,7 +26,7 @@ def scouting_page(scouted: Scouting) -> Page:
     )
     return Page(
         kind="Scout",
-        title=headline.title_of(scouted.spec),
+        title=scouted.spec.title,
         subtitle=f"{counted(len(table), 'candidate')} · out of sample {scouted.test} · best: {names[0]}",
         verdict=scouted.luck.verdict,
         tiles=[*tiles[:3], tiles[4], *search_blocks.luck_tiles(scouted.luck)],

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from btwizard.results.measures import COSTS
 from btwizard.results.report.charts import GREEN, RED, axis, evenly, level, numbers
-from btwizard.results.report.headline import COSTS
 from btwizard.results.report.parts import Block, Chart, Column, Listing, Notes
 from btwizard.results.result import Result
 

@@ -15,7 +15,7 @@ from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.records import STOP_OUT, Cue, layout
 from btwizard.trading.settings import Orders
 from btwizard.trading.slots import Choice
-from btwizard.trading.statistics import Statistics, bar_return
+from btwizard.trading.statistics import Statistics, bar_returns
 
 # Later trades are sized on profits that the deposit didn't have.
 SIZING_TRADES = 25
@@ -48,12 +48,8 @@ def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> Held:
     cues = np.full(len(bars), np.array(Cue(0, np.nan, np.nan, np.nan), layout(Cue)))
     cues["vote"][0] = 100
     traced = Sweep(holding, bars).trace(Passes(1, [cues]))
-    return Held(traced.statistics, traced.equity, returns_of(traced, spec), _terms(traced, lots))
-
-
-def returns_of(traced: Traced, spec: StrategySpec) -> Floats:
-    equities = [spec.account.deposit, *traced.equity.tolist()]
-    return np.array(list(map(bar_return, equities, equities[1:])))
+    returns = bar_returns(spec.account.deposit, traced.equity.tolist())
+    return Held(traced.statistics, traced.equity, returns, _terms(traced, lots))
 
 
 def _terms(traced: Traced, lots: float) -> str:
