@@ -81,3 +81,17 @@ def test_the_stored_version_1_state_still_goes_on(cli, tmp_path):
         1.06274,
         3,
     )
+
+
+def test_forgetting_the_data_is_answered_with_the_states_own_source(cli, strategy, tmp_path):
+    prices = tmp_path / "broker.csv"
+    prices.write_text("time,close\n2023-03-01,1.067\n2023-03-02,1.06\n2023-03-03,1.063\n2023-03-06,1.068\n")
+    assert cli("next", strategy, *DAY, "--data", prices).code == 0
+    refusal = " ".join(cli("next", strategy, *DAY).err.split())
+    assert "other prices: the bar of 2023-03-03" in refusal
+    assert "broker.csv" in refusal.partition("Give the same data")[2]
+
+
+def test_an_unknown_key_of_a_position_is_answered_with_the_known_ones(cli, strategy):
+    refusal = cli("next", strategy, *DAY, "--position", "long:lots=0.1,entry=1.07,sl=1.06").err
+    assert "'position.sl'. Choose from: entry, lots, side, stop, take." in refusal

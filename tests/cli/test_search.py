@@ -106,6 +106,8 @@ def test_no_output_replaces_a_file_that_the_search_reads(cli, tmp_path, monkeypa
     ("words", "cause"),
     [
         (("--range", "orders.stop_level=10:50"), "START:STOP:STEP"),
+        (("--range", "orders.stop_level=10:10:100"), "START:STOP:STEP"),
+        (("--report", "out.pdf"), "end its name in .html"),
         (("--range", "orders.stop_level="), "needs values"),
         (("--range", "orders.stop_level", "--range", "Orders.Stop_Level"), "two ranges"),
         (("--range", "orders.stop_level=1:1e6:1", "--range", "orders.take_level=1:1e6:1"), "--method tpe"),
@@ -124,3 +126,22 @@ def test_a_mistake_gets_one_line_and_writes_nothing(cli, tmp_path, monkeypatch, 
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert cause in err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("marked", ["40.0||400.0||120.0", "40.0||400.0||40.0"])
+def test_a_marked_step_beyond_the_stop_gives_the_start_alone(cli, tmp_path, marked):
+    source = tmp_path / "expert.set"
+    source.write_text(EXPERT.replace("40.0||40.0||120.0", marked))
+    found = printed(cli("optimize", source, *PERIOD, "--json"))
+    assert (found["passes"], found["best"]["settings"]["orders.stop_level"]) == (2 * 2, 40)
+
+
+def test_the_summary_says_why_there_are_fewer_trials_than_passes(cli):
+    words = cli("optimize", *AVERAGE, *RANGES, "--range", "orders.expiration=1,2").out.split()
+    assert "The 12 passes make 6 trials: those with the same returns count once" in " ".join(words)
+
+
+def test_a_scout_cautions_about_closes_alone(cli, tmp_path):
+    report = tmp_path / "scout.HTM"
+    assert "closes alone" in cli("scout", *AVERAGE, "--symbols", "EURUSD", "--report", report).out
+    assert "The data has closes alone" in report.read_text("utf-8")

@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import nullcontext
 from typing import ClassVar
 
 import jax
@@ -198,3 +199,12 @@ print(any(event.endswith("cache_hits") for event in events), scores.long.tolist(
     first, second = (run_python(code, BTWIZARD_CACHE_DIR=str(tmp_path)).split(" ", 1) for _ in range(2))
     assert (first[0], second[0]) == ("False", "True")
     assert first[1] == second[1]
+
+
+def test_compiling_is_shown_once_for_all_members_and_runs(monkeypatch):
+    shown = []
+    monkeypatch.setattr("btwizard.learning.runtime._compiled_forms", set())
+    monkeypatch.setattr("btwizard.learning.runtime.progress", lambda text: nullcontext(shown.append(text)))
+    for seed in (0, 1):
+        Adder(Context(seed=seed), members=2).score_history(history_of(np.ones(CHUNK + 1)))
+    assert [text.split()[0] for text in shown] == ["Compiling"]

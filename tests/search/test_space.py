@@ -17,10 +17,15 @@ def values(key, given, spec=SPEC):
     return Space.of(spec, {key: given}).axes[0].values.tolist()
 
 
-@given(st.integers(-500, 500), st.integers(0, 60), st.integers(1, 99), st.sampled_from([1, 10, 1000, -100]))
+@given(st.integers(-500, 500), st.integers(1, 60), st.integers(1, 99), st.sampled_from([1, 10, 1000, -100]))
 def test_a_range_includes_its_stop_and_has_no_rounding_dust(start, steps, step, scale):
     exact = [float(Fraction(start + step * count, scale)) for count in range(steps + 1)]
     assert values("orders.price_level", (exact[0], exact[-1], step / scale)) == exact
+
+
+def test_a_range_may_start_at_its_stop():
+    assert values("orders.stop_level", (10, 10, 1)) == values("orders.stop_level", (10, 10, 10)) == [10]
+    assert values("orders.stop_level", (0, 0, 5)) == [0]
 
 
 def test_a_stop_between_two_steps_is_not_passed():
@@ -72,7 +77,10 @@ def test_a_searched_kind_drops_the_settings_of_the_default_one():
         ("orders.threshold_open", (50, 150, 10), "150.*less than or equal to 100"),
         ("orders.expiration", (1, 3, 0.5), "1.5.*integer"),
         ("orders.stop_level", (10, 50, 0), "step of 0"),
-        ("orders.stop_level", (50, 10, 5), "is empty"),
+        ("orders.stop_level", (50, 10, 5), "is empty.*START:STOP:STEP"),
+        ("orders.stop_level", (25, 50, 100), "step longer.*START:STOP:STEP"),
+        ("period", (5, 50, 5), "Did you mean 'signals.Fast.period' or 'signals.both.signals.rsi.period'"),
+        ("lots", None, "Did you mean 'money.lots'"),
         ("orders.stop_level", (0, 1, 1e-9), "values allowed"),
         ("orders.stop_level", (0, float("inf"), 1), "three numbers"),
         ("orders.stop_level", (10, 20), "three numbers"),

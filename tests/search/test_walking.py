@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date
 from itertools import pairwise
 
 import numpy as np
@@ -32,7 +32,9 @@ def test_tests_follow_one_another_to_the_end_and_each_follows_its_training(train
     for (_, earlier), (_, later) in pairwise(cut):
         assert earlier.rows(BARS).stop == later.rows(BARS).start
     for training, testing in cut:
-        assert WHOLE.first <= training.first <= training.last == testing.first - timedelta(days=1)
+        assert WHOLE.first <= training.first <= training.last < testing.first
+        assert training.rows(BARS).stop == testing.rows(BARS).start
+        assert {*training, *testing} <= set(BARS.trading_day.tolist())
         assert training.first == WHOLE.first or not anchored
         assert len(BARS.time[testing.rows(BARS)]) >= 2
 

@@ -192,3 +192,9 @@ def test_a_signal_cannot_alter_the_prices():
     with pytest.raises(WizardError, match="read-only"):
         score_bars(compose(Careless), bars)
     assert bars.close.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("init", [lambda self: None, lambda self, period=5: None])
+def test_a_signal_with_its_own_init_is_pointed_to_start(init):
+    with pytest.raises(WizardError, match=r"Mine has an __init__.*def start\(self\)"):
+        Panel(compose(type("Mine", (Coin,), {"__init__": init})))

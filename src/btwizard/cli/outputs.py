@@ -34,6 +34,12 @@ def spare_inputs(inputs: Iterable[str | Path | None], *outputs: Path | None) -> 
         written.add(path.resolve())
 
 
+def check_report(path: Path | None) -> None:
+    """Refuse a report's name that promises another format."""
+    if path is not None and path.suffix.lower() not in (".html", ".htm"):
+        raise WizardError(f"Cannot write {path}: a report is a web page, so end its name in .html.")
+
+
 def is_set_file(path: str | Path | None) -> bool:
     return path is not None and Path(path).suffix.lower() == ".set"
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cyclopts import Parameter
 
 from btwizard.cli.options import StrategyOptions, parse_value, split_pairs
-from btwizard.cli.outputs import check_outputs, is_set_file, save_as, spare_inputs
+from btwizard.cli.outputs import check_outputs, check_report, is_set_file, save_as, spare_inputs
 from btwizard.errors import WizardError
 
 if TYPE_CHECKING:
@@ -95,10 +95,11 @@ class Errand:
 
         options, search = options or StrategyOptions(), search or SearchOptions()
         self.spec, self.ranges, self.keywords = options.spec(strategy), search.ranges(), search.keywords()
+        self._outputs = outputs = outputs or SearchOutputs()
+        check_report(outputs.report)
         if needs_ranges and not self.ranges:
             self.ranges = usual_ranges(strategy, options.modules(), split_pairs(options.set, "--set"))
             print(f"note: with no --range, searching {', '.join(self.ranges)}.", file=sys.stderr)
-        self._outputs = outputs = outputs or SearchOutputs()
         listed = (own for given in self.ranges.values() if isinstance(given, list) for own in given)
         named = [own for own in [search.criterion, *listed] if isinstance(own, str)]
         check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from jax.experimental.compilation_cache import compilation_cache
 
 from btwizard.errors import WizardError
 from btwizard.learning.model import Model
+from btwizard.progress import progress
 from btwizard.signal.contract import State
 from btwizard.storage import cache_folder
 
@@ -24,6 +25,7 @@ ONE_THREAD = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_multi_thread_eigen": False,
 }
+_compiled_forms: set[Any] = set()
 
 
 class Member:
@@ -34,14 +36,16 @@ class Member:
         with jax.enable_x64(False):
             self._model = _on_processor(model)
             self._state = _on_processor(model.init(random))
+        self._has_run = False
 
     def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:
         """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
         _refuse_forked()
         kind: Any = type(self._model)
-        loop = _compiled_loop(kind)
-        with jax.enable_x64(False):
-            self._state, answers = loop(self._model, self._state, inputs, count, learning)
+        with self._showing_compilation():
+            loop = _compiled_loop(kind)
+            with jax.enable_x64(False):
+                self._state, answers = loop(self._model, self._state, inputs, count, learning)
         return dict(answers)
 
     def read(self, reader: Callable[[Any], Array]) -> Any:
@@ -58,6 +62,18 @@ class Member:
         _refuse_forked()
         leaves = [state[name] for name in self._leaves()]
         self._state = _on_processor(jax.tree.unflatten(jax.tree.structure(self._state), leaves))
+
+    def _showing_compilation(self) -> AbstractContextManager[Any]:
+        """The first call for each form of model compiles it, which no bar of scored rows would explain."""
+        if self._has_run:
+            return nullcontext()
+        self._has_run = True
+        leaves, structure = jax.tree.flatten((self._model, self._state))
+        form = structure, tuple(leaf.shape for leaf in leaves)
+        if form in _compiled_forms:
+            return nullcontext()
+        _compiled_forms.add(form)
+        return progress("Compiling the learner (slow only the first time)")
 
     def _leaves(self) -> dict[str, Array]:
         places = jax.tree.leaves_with_path(self._state)

@@ -83,12 +83,15 @@ class _Day:
             self._first_row = self._start = _first_row(spec, bars)
         else:
             self._after_gap = saved.leaves_gap_before(bars)
+            remedy = "To start afresh, delete the state or give another --state."
             try:
                 saved.signals.require_same_signals(self._panel.panelists, spec.symbol, spec.seed)
                 saved.require_same_units(self._units)
+                if (source := saved.last_bar.source) != bars.source:
+                    remedy = f"Give the same data (--data) as before: {source}. {remedy}"
                 bars, self._first_row, self._start = saved.continued(bars), saved.first_row, saved.last_row
             except WizardError as error:
-                raise WizardError(f"{error} To start afresh, delete it or give another --state.") from None
+                raise WizardError(f"{error} {remedy}") from None
         self._bars, self._last = bars, len(bars) - 1
         self._revised = saved is not None and saved.was_revised(bars)
         self._desk = Desk(spec, bars, self._first_row)

@@ -58,7 +58,12 @@ class Real(Settings):
         held, waiting = _table(position, "side"), _table(pending, "type")
         if held and "side" in held:
             held["side"] = _SPELLINGS.get(str(held["side"]).lower(), held["side"])
-        real = cls.parse({"balance": balance, "position": held, "pending": waiting})
+        # Each is read alone, so that an unknown key is answered with that table's own.
+        parts = {
+            "position": None if held is None else RealPosition.parse(held, "position"),
+            "pending": None if waiting is None else RealPending.parse(waiting, "pending"),
+        }
+        real = cls.parse({"balance": balance, **parts})
         if real._holds and real._waits:
             raise WizardError("A strategy has one position or one pending order, never both.")
         return real

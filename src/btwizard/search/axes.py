@@ -21,6 +21,10 @@ from btwizard.strategy.spec import SECTIONS, General, StrategySpec
 MAX_VALUES = 10_000_000
 _LEVELS = ("orders.price_level", "orders.stop_level", "orders.take_level")
 _PERIOD = "passes are compared on the same dates. To see a strategy over several periods, use walkforward"
+_ORDER = (
+    "The order is START:STOP:STEP, with the step last, unlike MetaTrader's. To try just these values, list"
+    " them: A,B,C, or [A, B, C] in Python."
+)
 _UNSEARCHABLE = {"from": _PERIOD, "to": _PERIOD, "name": "it changes no trade"}
 
 
@@ -140,9 +144,18 @@ def _homes(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_Ho
     if section == "signals" or name in SECTIONS:
         raise WizardError(f"'{key}' is a table. Search one of its settings, as {key}.KEY.")
     if name not in General.model_fields or section:
+        if not section and (meant := _plugin_keys(spec, name)):
+            raise WizardError(f"Unknown setting '{key}'. Did you mean {' or '.join(map(repr, meant))}?")
         # For its message, which knows where a bare key belongs.
         spec.with_settings({key: 0})
     return [_Home(General, {})]
+
+
+def _plugin_keys(spec: StrategySpec, name: str) -> list[str]:
+    """The full keys of the signals' and rules' settings of this name."""
+    keys = [f"signals.{own.name.replace('.', '.signals.')}.{name}" for own in spec.signals.signals()]
+    keys += [f"money.{name}", f"trailing.{name}"]
+    return [key for key in keys if _homes(spec, key, None)[0].declaration(name)]
 
 
 def _plugin_homes(
@@ -183,8 +196,11 @@ def _progression(key: str, given: tuple[Any, ...]) -> NDArray[Any]:
     if step == 0:
         raise WizardError(f"The range {spelt} has a step of 0.")
     if (stop - start) / step < 0:
-        raise WizardError(f"The range {spelt} is empty: its steps lead away from its stop.")
+        raise WizardError(f"The range {spelt} is empty: its steps lead away from its stop. {_ORDER}")
     count = int((stop - start) / step + Decimal("1e-9")) + 1
+    # 10:10:1 is one value on purpose, but 10:10:100 is MetaTrader's way to write 10 to 100 by 10.
+    if count == 1 and (start != stop or 0 < stop < step):
+        raise WizardError(f"The range {spelt} has a step longer than the way from start to stop. {_ORDER}")
     if count > MAX_VALUES:
         raise WizardError(
             f"The range {spelt} has more than the {MAX_VALUES:,} values allowed. Take longer steps, and"

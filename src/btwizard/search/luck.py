@@ -65,8 +65,8 @@ class Luck:
         if self.pbo is None:
             return f"{subject} {judged}."
         return (
-            f"{subject} {judged}. A winner on half of the bars is no better than the median on the rest"
-            f" {self.pbo:.0%} of the time."
+            f"{subject} {judged}. The bars were also split in two in many ways: in {self.pbo:.0%} of the"
+            " splits, the winner of one half was middling or worse in the other."
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -34,6 +34,11 @@ class Period(NamedTuple):
     def rows(self, bars: Bars) -> slice:
         return bars.rows_between(self.first, self.last)
 
+    def trimmed(self, bars: Bars) -> "Period":
+        """The same bars, from the day of the first to the day of the last."""
+        rows = self.rows(bars)
+        return Period.of(bars, rows) if rows.stop > rows.start else self
+
     def to_json(self) -> dict[str, str]:
         return {"from": self.first.isoformat(), "to": self.last.isoformat()}
 
@@ -108,7 +113,7 @@ def windows(
         )
     firsts = (whole.first if anchored else training.after(bars, own.first, -1) for own in tests)
     return [
-        (Period(max(first, whole.first), own.first - _DAY), own)
+        (Period(max(first, whole.first), own.first - _DAY).trimmed(bars), own.trimmed(bars))
         for first, own in zip(firsts, tests, strict=True)
     ]
 

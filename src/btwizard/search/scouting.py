@@ -11,6 +11,7 @@ import numpy as np
 from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import names_a_source
+from btwizard.results.wording import path_finding
 from btwizard.search.luck import Luck, distinct_trials, overfitting, with_interval
 from btwizard.search.outcomes import Candidate, Scouting
 from btwizard.search.periods import Period, hold_back
@@ -57,7 +58,8 @@ def scout(
             # Each is let go when it is done, and its scores with it.
             found = [_try(searchers.pop(0), test) for _ in specs]
         candidates, luck = _rank(session, [own for own in found if isinstance(own, Candidate)], found)
-        header = session.header(*(own for own in found if isinstance(own, str)))
+        cautions = [path_finding(own.result) for own in candidates if own.result.bars.close_only]
+        header = session.header(*(own for own in found if isinstance(own, str)), *cautions[:1])
         result = Scouting(
             space=space, method=method.name, **header, candidates=candidates, test=test, luck=luck
         )

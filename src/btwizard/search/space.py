@@ -133,7 +133,14 @@ def usual_ranges(
     if isinstance(strategy, str | Path) and Path(strategy).suffix.lower() == ".set":
         from btwizard.strategy.set_file import read_set_file
 
-        ranges = read_set_file(strategy, modules).ranges
+        ranges = {key: _as_marked(own) for key, own in read_set_file(strategy, modules).ranges.items()}
     ranges = ranges or dict.fromkeys(THRESHOLDS)
     taken = set(map(spell_key, fixed or ()))
     return {key: given for key, given in ranges.items() if key not in taken}
+
+
+def _as_marked(given: Any) -> Any:
+    """A file leaves no doubt which number is the step, so one that passes the stop gives the start alone."""
+    if isinstance(given, tuple) and 0 <= given[1] - given[0] < given[2] * (1 - 1e-9):
+        return [int(given[0]) if float(given[0]).is_integer() else given[0]]
+    return given

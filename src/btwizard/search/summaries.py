@@ -16,7 +16,7 @@ from btwizard.search.space import count_passes, spell_settings, spell_value
 from btwizard.trading.statistics import as_table
 
 _SHOWN = 10
-_FORMS = {"net_profit": "+,.2f", "sharpe": ".2f", "equity_drawdown_percent": ".2f", "trades": ",.0f"}
+_FORMS = {"net_profit": "+z,.2f", "sharpe": "z.2f", "equity_drawdown_percent": ".2f", "trades": ",.0f"}
 _HEADS = ["Net profit", "Sharpe", "Drawdown %", "Trades"]
 
 
@@ -43,7 +43,7 @@ def _optimization(search: Optimization) -> list[list[str]]:
             rows[-1] += _cells(as_table(search.forward_statistics[place].tolist()))[:2]
     forward = [("Forward", f"{_dates(search.forward)}: {_outcome(search.forward)}")] if search.forward else []
     return [
-        [_title(search, best.result), textwrap.fill(search.luck.verdict, WIDTH)],
+        [_title(search, best.result), _verdict(search.luck, len(search.points), "passes")],
         aligned(
             [
                 ("Best", spell_settings(best.settings)),
@@ -85,7 +85,7 @@ def _walk_forward(search: WalkForward) -> list[list[str]]:
     ]
     won = sum(own.out_of_sample["net_profit"] > 0 for own in windows)
     efficiency = search.efficiency
-    kept = "no profit in sample" if efficiency is None else f"{efficiency:.0%} of the profit a bar in sample"
+    kept = "no profit in sample" if efficiency is None else f"{efficiency:z.0%} of the profit a bar in sample"
     return [
         [_title(search, result), textwrap.fill(search.luck.verdict, WIDTH)],
         aligned(
@@ -119,7 +119,7 @@ def _scouting(search: Scouting) -> list[list[str]]:
     return [
         [
             f"{_name(search)}: {counted(len(rows), 'candidate')}, ranked from {search.test}",
-            textwrap.fill(search.luck.verdict, WIDTH),
+            _verdict(search.luck, len(rows), "candidates"),
         ],
         aligned(
             [
@@ -131,6 +131,16 @@ def _scouting(search: Scouting) -> list[list[str]]:
         _table(["Symbol", "Seed", *_heads(search), "Earlier Sharpe", *_HEADS, "Deflated"], rows),
         _notes(search.notes),
     ]
+
+
+def _verdict(luck: Luck, tried: int, plural: str) -> str:
+    text = luck.verdict
+    if 0 < luck.trials < tried:
+        text += (
+            f" The {tried:,} {plural} make {counted(luck.trials, 'trial')}: those with the same returns count"
+            " once, and those with no trades not at all."
+        )
+    return textwrap.fill(text, WIDTH)
 
 
 def _name(search: Search) -> str:
@@ -148,10 +158,10 @@ def _dates(result: Result) -> str:
 def _outcome(result: Result) -> str:
     own, interval = result.statistics, result.doubts.sharpe_interval
     sharpe = figure(own.sharpe) + (
-        f" (95% interval {interval[0]:.2f} to {interval[1]:.2f})" if interval else ""
+        f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})" if interval else ""
     )
     return (
-        f"{own.net_profit:+,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe},"
+        f"{own.net_profit:+z,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe},"
         f" drawdown {own.equity_drawdown_percent:.2f}%, {counted(own.trades, 'trade')}"
     )
 

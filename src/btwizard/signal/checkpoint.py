@@ -94,7 +94,7 @@ class Checkpoint:
             and not np.isclose(bars.close[row - 1], seen.close[-1], 1e-6, 0)
         ):
             raise WizardError(
-                f"{self.origin} was saved on other prices: its last bar, {stamp_text(last)}, closed at "
+                f"{self.origin} was saved on other prices: the bar of {stamp_text(last)} closed at "
                 f"{seen.close[-1]:g} in {seen.source}, but at {bars.close[row - 1]:g} in {bars.source}."
             )
         if not row and len(bars) and bars.time[0] - last > bars.period + _LONGEST_HOLIDAY:

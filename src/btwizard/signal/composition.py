@@ -1,5 +1,6 @@
 """Which signals vote, and how. A description only: each run builds fresh signals from it."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -66,7 +67,15 @@ class Voter:
         return _signal_class(self.kind)
 
     def build(self, context: Context) -> Signal:
-        return self.signal_class()(context, **self.settings)
+        kind = self.signal_class()
+        try:
+            inspect.signature(kind).bind(context, **self.settings)
+        except TypeError:
+            raise _own_init(kind) from None
+        signal = kind(context, **self.settings)
+        if not hasattr(signal, "settings"):
+            raise _own_init(kind)
+        return signal
 
     def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
         """What `from_table` reads back. Without `defaults`, a signal's own keys are only those given."""
@@ -147,6 +156,13 @@ def _as_table(given: str | type | Mapping[str, Any]) -> dict[str, Any]:
 
 def _signal_class(kind: str | type) -> type[Signal]:
     return find_plugin("signals", kind, Signal)  # type: ignore[type-abstract]
+
+
+def _own_init(kind: type) -> WizardError:
+    return WizardError(
+        f"{kind.__name__} has an __init__ of its own. Set up its state in `def start(self)` instead, where"
+        " self.settings and self.context are ready."
+    )
 
 
 def _refuse_unknown(given: Mapping[str, Any], own_keys: list[str], place: str) -> None:
