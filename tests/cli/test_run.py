@@ -122,6 +122,7 @@ def test_a_signal_named_like_a_formula_stays_text_in_csv(cli, tmp_path):
         (["--symbol", "EURUSB"], "Unknown symbol 'EURUSB'. Did you mean 'EURUSD'?"),
         (["--data", "missing.csv"], "No such file: missing.csv"),
         (["prices.csv"], "write --data prices.csv"),
+        (["--report", "out.pdf"], ".html"),
         (["missing.toml"], "No such file: missing.toml"),
         (["mlp-eurusb"], "Did you mean 'mlp-eurusd'?"),
         (["--from", "2023-02-01", "--to", "2023-01-01"], "The period is empty"),

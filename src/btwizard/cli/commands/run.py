@@ -41,6 +41,7 @@ def run(
     from btwizard.running import backtest
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
+    check_report(report)
     check_outputs(spec, strategy, report, trades, checkpoints.save)
     spare_inputs([checkpoints.load], report, trades)
     result = backtest(spec, **vars(checkpoints))
