@@ -5,7 +5,7 @@ from pathlib import Path
 from cyclopts import App
 
 from btwizard.cli.options import CheckpointOptions, StrategyArgument, StrategyOptions
-from btwizard.cli.outputs import check_outputs, spare_inputs
+from btwizard.cli.outputs import check_outputs, check_report, spare_inputs
 
 
 def register(app: App) -> None:
