@@ -29,7 +29,7 @@ def lot_value(terms: Terms, bar: Period, price: float) -> float:
 
 @rule
 def margin_for(terms: Terms, bar: Period, lots: float, price: float) -> float:
-    return lots * lot_value(terms, bar, price) / terms.leverage
+    return lots * lot_value(terms, bar, price) * terms.margin_share
 
 
 @rule
@@ -80,14 +80,14 @@ def open_position(
     position.stop, position.take = anchor - side * order.stop, anchor + side * order.take
     position.margin = margin_for(terms, bar, lots, entry)
     position.commission = commission_on(terms, bar, lots, entry)
-    position.spread = spread * per_tick * max(side, 0.0)
+    position.spread = spread * per_tick if side > 0 else 0.0
     position.slippage = abs(entry - price) * per_tick
     position.swap, position.guessed = 0.0, False
 
 
 @rule
 def exit_price(terms: Terms, bar: Period, position: Position, price: float, reason: int) -> float:
-    if reason == TAKE_PROFIT:
+    if terms.slippage + bar.overshoot == 0 or reason == TAKE_PROFIT:
         return price
     touched = bar.overshoot > 0 and price == position.stop
     return price - position.side * (terms.slippage + (bar.overshoot if touched else 0.0))
@@ -102,7 +102,8 @@ def close_position(
     per_tick = position.lots * tick_value(terms, bar, fill)
     position.exit, position.exit_row, position.reason = fill, row, reason
     position.commission += commission_on(terms, bar, position.lots, fill)
-    position.spread += spread * per_tick * max(-position.side, 0.0)
+    if position.side < 0:
+        position.spread += spread * per_tick
     position.slippage += abs(fill - price) * per_tick
     position.gross = floating(terms, bar, position, fill)
     position.profit = position.gross - position.swap - position.commission
@@ -119,7 +120,7 @@ def note_best(position: Position, price: float) -> None:
 
 @rule
 def note_worst(position: Position, price: float) -> None:
-    position.worst = position.side * min(position.side * position.worst, position.side * price)
+    position.worst = min(position.worst, price) if position.side > 0 else max(position.worst, price)
 
 
 @rule
@@ -149,4 +150,4 @@ def loss_barrier(terms: Terms, bar: Period, position: Position, cushion: float, 
 @rule
 def cut_off(position: Position, price: float, limit: float) -> float:
     """`price`, or `limit` if the position would lose more at `price`."""
-    return position.side * max(position.side * price, position.side * limit)
+    return max(price, limit) if position.side > 0 else min(price, limit)

@@ -8,7 +8,7 @@ from btwizard.trading.rule import rule
 @rule
 def quote(side: float, bid: float, spread: float) -> float:
     """The price for a deal on `side`: buyers pay the ask, sellers get the bid."""
-    return bid + spread * max(side, 0.0)
+    return bid + spread if side > 0 else bid
 
 
 @rule
@@ -41,14 +41,15 @@ def touch(leg: Leg, level: float, way: float, start: float) -> tuple[float, floa
 @rule
 def entry_bid(order: Order, leg: Leg) -> float:
     """The bid at which a pending order is reached."""
-    return order.level - quote(order.side, 0.0, leg.spread)
+    return order.level - leg.spread if order.side > 0 else order.level
 
 
 @rule
 def exit_bids(position: Position, barrier: float, leg: Leg) -> tuple[float, float]:
     """The bids below and above the market that end the position."""
-    spread = quote(-position.side, 0.0, leg.spread)
-    return min(barrier, position.take) - spread, max(barrier, position.take) - spread
+    if position.side > 0:
+        return barrier, position.take
+    return position.take - leg.spread, barrier - leg.spread
 
 
 @rule

@@ -51,7 +51,9 @@ def takes_high_first(terms: Terms, low_first_equity: float, high_first_equity: f
 @rule
 def first_touch(points: Sequence[float], start: int, stop: int, lower: float, upper: float) -> int:
     """The first point from `start` that reaches either level, or `stop` if none does."""
-    while start < stop and lower < points[start] < upper:
+    for point in points[start:stop]:
+        if not lower < point < upper:
+            break
         start += 1
     return start
 

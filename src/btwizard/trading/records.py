@@ -1,6 +1,6 @@
 """What the rules work on. The sweep holds the same fields in NumPy records.
 
-A side is +1 for long and -1 for short. It is declared a float, so that compiled code need not branch on it.
+A side is +1 for long and -1 for short. It is declared a float, since it multiplies prices.
 """
 
 import math
@@ -32,7 +32,7 @@ class Terms(NamedTuple):
     inverse: bool
     """The account is in the base currency, so the price itself converts the profit."""
     deposit: float
-    leverage: float
+    margin_share: float
     stop_out: float
     commission: float
     commission_share: float

@@ -119,9 +119,8 @@ def measure(
     mean, deviation, downside = _returns(deposit, curves.equity, blocks)
     fall, fall_share, lowest = _equity_falls(deposit, curves)
     exposed, margin_level = _margin_use(curves)
-    wins, losses, won, lost, largest_win, largest_loss = _outcomes(trades)
-    longs, long_wins, held, most_held, mfe, mae, guessed = _holdings(trades)
-    spread, commission, swap, slippage = _costs(trades)
+    wins, losses, longs, long_wins, won, lost, largest_win, largest_loss = _outcomes(trades)
+    held, most_held, guessed, mfe, mae, spread, commission, swap, slippage = _holdings(trades)
     win_run, loss_run, runs = _streaks(trades)
     balance_fall, balance_fall_share, lowest_balance, growth = _balance_falls(deposit, trades)
     correlation, standard_error = _balance_line(trades)
@@ -264,40 +263,28 @@ def _margin_use(curves: Curves) -> tuple[float, float]:
 
 
 @rule
-def _outcomes(trades: Sequence[Position]) -> tuple[float, float, float, float, float, float]:
-    wins = losses = won = lost = largest_win = largest_loss = 0.0
+def _outcomes(trades: Sequence[Position]) -> tuple[float, ...]:
+    wins = losses = longs = long_wins = 0
+    won = lost = largest_win = largest_loss = 0.0
     for trade in trades:
-        wins += 1.0 if trade.profit > 0 else 0.0
-        losses += 1.0 if trade.profit < 0 else 0.0
-        won += max(trade.profit, 0.0)
-        lost += min(trade.profit, 0.0)
+        wins, losses = wins + (trade.profit > 0), losses + (trade.profit < 0)
+        longs, long_wins = longs + (trade.side > 0), long_wins + ((trade.side > 0) & (trade.profit > 0))
+        won, lost = won + max(trade.profit, 0.0), lost + min(trade.profit, 0.0)
         largest_win, largest_loss = max(largest_win, trade.profit), min(largest_loss, trade.profit)
-    return wins, losses, won, lost, largest_win, largest_loss
+    return float(wins), float(losses), float(longs), float(long_wins), won, lost, largest_win, largest_loss
 
 
 @rule
-def _holdings(trades: Sequence[Position]) -> tuple[float, float, float, float, float, float, float]:
-    longs = long_wins = held = most_held = mfe = mae = guessed = 0.0
+def _holdings(trades: Sequence[Position]) -> tuple[float, ...]:
+    held = most_held = guessed = 0
+    mfe = mae = spread = commission = swap = slippage = 0.0
     for trade in trades:
-        longs += max(trade.side, 0.0)
-        long_wins += max(trade.side, 0.0) if trade.profit > 0 else 0.0
-        held += trade.exit_row - trade.entry_row
-        most_held = max(most_held, float(trade.exit_row - trade.entry_row))
-        mfe += trade.mfe
-        mae += trade.mae
-        guessed += trade.guessed
-    return longs, long_wins, held, most_held, mfe, mae, guessed
-
-
-@rule
-def _costs(trades: Sequence[Position]) -> tuple[float, float, float, float]:
-    spread = commission = swap = slippage = 0.0
-    for trade in trades:
-        spread += trade.spread
-        commission += trade.commission
-        swap += trade.swap
-        slippage += trade.slippage
-    return spread, commission, swap, slippage
+        bars = trade.exit_row - trade.entry_row
+        held, most_held, guessed = held + bars, max(most_held, bars), guessed + trade.guessed
+        mfe, mae = mfe + trade.mfe, mae + trade.mae
+        spread, commission = spread + trade.spread, commission + trade.commission
+        swap, slippage = swap + trade.swap, slippage + trade.slippage
+    return float(held), float(most_held), float(guessed), mfe, mae, spread, commission, swap, slippage
 
 
 @rule

@@ -86,7 +86,7 @@ class Venue:
             period=int(period / np.timedelta64(1, "s")),
             inverse=self._rates.inverse,
             deposit=account.deposit,
-            leverage=account.leverage,
+            margin_share=1 / account.leverage,
             stop_out=account.stop_out / 100,
             commission=account.commission,
             commission_share=account.commission_percent / 100,

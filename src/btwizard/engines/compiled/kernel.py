@@ -26,7 +26,7 @@ _CALLED: dict[str, Any] = {"forceinline": False}
 # Sums of finite numbers, which may be taken four at a time.
 _REORDERED: dict[str, Any] = {"forceinline": False, "fastmath": {"reassoc", "nnan", "nsz"}}
 _SPECIAL: dict[str, dict[str, Any]] = {
-    "walk": _CALLED,
+    "_draw": _CALLED,
     "measure": _CALLED,
     "trade_pass": _CALLED,
     "_sum_returns": _REORDERED,
@@ -82,8 +82,11 @@ class Scratch(NamedTuple):
 
 def make_scratch(bars: int, legs: int) -> Scratch:
     slots = min(1 << legs.bit_length(), 16_384)
-    # The padding keeps the rows from all falling on the same cache lines.
-    walks = Walks(np.full(slots, -1), np.zeros(slots, np.int64), np.empty((slots, MAX_POINTS + 8)))
+    walks = Walks(
+        np.full((slots, 3), -1, np.int32),
+        np.empty(slots * MAX_POINTS // 2 + 2 * MAX_POINTS),
+        np.zeros(1, np.int64),
+    )
     curves = Curves._make(np.empty((3, bars)))
     return Scratch(np.zeros(1, layout(Counts)), np.empty(bars, layout(Position)), curves, walks)
 

@@ -196,7 +196,7 @@ def _move(given: Given, state: State, bar: Period, leg: Leg) -> int:
     account.note_worst(position, worst)
     desk.trough = min(desk.trough, desk.balance + account.open_profit(terms, bar, position, worst))
     lower, upper = fills.exit_bids(position, barrier, leg)
-    way = int(leg.high >= upper) - int(leg.low <= lower)
+    way = (1.0 if leg.high >= upper else 0.0) - (1.0 if leg.low <= lower else 0.0)
     if fills.depends_on_path(leg, lower, upper, desk.came):
         position.guessed = True
         levels = Levels(desk.came, desk.entry, lower, upper)
@@ -206,7 +206,9 @@ def _move(given: Given, state: State, bar: Period, leg: Leg) -> int:
         return 0
     desk.bid, desk.spread = fills.touch(leg, upper if way > 0 else lower, way, desk.bid)
     price = fills.quote(-position.side, desk.bid, desk.spread)
-    return TAKE_PROFIT if way == position.side else fills.loss_reason(position, price)
+    reason = fills.loss_reason(position, price)
+    # Arithmetic, as a branch here would be guessed wrong every other time.
+    return reason + (TAKE_PROFIT - reason) * (way == position.side)
 
 
 @rule

@@ -9,11 +9,13 @@ from btwizard.trading.rule import rule
 
 
 class Walks(NamedTuple):
-    """The paths drawn so far. A leg's slot is its number modulo the slots, which are a power of two."""
+    """The paths drawn so far, end to end, so that they stay in the processor's cache."""
 
-    leg: Any
-    length: Any
+    places: Any
+    """A row for each leg's number modulo the rows, which are a power of two: the leg, its start and its stop."""
     points: Any
+    """The first `MAX_POINTS` are kept for fixed paths."""
+    used: Any
 
 
 class Levels(NamedTuple):
@@ -27,34 +29,45 @@ class Levels(NamedTuple):
 @rule
 def race(
     terms: Terms, walks: Walks, bar: Period, leg: Leg, number: int, position: Position, levels: Levels
-) -> int:
+) -> float:
     """+1 for the upper level, -1 for the lower, 0 for neither."""
-    slot = number & (len(walks.leg) - 1)
-    points = walks.points[slot]
+    points = walks.points
     if terms.intrabar in (WORST, BEST):
         low_first = _first_exit(points, paths.corners(points, leg, True), levels)
         high_first = _first_exit(points, paths.corners(points, leg, False), levels)
         low_gain = _gain(terms, bar, leg, position, low_first, levels)
         high_gain = _gain(terms, bar, leg, position, high_first, levels)
         return high_first if paths.takes_high_first(terms, low_gain, high_gain) else low_first
-    if walks.leg[slot] != number:
-        walks.leg[slot], walks.length[slot] = number, paths.draw_path(points, terms, leg)
-    return _first_exit(points, walks.length[slot], levels)
+    place = walks.places[number & (len(walks.places) - 1)]
+    if place[0] != number:
+        _draw(terms, walks, leg, number, place)
+    return _first_exit(points[place[1] :], place[2] - place[1], levels)
 
 
 @rule
-def _first_exit(points: Any, length: int, levels: Levels) -> int:
+def _draw(terms: Terms, walks: Walks, leg: Leg, number: int, place: Any) -> None:
+    if not paths.MAX_POINTS <= walks.used[0] <= len(walks.points) - paths.MAX_POINTS:
+        walks.used[0] = paths.MAX_POINTS
+        for row in range(len(walks.places)):
+            walks.places[row, 0] = -1
+    place[0], place[1] = number, walks.used[0]
+    walks.used[0] = place[2] = place[1] + paths.draw_path(walks.points[place[1] :], terms, leg)
+
+
+@rule
+def _first_exit(points: Any, length: int, levels: Levels) -> float:
     start = 0
     if levels.came < 0:
         start = paths.first_touch(points, 0, length, levels.entry, math.inf)
     elif levels.came > 0:
         start = paths.first_touch(points, 0, length, -math.inf, levels.entry)
     at = paths.first_touch(points, start, length, levels.lower, levels.upper)
-    return 0 if at == length else 1 if points[at] >= levels.upper else -1
+    last = points[min(at, length - 1)]
+    return (1.0 if last >= levels.upper else 0.0) - (1.0 if last <= levels.lower else 0.0)
 
 
 @rule
-def _gain(terms: Terms, bar: Period, leg: Leg, position: Position, way: int, levels: Levels) -> float:
+def _gain(terms: Terms, bar: Period, leg: Leg, position: Position, way: float, levels: Levels) -> float:
     """What the position adds to equity at the leg's close, if it leaves by `way`."""
     if way == 0:
         return account.open_profit(terms, bar, position, fills.quote(-position.side, leg.close, leg.spread))
