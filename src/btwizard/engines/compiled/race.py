@@ -12,7 +12,7 @@ class Walks(NamedTuple):
     """The paths drawn so far, end to end, so that they stay in the processor's cache."""
 
     places: Any
-    """A row for each leg's number modulo the rows, which are a power of two: the leg, its start and its stop."""
+    """The leg, its start and its stop, at the leg's number modulo the rows, which are a power of two."""
     points: Any
     """The first `MAX_POINTS` are kept for fixed paths."""
     used: Any
