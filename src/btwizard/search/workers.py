@@ -106,6 +106,7 @@ class _Child:
         with theirs:
             self.process.start()
         self._ready = False
+        self._culprit = ""
 
     def run(self, message: bytes, names: list[str]) -> Swept | None:
         """None if the process can't import what the message names."""
@@ -122,9 +123,10 @@ class _Child:
                     "A worker process could not start. In a script, search under"
                     ' `if __name__ == "__main__":`, or else give jobs=1.'
                 ) from None
-            culprit = name_passes([names[min(done, len(names) - 1)]])
+            # The thread's next task finds the process dead too, and is not to blame.
+            self._culprit = self._culprit or name_passes([names[min(done, len(names) - 1)]])
             raise WizardError(
-                f"{culprit} failed: its worker died, with exit code {self.process.exitcode}."
+                f"{self._culprit} failed: its worker died, with exit code {self.process.exitcode}."
             ) from None
         if isinstance(answer, WizardError):
             raise answer
