@@ -11,6 +11,8 @@ from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.trading.cues import cues_of
+from btwizard.trading.records import STOP_OUT
+from btwizard.trading.slots import money
 from btwizard.trading.statistics import Statistics
 from tests.markets import bars_of, fine_walk, random_votes, spec_of, votes_of
 
@@ -127,3 +129,17 @@ def test_threads_and_the_order_of_passes_change_nothing():
     backward = sweep.run(Passes(100, cues, plans={"stop_level": stops[::-1]}), jobs=3)
     np.testing.assert_array_equal(forward.statistics, backward.statistics[::-1])
     np.testing.assert_array_equal(forward.blocks, backward.blocks[::-1])
+
+
+def test_passes_that_take_turns_equal_backtraders_also_when_some_are_stopped_out():
+    bars = bars_of(fine_walk(700, 30, 3))
+    spec, votes = spec_of(orders={"price_level": -15, "stop_level": 0}), random_votes(bars, 1)
+    sizes = [money("fixed_lot", lots=lots, percent=0) for lots in (0.1, 8)]
+    takes, size_of = np.arange(20.0, 420, 10), (np.arange(40) == 21).astype(int)
+    passes = Passes(40, [cues_of(votes, spec.orders)], 0, {"take_level": takes}, sizes, size_of)
+    swept = Sweep(spec, bars).run(passes).statistics
+    for row in (0, 15, 16, 21, 22, 39):
+        own = spec.with_settings({"orders.take_level": takes[row], "money": sizes[size_of[row]]})
+        broker = run_strategy(own, bars, 0, votes).broker
+        np.testing.assert_allclose(swept[row], broker.statistics(), rtol=1e-6, atol=1e-4)
+        assert any(trade.reason == STOP_OUT for trade in broker.ledger.trades) == (row == 21)

@@ -11,7 +11,8 @@ import backtrader as bt
 import numpy as np
 
 from btwizard.engines.backtrader.runner import build_cerebro, wrapper_of
-from btwizard.engines.compiled.sweep import Passes, Sweep, Swept
+from btwizard.engines.compiled.groups import Swept
+from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.running import Market

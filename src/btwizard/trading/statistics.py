@@ -254,12 +254,13 @@ def _equity_falls(deposit: float, curves: Curves) -> tuple[float, float, float]:
 @rule
 def _margin_use(curves: Curves) -> tuple[float, float]:
     """The bars with a position, and the lowest margin level."""
-    exposed, level = 0.0, math.inf
+    exposed, level = 0, math.inf
     for row in range(len(curves.margin)):
         margin = curves.margin[row]
         exposed += margin > 0
-        level = min(level, curves.trough[row] / margin if margin > 0 else math.inf)
-    return exposed, level if exposed > 0 else math.nan
+        if (curves.trough[row] < level * margin) & (margin > 0):
+            level = curves.trough[row] / margin
+    return float(exposed), level if exposed > 0 else math.nan
 
 
 @rule

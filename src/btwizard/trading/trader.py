@@ -95,6 +95,8 @@ class Trader:
             funds = decisions.as_if_flat(terms, bar, position, *funds)
         elif pending := next((ticket for ticket in book.tickets if ticket.opens), None):
             return Decision(cancel=pending if decisions.votes_against(plan, pending.side, cue.vote) else None)
+        if not decisions.opening_side(plan, cue.vote):
+            return Decision(close=reason)
         entry, sizer = Order(), (self._money, type(self._money).lots)
         with blaming(self._money):
             decisions.consider_entry(

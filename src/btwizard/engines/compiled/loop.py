@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from numpy import uint64
 
 from btwizard.engines.compiled.memory import copy_record, local_record
-from btwizard.engines.compiled.race import Levels, race
+from btwizard.engines.compiled.race import Levels, Walks, race
 from btwizard.trading import account, decisions, fills
 from btwizard.trading.decisions import Sizer, Trailer
 from btwizard.trading.records import (
@@ -54,6 +54,7 @@ class Given(NamedTuple):
     terms: Terms
     periods: Any
     legs: Any
+    walks: Walks
     sizer: Sizer
     trailer: Trailer
     cues: Any
@@ -62,26 +63,46 @@ class Given(NamedTuple):
     trailing: Any
 
 
+class Lane(NamedTuple):
+    """What a pass has written so far. Its desk, order and counts are the first records of those arrays."""
+
+    desk: Any
+    order: Any
+    counts: Any
+    trades: Any
+    curves: Any
+
+
 class State(NamedTuple):
     plan: Plan
     desk: Desk
     order: Order
     position: Position
     counts: Counts
-    scratch: Any
+    lane: Lane
 
 
 _PLAN, _DESK, _ORDER, _POSITION, _COUNTS = map(layout, (Plan, Desk, Order, Position, Counts))
 
 
 @rule
-def trade_pass(given: Given, own_plan: Plan, scratch: Any) -> int:
-    """Write the trades, curves and counts into `scratch`, and return the number of trades."""
+def begin_pass(terms: Terms, lane: Lane) -> None:
+    copy_record(lane.desk[0], local_record(_DESK))
+    copy_record(lane.order[0], local_record(_ORDER))
+    copy_record(lane.counts[0], local_record(_COUNTS))
+    lane.desk[0].balance, lane.desk[0].trough = terms.deposit, math.inf
+
+
+@rule
+def go_on(given: Given, own_plan: Plan, lane: Lane, until: int) -> None:
+    """Trade up to the row `until`, and beyond it to the end of the episode."""
     plan, desk, order = local_record(_PLAN), local_record(_DESK), local_record(_ORDER)
-    state = State(plan, desk, order, local_record(_POSITION), local_record(_COUNTS), scratch)
+    state = State(plan, desk, order, local_record(_POSITION), local_record(_COUNTS), lane)
     copy_record(plan, own_plan)
-    desk.balance, desk.trough = given.terms.deposit, math.inf
-    while desk.row < len(given.periods):
+    copy_record(desk, lane.desk[0])
+    copy_record(order, lane.order[0])
+    copy_record(state.counts, lane.counts[0])
+    while desk.row < until:
         if order.side > 0:
             _episode(given, state, 1.0)
         elif order.side < 0:
@@ -90,8 +111,9 @@ def trade_pass(given: Given, own_plan: Plan, scratch: Any) -> int:
             if desk.row < len(given.periods) - 1:
                 _consider_entry(given, state, (desk.balance, desk.losses))
             _end_bar(state, desk.balance)
-    copy_record(scratch.counts[0], state.counts)
-    return int(desk.closed)
+    copy_record(lane.desk[0], desk)
+    copy_record(lane.order[0], order)
+    copy_record(lane.counts[0], state.counts)
 
 
 @rule
@@ -110,7 +132,7 @@ def _episode(given: Given, state: State, side: float) -> None:
     desk.balance += position.profit
     desk.losses = account.losing_run(desk.losses, position.gross)
     desk.trough = min(desk.trough, desk.balance)
-    copy_record(state.scratch.trades[uint64(desk.closed)], position)
+    copy_record(state.lane.trades[uint64(desk.closed)], position)
     desk.closed += 1
 
 
@@ -200,7 +222,7 @@ def _move(given: Given, state: State, bar: Period, leg: Leg) -> int:
     if fills.depends_on_path(leg, lower, upper, desk.came):
         position.guessed = True
         levels = Levels(desk.came, desk.entry, lower, upper)
-        way = race(terms, state.scratch.walks, bar, leg, desk.leg, position, levels)
+        way = race(terms, given.walks, bar, leg, desk.leg, position, levels)
     if way == 0:
         account.note_best(position, fills.best_price(position, leg, desk.came))
         return 0
@@ -236,7 +258,7 @@ def _consider_entry(given: Given, state: State, funds: tuple[float, int]) -> Non
 
 @rule
 def _end_bar(state: State, equity: float) -> None:
-    desk, curves, row = state.desk, state.scratch.curves, uint64(state.desk.row)
+    desk, curves, row = state.desk, state.lane.curves, uint64(state.desk.row)
     curves.equity[row], curves.trough[row], curves.margin[row] = equity, min(equity, desk.trough), desk.margin
     desk.row, desk.trough, desk.margin = desk.row + 1, math.inf, 0.0
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
-from btwizard.engines.compiled.kernel import Inputs, Picks, Scratch, kernel, make_scratch
+from btwizard.engines.compiled.groups import Inputs, Market, Picks, Scratch, Swept, make_scratch
+from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.plugins import (
     NotCompilableError,
     compiled_method,
@@ -47,13 +48,6 @@ class Passes:
     trailing_index: Ints | int = 0
 
 
-class Swept(NamedTuple):
-    statistics: Floats
-    """A row a pass, with the columns of `Statistics`."""
-    blocks: Floats
-    """A row a pass: the sums of its bar returns in `BLOCKS` stretches, then the sums of their squares."""
-
-
 class Traced(NamedTuple):
     statistics: Statistics
     trades: Records
@@ -89,10 +83,10 @@ class Sweep:
         return self._run(passes, rows, jobs, path_seed)[0]
 
     def trace(self, passes: Passes, rows: slice | None = None) -> Traced:
-        """The last pass in full."""
+        """A single pass in full."""
         swept, scratch = self._run(passes, rows, 1, None)
-        statistics = Statistics(*swept.statistics[-1].tolist())
-        return Traced(statistics, scratch.trades[: int(statistics.trades)], np.asarray(scratch.curves.equity))
+        statistics = Statistics(*swept.statistics.squeeze(0).tolist())
+        return Traced(statistics, scratch.trades[0, : int(statistics.trades)], scratch.curves[0, 0])
 
     def _run(
         self, passes: Passes, rows: slice | None, jobs: int, path_seed: int | None
@@ -107,17 +101,18 @@ class Sweep:
         plans, picks, inputs = self._tables(passes, rows)
         methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
         swept = Swept(np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS)))
-        market = terms, terms._replace(stop_out=NO_STOP_OUT), tape.periods, tape.legs, tape.bars_per_year
+        market = Market(
+            terms, terms._replace(stop_out=NO_STOP_OUT), tape.periods, tape.legs, tape.bars_per_year
+        )
         # Threads take small shares as they come free, since passes differ in cost.
         size = -(-passes.count // (jobs * _SHARES_A_THREAD)) if jobs > 1 else passes.count
         shares = iter([slice(first, first + size) for first in range(0, passes.count, size)])
 
         def work(_: int) -> Scratch:
-            scratch = make_scratch(len(tape), len(tape.legs))
+            scratch = make_scratch(size, len(tape), len(tape.legs))
             for own in shares:
-                kernel()(
-                    *market, plans[own], picks[own], inputs, *methods, scratch, *(out[own] for out in swept)
-                )
+                written = Swept(swept.statistics[own], swept.blocks[own])
+                kernel()(market, plans[own], picks[own], inputs, *methods, scratch, written)
             return scratch
 
         if jobs == 1:
