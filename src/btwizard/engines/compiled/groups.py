@@ -15,6 +15,7 @@ from btwizard.trading.rule import rule
 from btwizard.trading.statistics import Curves, measure
 
 _GROUP, _STRETCH = 16, 256
+_MOST_WALKS = 2**17
 _SCRATCH_BARS = 160_000
 """Long histories get smaller groups, which keeps a thread's memory near 30 MB."""
 
@@ -68,7 +69,10 @@ class Scratch(NamedTuple):
 
 
 def make_scratch(passes: int, bars: int, legs: int) -> Scratch:
-    lanes, slots = max(1, min(passes, _GROUP, _SCRATCH_BARS // bars)), min(1 << legs.bit_length(), 16_384)
+    lanes, slots = (
+        max(1, min(passes, _GROUP, _SCRATCH_BARS // bars)),
+        min(1 << legs.bit_length(), _MOST_WALKS),
+    )
     walks = Walks(
         np.full((slots, 3), -1, np.int32), np.empty((slots // 2 + 2) * MAX_POINTS), np.zeros(1, np.int64)
     )
