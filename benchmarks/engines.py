@@ -15,11 +15,13 @@ os.environ["NUMBA_CACHE_DIR"] = os.environ.get("NUMBA_CACHE_DIR") or tempfile.mk
 
 from benchmarks import peers
 from benchmarks.timing import market_file, print_table, seconds, side_by_side
-from btwizard import assemble
+from btwizard import assemble, optimize
 from btwizard.engines.compiled.sweep import Passes, Sweep, require_compilable
+from btwizard.market.bars import Bars
 from btwizard.running import Market, load_market, trade_market
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
+from btwizard.strategy.spec import StrategySpec
 from btwizard.trading.cues import cues_of
 
 BARS = 5000
@@ -28,6 +30,19 @@ GRID = {
     "stop_level": range(30, 130, 10),
     "take_level": range(30, 130, 10),
 }
+
+
+def two_core_gain(spec: StrategySpec, bars: Bars, votes: Votes) -> float:
+    """By the seconds that a search of 10,000 passes reports."""
+    ranges = {
+        f"orders.{key}": list(own) for key, own in (GRID | {"threshold_close": range(5, 55, 5)}).items()
+    }
+    taken = [
+        [optimize(spec, ranges, data=bars, votes=votes, jobs=jobs).to_json()["seconds"] for jobs in (1, 2)]
+        for _ in range(3)
+    ]
+    one, two = np.min(taken, axis=0)
+    return float(one / two)
 
 
 def main() -> None:
@@ -43,11 +58,8 @@ def main() -> None:
     grid = dict(zip(GRID, np.array(list(itertools.product(*GRID.values())), float).T, strict=True))
     count, frame = len(grid["stop_level"]), bars.to_frame()
 
-    def sweep(jobs: int = 1, repeats: int = 1) -> object:
-        plans = {key: np.tile(values, repeats) for key, values in grid.items()}
-        return Sweep(spec, bars).run(
-            Passes(count * repeats, [cues_of(votes, spec.orders)], plans=plans), jobs=jobs
-        )
+    def sweep() -> object:
+        return Sweep(spec, bars).run(Passes(count, [cues_of(votes, spec.orders)], plans=grid))
 
     many = {"btwizard, compiled": sweep, "vectorbt": peers.vectorbt(frame, vote, grid)}
     compiling = {"btwizard": seconds(lambda: require_compilable(spec)), "vectorbt": seconds(many["vectorbt"])}
@@ -66,10 +78,9 @@ def main() -> None:
             for name, taken in each.items()
         ],
     )
-    cores = side_by_side({"one": lambda: sweep(1, 10), "two": lambda: sweep(2, 10)})
     share = each["btwizard on backtrader"] / each["stock backtrader"]
     print(f"A backtest takes {share:.2f} of stock backtrader's time.")
-    print(f"Two cores are {cores['one'] / cores['two']:.2f} times as fast as one, on {10 * count:,} passes.")
+    print(f"`optimize` on two cores is {two_core_gain(spec, bars, votes):.2f} times as fast as on one.")
     for name, taken in compiling.items():
         print(f"The first call of {name}, with compiling: {taken:.0f} s.")
 

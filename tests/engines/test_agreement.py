@@ -1,5 +1,6 @@
 """The sweep and backtrader give the same trades and statistics."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.engines.compiled.groups import Swept
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.trading.cues import cues_of
@@ -126,7 +128,9 @@ def test_threads_and_the_order_of_passes_change_nothing():
     cues, stops = [cues_of(random_votes(bars, 0), spec.orders)], np.arange(10.0, 110)
     sweep = Sweep(spec, bars)
     forward = sweep.run(Passes(100, cues, plans={"stop_level": stops}))
-    backward = sweep.run(Passes(100, cues, plans={"stop_level": stops[::-1]}), jobs=3)
+    shares = [Passes(len(own), cues, plans={"stop_level": own}) for own in np.array_split(stops[::-1], 7)]
+    with ThreadPoolExecutor(3) as threads:
+        backward = Swept(*map(np.concatenate, zip(*threads.map(sweep.run, shares), strict=True)))
     np.testing.assert_array_equal(forward.statistics, backward.statistics[::-1])
     np.testing.assert_array_equal(forward.blocks, backward.blocks[::-1])
 

@@ -1,7 +1,6 @@
 """Many backtests of one market, in compiled code. The numbers are those of backtrader."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -27,8 +26,6 @@ from btwizard.trading.slots import Choice
 from btwizard.trading.statistics import BLOCKS, Statistics
 from btwizard.trading.tape import Records, Tape
 from btwizard.trading.trader import ATR_PERIOD, observes, plan_of
-
-_SHARES_A_THREAD = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +73,17 @@ class Sweep:
         self.tape = tape
         self._readings: dict[str, dict[str, Floats]] = {}
 
-    def run(
-        self, passes: Passes, rows: slice | None = None, *, jobs: int = 1, path_seed: int | None = None
-    ) -> Swept:
-        """`rows` of `bars` narrows the period. Each pass starts flat, with the deposit."""
-        return self._run(passes, rows, jobs, path_seed)[0]
+    def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> Swept:
+        """`rows` of `bars` narrows the period. Each pass starts flat. Threads may call it at once."""
+        return self._run(passes, rows, path_seed)[0]
 
     def trace(self, passes: Passes, rows: slice | None = None) -> Traced:
         """A single pass in full."""
-        swept, scratch = self._run(passes, rows, 1, None)
+        swept, scratch = self._run(passes, rows, None)
         statistics = Statistics(*swept.statistics.squeeze(0).tolist())
         return Traced(statistics, scratch.trades[0, : int(statistics.trades)], scratch.curves[0, 0])
 
-    def _run(
-        self, passes: Passes, rows: slice | None, jobs: int, path_seed: int | None
-    ) -> tuple[Swept, Scratch]:
+    def _run(self, passes: Passes, rows: slice | None, path_seed: int | None) -> tuple[Swept, Scratch]:
         start, stop, _ = (rows or slice(None)).indices(len(self.bars))
         rows = slice(max(start, self.first_row), stop)
         tape = self.tape.select(slice(rows.start - self.first_row, stop - self.first_row))
@@ -104,21 +97,9 @@ class Sweep:
         market = Market(
             terms, terms._replace(stop_out=NO_STOP_OUT), tape.periods, tape.legs, tape.bars_per_year
         )
-        # Threads take small shares as they come free, since passes differ in cost.
-        size = -(-passes.count // (jobs * _SHARES_A_THREAD)) if jobs > 1 else passes.count
-        shares = iter([slice(first, first + size) for first in range(0, passes.count, size)])
-
-        def work(_: int) -> Scratch:
-            scratch = make_scratch(size, len(tape), len(tape.legs))
-            for own in shares:
-                written = Swept(swept.statistics[own], swept.blocks[own])
-                kernel()(market, plans[own], picks[own], inputs, *methods, scratch, written)
-            return scratch
-
-        if jobs == 1:
-            return swept, work(0)
-        with ThreadPoolExecutor(jobs) as threads:
-            return swept, list(threads.map(work, range(jobs))).pop()
+        scratch = make_scratch(passes.count, len(tape), len(tape.legs))
+        kernel()(market, plans, picks, inputs, *methods, scratch, swept)
+        return swept, scratch
 
     def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
         money, trailing = ([self._build(choice) for choice in own] for own in (passes.money, passes.trailing))
