@@ -16,13 +16,14 @@ os.environ["NUMBA_CACHE_DIR"] = os.environ.get("NUMBA_CACHE_DIR") or tempfile.mk
 from benchmarks import peers
 from benchmarks.timing import market_file, print_table, seconds, side_by_side
 from btwizard import assemble, optimize
+from btwizard.analysis.backtest import trade_market
 from btwizard.engines.compiled.sweep import Passes, Sweep, require_compilable
 from btwizard.market.bars import Bars
-from btwizard.running import Market, load_market, trade_market
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.strategy.spec import StrategySpec
-from btwizard.trading.cues import cues_of
+from btwizard.spec.market_data import MarketData, load_market
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.votes import bar_votes
 
 BARS = 5000
 GRID = {
@@ -59,15 +60,15 @@ def main() -> None:
     count, frame = len(grid["stop_level"]), bars.to_frame()
 
     def sweep() -> object:
-        return Sweep(spec, bars).run(Passes(count, [cues_of(votes, spec.orders)], plans=grid))
+        return Sweep(spec, bars).run(Passes(count, [bar_votes(votes, spec.orders)], plans=grid))
 
     many = {"btwizard, compiled": sweep, "vectorbt": peers.vectorbt(frame, vote, grid)}
     compiling = {"btwizard": seconds(lambda: require_compilable(spec)), "vectorbt": seconds(many["vectorbt"])}
     single = {
         "backtesting.py": peers.backtesting_py(frame, vote),
         "stock backtrader": peers.stock_backtrader(frame, vote),
-        "btwizard on backtrader": lambda: trade_market(spec, Market(bars, 0), votes, doubts=False),
-        "the same, with path seeds and tests of luck": lambda: trade_market(spec, Market(bars, 0), votes),
+        "btwizard on backtrader": lambda: trade_market(spec, MarketData(bars, 0), votes, doubts=False),
+        "the same, with path seeds and tests of luck": lambda: trade_market(spec, MarketData(bars, 0), votes),
     }
     times = side_by_side(many | single, rounds=5)
     each = {name: taken / (count if name in many else 1) for name, taken in times.items()}

@@ -15,9 +15,9 @@ from benchmarks.synthetic import brownian_bars
 from benchmarks.timing import market_file, print_table
 from btwizard import assemble
 from btwizard.engines.compiled.sweep import Passes, Sweep
-from btwizard.running import load_market
-from btwizard.strategy.spec import StrategySpec
-from btwizard.trading.records import Cue, layout
+from btwizard.spec.market_data import load_market
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.records import BarVote, layout
 from btwizard.trading.statistics import Statistics
 
 # price_level, stop_level, take_level
@@ -44,7 +44,7 @@ PROFIT, TRADES = (Statistics._fields.index(name) for name in ("net_profit", "tra
 
 
 def random_cues(bars: int, seed: int) -> np.ndarray:
-    cues = np.full(bars, np.nan, layout(Cue))
+    cues = np.full(bars, np.nan, layout(BarVote))
     cues["vote"] = np.random.default_rng(seed).choice([-100, 100], bars)
     return cues
 

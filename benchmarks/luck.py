@@ -9,8 +9,8 @@ import numpy as np
 
 import btwizard as bw
 from benchmarks.timing import print_table
+from btwizard.analysis.deflation import Record
 from btwizard.learning.planted import plant
-from btwizard.search.deflation import Record
 from btwizard.signal.contract import Scores
 
 BARS = 1000

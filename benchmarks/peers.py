@@ -81,7 +81,7 @@ def backtesting_py(frame: pd.DataFrame, votes: np.ndarray) -> Callable[[], objec
 
 
 def vectorbt(frame: pd.DataFrame, votes: np.ndarray, settings: dict[str, np.ndarray]) -> Callable[[], object]:
-    """Market orders, as it has no pending ones. The signal tables are made beforehand, off the clock."""
+    """MarketData orders, as it has no pending ones. The signal tables are made beforehand, off the clock."""
     import vectorbt as vbt
 
     longs, shorts = (side * votes[:, None] >= settings["threshold_open"] for side in (1, -1))

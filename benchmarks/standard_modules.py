@@ -7,11 +7,11 @@ import sys
 from functools import partial
 
 from benchmarks.timing import market_file, print_table, side_by_side
+from btwizard.assembly import assemble
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.market.loading import load_bars
 from btwizard.plugins import registered
 from btwizard.signal.scoring import score_bars
-from btwizard.strategy.assembly import assemble
 
 BARS = 5_000
 

@@ -11,8 +11,9 @@ import numpy as np
 from filelock import FileLock
 
 from btwizard.arrays import Floats, Times
+from btwizard.cache import cache_folder
 from btwizard.errors import WizardError
-from btwizard.storage import cache_folder, write_atomically
+from btwizard.storage import write_atomically
 
 VERSION = 1
 

@@ -7,10 +7,10 @@ from btwizard.market.instrument import Instrument
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import registered
 from btwizard.settings import Settings
-from btwizard.signal.composition import Seat
+from btwizard.signal.composition import CommonSettings
 from btwizard.signal.contract import SideSeries
+from btwizard.spec.strategy import General
 from btwizard.storage import write_atomically
-from btwizard.strategy.spec import General
 from btwizard.trading.settings import Account, Fills, Orders
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -26,7 +26,7 @@ TABLES = {
     "`[fills]`": Fills,
     "`[read]`": ReadOptions,
     "`[instrument]`": Instrument,
-    "Every `[signals.NAME]`": Seat,
+    "Every `[signals.NAME]`": CommonSettings,
     "A side series": SideSeries,
 }
 GROUPS = {"money": "`[money]`", "trailing": "`[trailing]`", "signals": "Signals"}

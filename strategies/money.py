@@ -9,10 +9,10 @@ from btwizard.errors import WizardError
 from btwizard.market.instrument import Instrument
 from btwizard.settings import setting
 from btwizard.signal.contract import Bar
+from btwizard.trading.plugins import Entry, MoneyRule
+from btwizard.trading.pricing import usual_bars_per_year
 from btwizard.trading.rule import rule
 from btwizard.trading.settings import Orders
-from btwizard.trading.slots import Entry, MoneyRule
-from btwizard.trading.tape import usual_bars_per_year
 
 
 @rule

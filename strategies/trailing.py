@@ -18,8 +18,8 @@ from btwizard.market.indicators import (
 from btwizard.market.instrument import Instrument
 from btwizard.settings import setting
 from btwizard.signal.contract import Bar
+from btwizard.trading.plugins import Holding, TrailingRule
 from btwizard.trading.settings import Orders
-from btwizard.trading.slots import Holding, TrailingRule
 
 
 class NoTrailing(TrailingRule):

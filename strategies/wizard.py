@@ -5,15 +5,15 @@ from typing import Any
 import backtrader as bt
 
 from btwizard.engines.backtrader.broker import FxBroker
-from btwizard.engines.backtrader.pilot import Pilot, Stint
+from btwizard.engines.backtrader.pilot import Pilot, SettingsWindow
 from btwizard.engines.backtrader.tickets import EXEC_TYPES
 from btwizard.errors import WizardError, suggest
 from btwizard.signal.composition import Composition, compose
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
-from btwizard.trading.records import MARKET, Cue, Order
+from btwizard.spec.rules import RuleSpec
+from btwizard.trading.records import MARKET, BarVote, Order
 from btwizard.trading.settings import Orders
-from btwizard.trading.slots import Choice
 from btwizard.trading.trader import Decision
 
 
@@ -56,19 +56,19 @@ class WizardStrategy(bt.Strategy):
         self._bars_taken = 0
         self.vote = 0.0
 
-    def _stint(self) -> Stint:
+    def _stint(self) -> SettingsWindow:
         spec, given = self.p.spec, self.p._getkwargs()
         signals = given["signals"] if given["signals"] is not None else spec and spec.signals
         if signals is None:
             raise WizardError('WizardStrategy needs signals, as in signals=btwizard.compose("mlp").')
-        if not isinstance(signals, Composition | Votes | Panel):
+        if not isinstance(signals, Composition | Votes | Ensemble):
             signals = compose(*signals) if isinstance(signals, list | tuple) else compose(signals)
         orders = {key: given[key] for key in Orders.model_fields if given[key] is not None}
-        return Stint(
+        return SettingsWindow(
             signals,
             Orders.parse((dict(spec.orders) if spec else {}) | orders),
-            Choice.of("money", given["money"] or (spec.money if spec else {})),
-            Choice.of("trailing", given["trailing"] or (spec.trailing if spec else {})),
+            RuleSpec.of("money", given["money"] or (spec.money if spec else {})),
+            RuleSpec.of("trailing", given["trailing"] or (spec.trailing if spec else {})),
         )
 
     def prenext(self) -> None:
@@ -86,7 +86,7 @@ class WizardStrategy(bt.Strategy):
         if decision.entry:
             self.enter(decision.entry)
 
-    def _take_bar(self) -> Cue | None:
+    def _take_bar(self) -> BarVote | None:
         # backtrader keeps every notification there, and nothing reads them.
         self._orders.clear()
         if len(self.data) == self._bars_taken:
@@ -96,7 +96,7 @@ class WizardStrategy(bt.Strategy):
         self.vote = cue.vote
         return cue
 
-    def decide(self, cue: Cue) -> Decision:
+    def decide(self, cue: BarVote) -> Decision:
         return self._pilot.decide(cue)
 
     def enter(self, entry: Order) -> Any:

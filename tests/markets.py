@@ -7,7 +7,7 @@ from btwizard.market.bars import Bars
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.strategy.spec import StrategySpec, changed
+from btwizard.spec.strategy import StrategySpec, changed
 
 MONDAY = np.datetime64("2021-03-01")
 VOTER = compose(voter="ma")

@@ -11,8 +11,7 @@ from jax import Array, lax
 
 from btwizard.learning.model import Model
 from btwizard.learning.optimiser import Optimiser, Training
-from btwizard.learning.scaling import Size as RunningSize
-from btwizard.learning.scaling import net_score, scaled_change
+from btwizard.learning.scaling import Size as RunningSize, net_score, scaled_change
 
 from . import lessons
 from .account import MONEY_FIELDS, STATEMENT_FIELDS, Standing

@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import inspect
 import sys
+import time
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -15,8 +16,14 @@ from btwizard import settings as declared
 from btwizard.errors import WizardError, suggest
 from btwizard.storage import typed_path
 
-Group = Literal["signals", "money", "trailing", "sources", "wrappers", "strategies", "instruments"]
+Group = Literal[
+    "signals", "money", "trailing", "sources", "wrappers", "strategies", "instruments", "printers"
+]
 Base = TypeVar("Base")
+
+IMPORTED_AT = time.time()
+"""No plug-in's class is older than this."""
+FILE_MODULE_PREFIX = "btwizard_plugin_"
 
 _NOUNS = {
     "signals": "signal",
@@ -108,7 +115,7 @@ def _import_file(path: Path) -> ModuleType:
         raise WizardError(f"No such file: {path}")
     source = path.read_bytes()
     # Named by its content, so that it shadows no module and an edited file is read again.
-    name = f"btwizard_plugin_{hashlib.sha256(source).hexdigest()[:16]}"
+    name = f"{FILE_MODULE_PREFIX}{hashlib.sha256(source).hexdigest()[:16]}"
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path.resolve())

@@ -1,15 +1,11 @@
-"""Files on disk: reading text, writing atomically, the cache folder, and the hashes that key a cache."""
+"""Files on disk: reading text, and writing atomically."""
 
-import hashlib
 import os
 import shutil
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-from platformdirs import user_cache_path
 
 from btwizard.errors import WizardError
 
@@ -75,38 +71,3 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: str | bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def cache_folder(name: str) -> Path:
-    """A folder under `BTWIZARD_CACHE_DIR`, or else under the system's cache folder for this user.
-
-    It raises OSError where there can be none. A caller then goes on without its cache.
-    """
-    folder = Path(os.environ.get("BTWIZARD_CACHE_DIR") or user_cache_path("btwizard")) / name
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def source_of(kind: type) -> Path | None:
-    """The outermost package folder that holds a class, or its lone file. A notebook's class has neither."""
-    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
-    if file is None or not file.endswith(".py") or "<locals>" in kind.__qualname__:
-        return None
-    place = Path(file)
-    while (place.parent / "__init__.py").is_file():
-        place = place.parent
-    return place if place.exists() else None
-
-
-def code_digest(*places: Path) -> str:
-    """A hash of these Python files and folders, so that a cache never outlives the code that filled it."""
-    digest = hashlib.sha256()
-    for place in places:
-        for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
-            digest.update(file.read_bytes())
-    return digest.hexdigest()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from btwizard.strategy.files import load_strategy
+from btwizard.assembly import load_strategy
 
 # The answers that take every default, in the order of the questions.
 MARKET, SIGNALS, ORDERS, MONEY, TRAILING, ACCOUNT = ([""] * count for count in (4, 4, 6, 3, 1, 3))

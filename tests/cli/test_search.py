@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from btwizard.strategy.set_file import read_set_file
+from btwizard.metatrader.reading import read_set_file
 
 PERIOD = ("--from", "2022", "--to", "2023")
 AVERAGE = ("--signal", "ma", *PERIOD)

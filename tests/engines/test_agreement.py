@@ -5,17 +5,16 @@ from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from btwizard.engines.backtrader.runner import run_strategy
-from btwizard.engines.compiled.groups import Swept
+from btwizard.engines.compiled.groups import PassResults
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
-from btwizard.trading.cues import cues_of
+from btwizard.spec.rules import money
 from btwizard.trading.records import STOP_OUT
-from btwizard.trading.slots import money
 from btwizard.trading.statistics import Statistics
+from btwizard.trading.votes import bar_votes
 from tests.markets import bars_of, fine_walk, random_votes, spec_of, votes_of
 
 PRICES = {"EURUSD": (1.1, 5), "USDJPY": (120.0, 3), "GBPJPY": (150.0, 3)}
@@ -94,7 +93,7 @@ def tables(draw):
 
 def assert_same(spec, bars, votes, first_row=0):
     broker = run_strategy(spec, bars, first_row, votes).broker
-    traced = Sweep(spec, bars, first_row).trace(Passes(1, [cues_of(votes, spec.orders)]))
+    traced = Sweep(spec, bars, first_row).trace(Passes(1, [bar_votes(votes, spec.orders)]))
     trades = np.array([astuple(trade) for trade in broker.ledger.trades], float)
     np.testing.assert_allclose(np.array(traced.trades.tolist(), float), trades, rtol=1e-9, atol=1e-6)
     np.testing.assert_allclose(traced.equity, broker.ledger.equities, rtol=1e-9, atol=1e-6)
@@ -125,12 +124,12 @@ def test_both_engines_take_levels_and_size_from_a_signal():
 def test_threads_and_the_order_of_passes_change_nothing():
     bars = bars_of(fine_walk(300, 30, 2))
     spec = spec_of(orders={"price_level": 20})
-    cues, stops = [cues_of(random_votes(bars, 0), spec.orders)], np.arange(10.0, 110)
+    cues, stops = [bar_votes(random_votes(bars, 0), spec.orders)], np.arange(10.0, 110)
     sweep = Sweep(spec, bars)
     forward = sweep.run(Passes(100, cues, plans={"stop_level": stops}))
     shares = [Passes(len(own), cues, plans={"stop_level": own}) for own in np.array_split(stops[::-1], 7)]
     with ThreadPoolExecutor(3) as threads:
-        backward = Swept(*map(np.concatenate, zip(*threads.map(sweep.run, shares), strict=True)))
+        backward = PassResults(*map(np.concatenate, zip(*threads.map(sweep.run, shares), strict=True)))
     np.testing.assert_array_equal(forward.statistics, backward.statistics[::-1])
     np.testing.assert_array_equal(forward.blocks, backward.blocks[::-1])
 
@@ -140,7 +139,7 @@ def test_passes_that_take_turns_equal_backtraders_also_when_some_are_stopped_out
     spec, votes = spec_of(orders={"price_level": -15, "stop_level": 0}), random_votes(bars, 1)
     sizes = [money("fixed_lot", lots=lots, percent=0) for lots in (0.1, 8)]
     takes, size_of = np.arange(20.0, 420, 10), (np.arange(40) == 21).astype(int)
-    passes = Passes(40, [cues_of(votes, spec.orders)], 0, {"take_level": takes}, sizes, size_of)
+    passes = Passes(40, [bar_votes(votes, spec.orders)], 0, {"take_level": takes}, sizes, size_of)
     swept = Sweep(spec, bars).run(passes).statistics
     for row in (0, 15, 16, 21, 22, 39):
         own = spec.with_settings({"orders.take_level": takes[row], "money": sizes[size_of[row]]})

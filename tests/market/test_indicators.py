@@ -5,8 +5,7 @@ from typing import get_args
 import numpy as np
 import pytest
 import talib
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
 from btwizard.errors import WizardError

@@ -5,15 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
+from btwizard.analysis.deflation import Record, effective_trials, expected_maximum, lucky_sharpe
+from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.learning.planted import plant
-from btwizard.search.deflation import Record, effective_trials, expected_maximum, lucky_sharpe
 from btwizard.search.luck import Luck, distinct_trials
 from btwizard.search.optimizing import optimize
-from btwizard.search.overfitting import overfitting_probability
 from tests.search.toys import options
 
 FREE = {"account.spread": 0, "account.swap_markup": 0, "orders.stop_level": 0, "orders.take_level": 0}

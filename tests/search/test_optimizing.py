@@ -200,7 +200,7 @@ def test_the_winner_is_shown_on_paths_that_it_was_not_picked_on():
     assert search.to_json()["best"]["net_profit_by_path_seed"][1:] == pytest.approx(others)
     assert f"{np.mean(others):+,.2f}" in search.notes[0]
     # Neither allows for the search, so either would flatter its winner.
-    assert search.best.result.doubts.sharpe_interval is search.best.result.doubts.shifted_p_value is None
+    assert search.best.result.luck.sharpe_interval is search.best.result.luck.shifted_p_value is None
 
 
 def test_a_winner_that_backtrader_does_not_confirm_is_an_error(monkeypatch):

@@ -1,8 +1,8 @@
 import pytest
 
 import btwizard as bw
+from btwizard.analysis.deflation import Record, lucky_sharpe
 from btwizard.learning.planted import plant
-from btwizard.search.deflation import Record, lucky_sharpe
 from btwizard.search.optimizing import optimize
 from btwizard.search.scouting import MAJORS, scout
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Momentum

@@ -3,16 +3,15 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import btwizard as bw
+from btwizard.search.dates import DateRange, windows
 from btwizard.search.optimizing import optimize
-from btwizard.search.periods import Period, windows
 from btwizard.search.walking import walkforward
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Impatient, Momentum, altered, options
 
-WHOLE = Period.of(BARS, slice(None))
+WHOLE = DateRange.of(BARS, slice(None))
 GRID = {**THRESHOLDS, "orders.stop_level": [30, 120], "signals.m.invert": None, "signals.m.lag": [1, 2]}
 LENGTHS = {"train": "6m", "test": "4m"}
 lengths = st.one_of(st.none(), st.integers(8, 150), st.sampled_from(["20d", "4w", "1m", "5 months"]))

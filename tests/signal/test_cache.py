@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from btwizard.market.instrument import find_instrument
-from btwizard.signal import cache
+from btwizard.signal import score_cache
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import Context, Scores
 from btwizard.signal.scoring import score_bars
@@ -176,21 +176,21 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_run(plugin, monkeypatch)
 
 
 def test_the_least_recently_used_entries_go_when_the_cache_is_full(entries, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 40_000)
+    monkeypatch.setattr(score_cache, "MAX_BYTES", 40_000)
     for age, key in enumerate("ab"):
-        cache.keep(key, Scores.silent(1000))
+        score_cache.keep(key, Scores.silent(1000))
         os.utime(entries / key, (age, age))
-    cache.fetch("a")
-    cache.keep("c", Scores.silent(1000))
+    score_cache.fetch("a")
+    score_cache.keep("c", Scores.silent(1000))
     assert sorted(path.name for path in entries.iterdir()) == ["a", "c"]
 
 
 def test_readers_never_see_half_of_what_others_are_writing(entries, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 400_000)
+    monkeypatch.setattr(score_cache, "MAX_BYTES", 400_000)
 
     def write_and_read(number):
-        cache.keep(f"key{number % 3}", Scores(np.full(10_000, number % 3.0), np.zeros(10_000)))
-        found = cache.fetch(f"key{(number + 1) % 3}")
+        score_cache.keep(f"key{number % 3}", Scores(np.full(10_000, number % 3.0), np.zeros(10_000)))
+        found = score_cache.fetch(f"key{(number + 1) % 3}")
         return None if found is None else found.long.tolist() == [(number + 1) % 3] * 10_000
 
     with ThreadPoolExecutor(6) as pool:

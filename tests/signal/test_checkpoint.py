@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from safetensors.numpy import save_file
 
 from btwizard.errors import WizardError
@@ -17,7 +16,7 @@ from btwizard.signal.array_file import ArrayFormat
 from btwizard.signal.checkpoint import FORMAT
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import AccountView, Context
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.scoring import score_bars
 from tests.signal.toys import Banker, Coin, Echo, KeptTally, Tally, daily, walk
 
@@ -65,7 +64,7 @@ def test_what_was_frozen_when_saved_stays_unlearned_and_learning_goes_on(tmp_pat
 
 def test_a_signal_that_reads_the_account_replays_the_accounts_that_it_saw(tmp_path):
     bars, path = daily([1, 1, 1]), tmp_path / "saved"
-    first, second = Panel(compose(Banker)), Panel(compose(Banker))
+    first, second = Ensemble(compose(Banker)), Ensemble(compose(Banker))
     for row, lots in enumerate([1, 10]):
         first.step(bars, row, AccountView(1, 1, lots, 0, 0, 0))
     first.save(path)
@@ -131,7 +130,7 @@ def test_a_checkpoint_cut_short_anywhere_is_refused(saved):
     for size in (0, 7, 100, len(whole) // 2, len(whole) - 1):
         saved.write_bytes(whole[:size])
         with pytest.raises(WizardError, match="cut short"):
-            Panel(TALLY).load(saved)
+            Ensemble(TALLY).load(saved)
 
 
 def test_a_changed_byte_anywhere_is_refused(saved):
@@ -139,7 +138,7 @@ def test_a_changed_byte_anywhere_is_refused(saved):
     for place in range(0, len(whole), 7):
         saved.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
         with pytest.raises(WizardError):
-            Panel(TALLY).load(saved)
+            Ensemble(TALLY).load(saved)
 
 
 @pytest.mark.parametrize(
@@ -155,7 +154,7 @@ def test_a_changed_byte_anywhere_is_refused(saved):
 def test_other_files_are_refused_with_the_reason(tmp_path, write, message):
     write(tmp_path / "other")
     with pytest.raises(WizardError, match=message):
-        Panel(TALLY).load(tmp_path / "other")
+        Ensemble(TALLY).load(tmp_path / "other")
 
 
 def test_a_state_that_is_not_numbers_is_refused_and_the_old_file_stays(saved):

@@ -32,7 +32,10 @@ def test_a_table_reads_back_as_the_same_table():
 def test_members_read_their_groups_bars_unless_they_name_their_own():
     members = {"a": {"kind": Fixed}, "b": {"kind": Fixed, "timeframe": "monthly"}}
     signals = compose(slow={"signals": members, "timeframe": "w1"}).signals()
-    assert [(voter.name, voter.seat.timeframe) for voter in signals] == [("slow.a", "W1"), ("slow.b", "MN1")]
+    assert [(voter.name, voter.common.timeframe) for voter in signals] == [
+        ("slow.a", "W1"),
+        ("slow.b", "MN1"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
@@ -11,7 +10,7 @@ from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import load_bars
 from btwizard.market.resampling import resample
 from btwizard.signal.composition import compose
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from tests.signal.toys import Echo, Sided, daily, stepped, walk
 
 WEEKLY = compose({"kind": Echo, "timeframe": "W1"})
@@ -41,9 +40,9 @@ def broker_file(tmp_path, fixings):
 
 
 def seen_by(composition, bars):
-    panel = Panel(composition)
-    panel.score(bars)
-    return panel.panelists[0].signal.seen
+    ensemble = Ensemble(composition)
+    ensemble.score(bars)
+    return ensemble.runners[0].signal.seen
 
 
 def hit_rate(closes_read, bars):
@@ -73,7 +72,7 @@ def test_a_side_value_is_never_read_before_it_was_published(tmp_path):
 
 def test_a_brokers_close_is_not_read_beside_the_same_dates_fixing(fixings, broker_file):
     on_the_date = np.append(fixings.close[1:], np.nan)
-    as_bars = Panel(compose({"kind": Echo, "data": str(broker_file)})).score(fixings).vote
+    as_bars = Ensemble(compose({"kind": Echo, "data": str(broker_file)})).score(fixings).vote
     series = {"name": "broker", "symbol": "EURUSD", "path": broker_file}
     as_series = np.array(
         [bar.series["broker"] for bar in seen_by(compose({"kind": Sided, "series": series}), fixings)]
@@ -87,46 +86,48 @@ def test_real_broker_closes_do_not_call_the_next_fixing(market_dir, fixings):
     path = market_dir / "bars/EURUSD_D1.csv"
     broker = load_bars(path, find_instrument("EURUSD"))
     on_the_date = broker.close[np.searchsorted(broker.time, fixings.time, "right") - 1]
-    as_bars = Panel(compose({"kind": Echo, "data": str(path)})).score(fixings).vote
+    as_bars = Ensemble(compose({"kind": Echo, "data": str(path)})).score(fixings).vote
     assert hit_rate(on_the_date, fixings) > 0.68
     assert abs(hit_rate(as_bars, fixings) - 0.5) < 0.06
 
 
 def test_the_same_dates_fixing_is_known_by_a_brokers_close(fixings, broker_file):
     broker = load_bars(broker_file, find_instrument("EURUSD"))
-    read = Panel(compose({"kind": Echo, "data": "ecb"}), data=broker_file).score(broker).vote
+    read = Ensemble(compose({"kind": Echo, "data": "ecb"}), data=broker_file).score(broker).vote
     np.testing.assert_allclose(read, fixings.close[:-1])
 
 
 def test_another_symbol_comes_from_the_strategys_source_and_its_levels_are_dropped(fixings):
     pound = load_bars("ecb", find_instrument("GBPUSD"))
-    panel = Panel(compose({"kind": Echo, "symbol": "gbp/usd"}))
-    scores = panel.score(fixings).scores["Echo"]
+    ensemble = Ensemble(compose({"kind": Echo, "symbol": "gbp/usd"}))
+    scores = ensemble.score(fixings).scores["Echo"]
     np.testing.assert_allclose(scores.long, pound.close[np.isin(pound.time, fixings.time)])
     np.testing.assert_array_equal(scores.proposals[-1, 0], [np.nan, np.nan, 0.5])
-    assert panel.panelists[0].signal.context.instrument.symbol == "GBPUSD"
+    assert ensemble.runners[0].signal.context.instrument.symbol == "GBPUSD"
 
 
 def test_another_symbol_is_never_read_from_the_traded_symbols_file(broker_file):
     with pytest.raises(WizardError, match=r"reads GBPUSD.*its own `data`"):
-        Panel(compose({"kind": Echo, "symbol": "GBPUSD"}), data=str(broker_file))
+        Ensemble(compose({"kind": Echo, "symbol": "GBPUSD"}), data=str(broker_file))
 
 
 def test_a_signal_falls_silent_when_its_own_bars_have_long_ended(broker_file):
-    votes = Panel(compose({"kind": Echo, "data": str(broker_file)})).score(daily([1] * 20, "2022-01-03")).vote
+    votes = (
+        Ensemble(compose({"kind": Echo, "data": str(broker_file)})).score(daily([1] * 20, "2022-01-03")).vote
+    )
     assert votes[0] > 0
     assert not votes[10:].any()
 
 
 def test_a_weekly_bar_is_read_at_fridays_close_and_stands_for_the_next_week():
-    votes = Panel(WEEKLY).score(daily(range(1, 12))).vote
+    votes = Ensemble(WEEKLY).score(daily(range(1, 12))).vote
     assert votes.tolist() == [0, 0, 0, 0, 5, 5, 5, 5, 5, 10, 10]
     assert seen_by(WEEKLY, daily([3, 1, 5, 2, 4]))[0][:5] == (datetime(2024, 1, 1), 3, 5.01, 0.99, 4)
 
 
 def test_a_week_with_no_friday_is_read_only_once_the_next_has_begun():
     days = ["2024-03-27", "2024-03-28", "2024-04-01"]
-    assert Panel(WEEKLY).score(daily([1, 2, 3], days=days)).vote.tolist() == [0, 0, 2]
+    assert Ensemble(WEEKLY).score(daily([1, 2, 3], days=days)).vote.tolist() == [0, 0, 2]
 
 
 def test_weekend_bars_join_the_next_week():
@@ -147,13 +148,13 @@ def test_coarser_bars_are_those_of_resampling(timeframe):
 
 def test_a_finer_time_frame_is_refused():
     with pytest.raises(WizardError, match=r"'Echo'.*can't make H1"):
-        Panel(compose({"kind": Echo, "timeframe": "H1"})).score(walk())
+        Ensemble(compose({"kind": Echo, "timeframe": "H1"})).score(walk())
 
 
 @given(st.sets(st.integers(0, 70), min_size=2, max_size=30), st.sampled_from(["W1", "MN1"]))
 def test_whatever_days_are_missing_a_coarser_signal_scores_alike_bar_by_bar(offsets, timeframe):
     bars = daily(range(1, len(offsets) + 1), days=np.datetime64("2024-01-01") + np.array(sorted(offsets)))
     composition = compose({"kind": Echo, "timeframe": timeframe})
-    whole = Panel(composition).score(bars).vote
+    whole = Ensemble(composition).score(bars).vote
     assert [ballot.vote for ballot in stepped(composition, bars)[1]] == whole.tolist()
     assert (whole <= bars.close).all()

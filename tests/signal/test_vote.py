@@ -1,26 +1,25 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from btwizard.signal.composition import compose
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from tests.signal.toys import Fixed, daily, stepped
 
 BAR = daily([1.1])
 both_sides = pytest.mark.parametrize("side", [1, -1], ids=["long", "short"])
 
 
-def net(score, **seat):
-    return {"kind": Fixed, "long": max(score, 0), "short": max(-score, 0), **seat}
+def net(score, **common):
+    return {"kind": Fixed, "long": max(score, 0), "short": max(-score, 0), **common}
 
 
-def group(*members, **seat):
-    return {"signals": {f"m{number}": member for number, member in enumerate(members)}, **seat}
+def group(*members, **common):
+    return {"signals": {f"m{number}": member for number, member in enumerate(members)}, **common}
 
 
 def count(*tables):
     """The vote and the veto, which must be the same in one call and bar by bar."""
-    votes, (ballot,) = Panel(compose(*tables)).score(BAR), stepped(compose(*tables), BAR)[1]
+    votes, (ballot,) = Ensemble(compose(*tables)).score(BAR), stepped(compose(*tables), BAR)[1]
     assert (votes.vote[0], votes.veto[0]) == (ballot.vote, ballot.veto)
     return ballot.vote, ballot.veto
 

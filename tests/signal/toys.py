@@ -7,7 +7,7 @@ from btwizard.market.bars import DAY, Bars
 from btwizard.market.instrument import find_instrument
 from btwizard.settings import setting
 from btwizard.signal.contract import Needs, Proposal, SideSeries, Signal
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.trial import random_walk
 
 
@@ -23,9 +23,9 @@ def daily(closes, start="2024-01-01", days=None):
 
 
 def stepped(composition, bars, **options):
-    """The panel and its ballots, after each bar has come alone, as from a feed that is not preloaded."""
-    panel = Panel(composition, **options)
-    return panel, [panel.step(bars.select(slice(row, row + 1)), 0) for row in range(len(bars))]
+    """The ensemble and its ballots, after each bar has come alone, as from a feed that is not preloaded."""
+    ensemble = Ensemble(composition, **options)
+    return ensemble, [ensemble.step(bars.select(slice(row, row + 1)), 0) for row in range(len(bars))]
 
 
 class Quiet(Signal):

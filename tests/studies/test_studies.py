@@ -8,14 +8,15 @@ import pandas as pd
 import pytest
 
 from btwizard import WizardError
+from btwizard.analysis.backtest import trade_market
 from btwizard.market.bars import Bars
-from btwizard.running import Market, trade_market
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
+from btwizard.spec.market_data import Market
 from btwizard.studies import finagent, regularisation, spreads, trials
-from btwizard.studies.ground import Ground
-from btwizard.studies.spreads import Comparison, Form
+from btwizard.studies.setup import StudySetup
+from btwizard.studies.tables import Comparison, Form
 from btwizard.studies.trials import Run, Trial
 from tests.markets import fine_walk
 
@@ -55,8 +56,8 @@ def scored(monkeypatch):
     ],
 )
 def test_the_years_are_the_articles_or_else_what_the_data_holds(first, last, to, learns_from, test, training):
-    ground = Ground.of("EURUSD", market(first, last), {"to": to}, 1, 10)
-    assert (ground.bars.labels()[0], str(ground.long_test), ground.training_years) == (
+    setup = StudySetup.of("EURUSD", market(first, last), {"to": to}, 1, 10)
+    assert (setup.bars.labels()[0], str(setup.long_test), setup.training_years) == (
         learns_from,
         test,
         training,
@@ -64,13 +65,13 @@ def test_the_years_are_the_articles_or_else_what_the_data_holds(first, last, to,
 
 
 def test_finer_bars_become_daily():
-    ground = Ground.of("EURUSD", market("2021-01-01", "2023-02-01", "h"), {}, 1, 10)
-    assert ground.bars.period == np.timedelta64(1, "D")
+    setup = StudySetup.of("EURUSD", market("2021-01-01", "2023-02-01", "h"), {}, 1, 10)
+    assert setup.bars.period == np.timedelta64(1, "D")
 
 
 def test_too_short_a_history_is_refused():
     with pytest.raises(WizardError, match="needs two years of bars"):
-        Ground.of("EURUSD", market("2022-03-01", "2024-01-01"), {}, 1, 10)
+        StudySetup.of("EURUSD", market("2022-03-01", "2024-01-01"), {}, 1, 10)
 
 
 @pytest.mark.parametrize(
@@ -89,27 +90,25 @@ def test_a_mistake_is_refused_before_any_scoring(cli, scored, words, message):
 
 
 def test_a_run_has_the_numbers_of_a_backtest(scored):
-    ground = Ground.of("EURUSD", market("2021-01-01", "2024-01-01"), {"account.commission": 3}, 1, 10)
-    trial, period = Trial.of(ground, {"ma": {}}, 4), ground.last_years(1)
+    setup = StudySetup.of("EURUSD", market("2021-01-01", "2024-01-01"), {"account.commission": 3}, 1, 10)
+    trial, period = Trial.of(setup, {"ma": {}}, 4), setup.last_years(1)
     run = trial.trade(period, stop_level=0)
-    spec = ground.strategy({"ma": {}}, 4, period, stop_level=0)
-    result = trade_market(
-        spec, Market(ground.bars, period.rows(ground.bars).start), trial.votes, doubts=False
-    )
+    spec = setup.strategy({"ma": {}}, 4, period, stop_level=0)
+    result = trade_market(spec, Market(setup.bars, period.rows(setup.bars).start), trial.votes, doubts=False)
     assert run.figures["net_profit"] == pytest.approx(result.statistics.net_profit)
     assert run.figures["before_costs"] > run.figures["net_profit"] + 0.6 * run.figures["trades"] > -10_000
     assert run.returns == pytest.approx(result.returns)
 
 
 def test_a_planted_edge_shows_in_the_walk_forward_and_noise_does_not(scored):
-    ground = Ground.of("EURUSD", market("2020-01-01", "2024-01-01"), {}, 2, 2)
+    setup = StudySetup.of("EURUSD", market("2020-01-01", "2024-01-01"), {}, 2, 2)
     seer, noise = (
         Form(
-            name, {"long": [Trial.of(ground, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)]}
+            name, {"long": [Trial.of(setup, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)]}
         )
         for name in ("seer", "noise")
     )
-    pooled = spreads.pooled_sharpe("long", ground)
+    pooled = spreads.pooled_sharpe("long", setup)
     assert float(pooled(seer, seer).split()[0]) > 0 > float(pooled(noise, seer).split()[0])
     assert seer.values("long", "hit_percent").tolist() == [100, 100]
     assert len(seer.runs["long"][0].returns) == np.busday_count(date(2022, 1, 1), date(2024, 1, 1))

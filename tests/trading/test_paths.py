@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
-from btwizard.running import load_market
+from btwizard.spec.market_data import load_market
 from btwizard.trading import paths
-from btwizard.trading.cues import cues_of
 from btwizard.trading.records import Leg
+from btwizard.trading.votes import bar_votes
 from tests.markets import random_votes, spec_of, votes_of, weekdays
 
 SPREAD = 1.0
@@ -70,7 +69,7 @@ def errors_in_standard_errors(make_bars, intrabar):
     for seed in range(5):
         bars = make_bars(seed)
         vote = np.random.default_rng([seed, 1]).choice([-100, 100], len(bars))
-        sweep, cues = Sweep(spec, bars), [cues_of(votes_of(bars, vote), spec.orders)]
+        sweep, cues = Sweep(spec, bars), [bar_votes(votes_of(bars, vote), spec.orders)]
         for entry in ENTRIES:
             plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
             profits[entry].extend(sweep.trace(Passes(1, cues, plans=plans)).trades["profit"])
@@ -95,7 +94,7 @@ def test_yahoos_narrow_ranges_give_no_entry_a_free_profit(market_dir, symbol, fi
         symbol, data=market_dir / "yahoo" / file, account={"spread": SPREAD, "deposit": 1e9}, **{"from": 2013}
     )
     sweep = Sweep(spec, *load_market(spec))
-    cues = [cues_of(random_votes(sweep.bars, seed), spec.orders) for seed in range(20)]
+    cues = [bar_votes(random_votes(sweep.bars, seed), spec.orders) for seed in range(20)]
     for entry in ENTRIES:
         plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
         assert sweep.run(Passes(20, cues, np.arange(20), plans)).statistics[:, 0].mean() < 0, entry

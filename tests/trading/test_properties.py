@@ -6,8 +6,7 @@ import backtrader as bt
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from btwizard import WizardStrategy, backtest
 from btwizard.engines.backtrader.runner import build_cerebro

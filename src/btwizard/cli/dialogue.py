@@ -11,8 +11,8 @@ from btwizard.market.instrument import find_instrument, is_currency
 from btwizard.market.loading import load_bars, names_a_source
 from btwizard.plugins import Group, Plugin, find_plugin, headline, registered
 from btwizard.settings import Declaration
-from btwizard.signal.composition import Seat, free_name
-from btwizard.strategy.spec import General, StrategySpec
+from btwizard.signal.composition import CommonSettings, free_name
+from btwizard.spec.strategy import General, StrategySpec
 from btwizard.trading.settings import Account, Orders
 
 _ATR_LEVELS = {"orders.stop_level": 2, "orders.take_level": 2}
@@ -20,7 +20,7 @@ _ATR_LEVELS = {"orders.stop_level": 2, "orders.take_level": 2}
 
 def hold_dialogue() -> StrategySpec:
     steps: dict[str, Callable[[Draft], None]] = {
-        "Market": _ask_market,
+        "MarketData": _ask_market,
         "Signals": _ask_signals,
         "Orders": _ask_orders,
         "Money": partial(_ask_rule, "money", "fixed_lot"),
@@ -85,7 +85,7 @@ def _add_signal(draft: Draft, kind: str) -> None:
     settings = find_plugin("signals", kind, Plugin).Settings
     if not _choose(draft, "signals", section, kind):
         return
-    draft.ask_settings(section, Seat, "weight")
+    draft.ask_settings(section, CommonSettings, "weight")
     declarations = {declared.name: declared for declared in settings.declarations()}
 
     def list_settings() -> None:

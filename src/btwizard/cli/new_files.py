@@ -10,8 +10,8 @@ from string import Template
 from btwizard.cli.asking import ask, confirm, say, unquoted
 from btwizard.cli.outputs import is_set_file, save_as
 from btwizard.errors import WizardError
+from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable, typed_path, write_atomically
-from btwizard.strategy.spec import StrategySpec
 
 DEFAULT_FILE = Path("strategy.toml")
 

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 from btwizard.errors import WizardError
 
 if TYPE_CHECKING:
-    from btwizard.strategy.spec import StrategySpec
+    from btwizard.spec.strategy import StrategySpec
 
 StrategyArgument = Annotated[
     str | None, Parameter(help="A TOML file, a MetaTrader .set file, or the name of a ready-made strategy.")
@@ -46,7 +46,7 @@ class StrategyOptions:
     """NAME=KIND, NAME=silent or NAME=ignore, for a third party's module in a .set file. Repeatable."""
 
     def spec(self, strategy: str | None) -> "StrategySpec":
-        from btwizard.strategy.assembly import assemble
+        from btwizard.assembly import assemble
 
         reading = {
             f"read.{key}": getattr(self, key)

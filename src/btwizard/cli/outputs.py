@@ -11,12 +11,12 @@ from btwizard.errors import WizardError
 from btwizard.storage import check_writable, typed_path
 
 if TYPE_CHECKING:
-    from btwizard.strategy.spec import StrategySpec
+    from btwizard.spec.strategy import StrategySpec
 
 
 def check_outputs(spec: "StrategySpec", strategy: str | None, *outputs: Path | None) -> None:
     """`spare_inputs`, for a strategy's own file and those that it names."""
-    from btwizard.strategy.places import files_of
+    from btwizard.spec.file_names import files_of
 
     spare_inputs([*files_of(spec.to_table()), strategy], *outputs)
 
@@ -46,8 +46,8 @@ def is_set_file(path: str | Path | None) -> bool:
 
 def save_as(spec: "StrategySpec", path: Path, like: str | None, modules: Mapping[str, str] | None) -> None:
     """Write a strategy. A `.set` file keeps the names and ranges of `like`, if that is one too."""
-    from btwizard.strategy.files import save_strategy
-    from btwizard.strategy.set_file import write_set_file
+    from btwizard.assembly import save_strategy
+    from btwizard.metatrader.writing import write_set_file
 
     if is_set_file(path):
         for note in write_set_file(path, spec, like if is_set_file(like) else None, modules):

@@ -115,7 +115,7 @@ class Errand:
     def deliver(self, result: "Optimization | WalkForward | Scouting") -> None:
         """The result is printed first, so that a file which can't be written doesn't cost it."""
         from btwizard.progress import progress
-        from btwizard.results.tables import json_text, write_csv
+        from btwizard.report.tables import json_text, write_csv
 
         outputs = self._outputs
         try:
@@ -127,13 +127,13 @@ class Errand:
             if outputs.best:
                 save_as(result.best_spec, outputs.best, self._strategy, self._modules)
             if outputs.report:
-                from btwizard.results.report import write_report
+                from btwizard.report.html import write_report
 
                 write_report(result, outputs.report)
 
     def _check_expressible(self, space: "Space") -> None:
         """Whichever pass wins, a .set file must be able to hold it."""
-        from btwizard.strategy.set_file import check_expressible
+        from btwizard.metatrader.writing import check_expressible
 
         template = self._strategy if is_set_file(self._strategy) else None
         for point in space.samples():

@@ -12,11 +12,11 @@ import numpy as np
 from jax import Array, lax
 from jax.experimental.compilation_cache import compilation_cache
 
+from btwizard.cache import cache_folder
 from btwizard.errors import WizardError
 from btwizard.learning.model import Model
 from btwizard.progress import progress
 from btwizard.signal.contract import State
-from btwizard.storage import cache_folder
 
 CHUNK = 256
 MAX_CACHE_BYTES = 500_000_000

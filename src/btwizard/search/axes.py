@@ -15,8 +15,8 @@ from pydantic import ValidationError
 from btwizard.errors import WizardError, suggest
 from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.settings import Declaration, Settings
-from btwizard.signal.composition import Seat, Voter
-from btwizard.strategy.spec import SECTIONS, General, StrategySpec
+from btwizard.signal.composition import CommonSettings, Voter
+from btwizard.spec.strategy import SECTIONS, General, StrategySpec
 
 MAX_VALUES = 10_000_000
 _LEVELS = ("orders.price_level", "orders.stop_level", "orders.take_level")
@@ -112,7 +112,9 @@ def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[
     for value in (np.append(values[:2], values[-1]) if isinstance(given, tuple) else values).tolist():
         for at in having:
             _check(homes[at], section, name, value)
-    partial = searched_kinds is not None and name not in Seat.model_fields and len(having) < len(homes)
+    partial = (
+        searched_kinds is not None and name not in CommonSettings.model_fields and len(having) < len(homes)
+    )
     return Axis(key, values, _role(key), frozenset(having) if partial else None)
 
 
@@ -135,8 +137,8 @@ def _homes(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_Ho
         return _plugin_homes(choice.group, choice.kind, choice.settings, kinds)
     if section.startswith("signals."):
         voter = _voter(spec, key)
-        if name in Seat.model_fields or voter.members:
-            return [_Home(Seat, {})]
+        if name in CommonSettings.model_fields or voter.members:
+            return [_Home(CommonSettings, {})]
         return _plugin_homes("signals", voter.kind, voter.settings, kinds)
     if section in SECTIONS and section != "signals" and name != "kind":
         part = getattr(spec, section)

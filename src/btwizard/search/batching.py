@@ -14,15 +14,15 @@ from btwizard.arrays import Ints
 from btwizard.engines.compiled.plugins import NotCompilableError
 from btwizard.engines.compiled.sweep import Passes, require_compilable
 from btwizard.errors import WizardError
-from btwizard.running import Market
 from btwizard.search.axes import Role
-from btwizard.search.periods import FEWEST_BARS, Period
+from btwizard.search.dates import FEWEST_BARS, DateRange
 from btwizard.search.recipes import ClashError, Recipe, Recipes
 from btwizard.search.scorebook import Scorebook, Submit
 from btwizard.search.space import Point
 from btwizard.search.tasks import CerebroTask, Run, Stage, SweepTask, Task, name_passes
 from btwizard.signal.vote import Votes
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import StrategySpec
 
 # A task lasts about a second, so that Ctrl-C loses little, and its tables of a value a bar stay small.
 _BARS_A_SWEEP = 20_000_000
@@ -60,7 +60,7 @@ class _Batch:
 class Batcher:
     def __init__(self, recipes: Recipes, scorebook: Scorebook, engine: str | None) -> None:
         self.recipes, self._scorebook, self._engine = recipes, scorebook, engine
-        self.frozen_from: Period | None = None
+        self.frozen_from: DateRange | None = None
         """Learners stop learning as this period starts."""
         self._compilable: dict[tuple[Any, ...], bool] = {}
         self._space = recipes.space
@@ -100,7 +100,7 @@ class Batcher:
         return self._compilable.setdefault(kinds, True)
 
     def shares(
-        self, points: Ints, rows: Ints, period: Period, slots: int, submit: Submit | None
+        self, points: Ints, rows: Ints, period: DateRange, slots: int, submit: Submit | None
     ) -> Iterator[Share]:
         """The tasks for these rows of `points`, made as they are asked for.
 
@@ -167,7 +167,7 @@ class Batcher:
                 yield from waiting.popleft()
         yield from chain.from_iterable(waiting)
 
-    def _tasks(self, batch: _Batch, points: Ints, period: Period) -> Iterator[Share]:
+    def _tasks(self, batch: _Batch, points: Ints, period: DateRange) -> Iterator[Share]:
         stage = batch.pieces[0].recipe.stage
         bars = traded_rows(stage.market, period)
         if batch.kinds[-1]:
@@ -214,7 +214,7 @@ class Batcher:
         return Run(self._space.describe(point), spec)
 
 
-def traded_rows(market: Market, period: Period) -> slice:
+def traded_rows(market: MarketData, period: DateRange) -> slice:
     bars, first_row = market
     rows = period.rows(bars)
     if (count := rows.stop - max(rows.start, first_row)) < FEWEST_BARS:

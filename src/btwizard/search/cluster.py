@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from btwizard.engines.compiled.groups import Swept
+from btwizard.engines.compiled.groups import PassResults
 from btwizard.errors import WizardError
 from btwizard.progress import progress
 from btwizard.search.tasks import ScoreTask, Stage, Task, explain, name_passes
@@ -79,7 +79,7 @@ class Cluster(Workers):
         future: Future[Any] = self._executor.submit(_run, self._stages[stage], task)
         return future
 
-    def collect(self, future: Future[Swept], task: Task) -> Swept:
+    def collect(self, future: Future[PassResults], task: Task) -> PassResults:
         from distributed import KilledWorker
 
         try:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from btwizard.analysis.deflation import Record, effective_trials, lucky_sharpe
+from btwizard.analysis.luck import sharpe_interval
+from btwizard.analysis.overfitting import overfitting_probability
+from btwizard.analysis.result import LuckTests, Result
 from btwizard.arrays import Floats, Ints
-from btwizard.results.doubts import sharpe_interval
-from btwizard.results.result import Doubts, Result
-from btwizard.search.deflation import Record, effective_trials, lucky_sharpe
-from btwizard.search.overfitting import overfitting_probability
+from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.statistics import BLOCKS
-from btwizard.trading.tape import bars_per_year
 
 CONFIDENCE = 0.95
 _FEWEST_WEIGHED = 2 * BLOCKS
@@ -82,7 +82,7 @@ def with_interval(result: Result) -> Result:
     """For a result that no search has seen: it gets the bootstrap interval of its Sharpe ratio."""
     per_year = bars_per_year(result.bars.time, result.bars.period)
     interval = sharpe_interval(result.returns, per_year, result.statistics.mean_bars_held)
-    return replace(result, doubts=Doubts(sharpe_interval=interval))
+    return replace(result, luck=LuckTests(sharpe_interval=interval))
 
 
 def weigh(winner: Result, blocks: Floats, jobs: int = 1) -> Luck:

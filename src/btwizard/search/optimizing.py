@@ -4,16 +4,16 @@ from datetime import date
 from statistics import fmean
 from typing import Any, Unpack
 
+from btwizard.analysis.result import Result
+from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
-from btwizard.results.result import Result
 from btwizard.search.batching import traded_rows
+from btwizard.search.dates import DateRange, hold_back
 from btwizard.search.luck import weigh
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, ranked
-from btwizard.search.periods import Period, hold_back
 from btwizard.search.searcher import Searcher, Tried
 from btwizard.search.session import SearchOptions, Session, spec_of
 from btwizard.search.space import Ranges, Space, usual_ranges
-from btwizard.strategy.assembly import Strategy
 
 
 def optimize(
@@ -65,7 +65,7 @@ def space_of(strategy: Strategy, ranges: Ranges, options: SearchOptions) -> Spac
 
 
 def _path_notes(winner: Result) -> list[str]:
-    if not (profits := winner.doubts.path_profits):
+    if not (profits := winner.luck.path_profits):
         return []
     return [
         f"A search also picks what suits this run's random paths inside bars. On {len(profits) - 1} other"
@@ -73,7 +73,7 @@ def _path_notes(winner: Result) -> list[str]:
     ]
 
 
-def _test_forward(searcher: Searcher, tried: Tried, period: Period) -> dict[str, Any]:
+def _test_forward(searcher: Searcher, tried: Tried, period: DateRange) -> dict[str, Any]:
     rows = ranked(tried.merits)[:FORWARD_PASSES]
     points = tried.passes.points[rows]
     with searcher.session.showing("Testing forward", len(rows)):

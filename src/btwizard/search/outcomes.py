@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from btwizard.analysis.result import Result
 from btwizard.arrays import Floats, Ints
-from btwizard.results.result import Result
+from btwizard.printing import Printable
+from btwizard.search.dates import DateRange
 from btwizard.search.luck import Luck
-from btwizard.search.periods import Period
 from btwizard.search.space import Space, plain
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import COUNTED, Statistics
 
 FORWARD_PASSES = 10_000
@@ -36,7 +37,7 @@ class Winner:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Search(ABC):
+class Search(Printable, ABC):
     """What was searched, and how."""
 
     space: Space
@@ -82,11 +83,6 @@ class Search(ABC):
             "notes": list(self.notes),
             "version": version("btwizard"),
         }
-
-    def __repr__(self) -> str:
-        from btwizard.search.summaries import summary
-
-        return summary(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,7 +151,7 @@ class Optimization(Search):
                 "settings": plain(best.settings),
                 "stats": best.stats,
                 "strategy": best.spec.to_table(),
-                "net_profit_by_path_seed": list(best.result.doubts.path_profits),
+                "net_profit_by_path_seed": list(best.result.luck.path_profits),
             },
             forward=self.forward and {"data": self.forward.data, "stats": self.forward.stats},
         )
@@ -163,8 +159,8 @@ class Optimization(Search):
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    train: Period
-    test: Period
+    train: DateRange
+    test: DateRange
     settings: dict[str, Any] | None
     """None when no pass made enough trades. Nothing is opened in such a window."""
     in_sample: dict[str, Any] | None
@@ -234,7 +230,7 @@ class WalkForward(Search):
             data=self.result.data,
             stats=self.result.stats,
             trades=self.result.trade_rows,
-            sharpe_interval=self.result.doubts.sharpe_interval,
+            sharpe_interval=self.result.luck.sharpe_interval,
             efficiency=self.efficiency,
         )
 
@@ -267,7 +263,7 @@ class Candidate:
 class Scouting(Search):
     candidates: Sequence[Candidate]
     """The best out of sample first."""
-    test: Period
+    test: DateRange
     luck: Luck
     """Of the first candidate."""
 

@@ -8,14 +8,15 @@ import numpy as np
 
 from btwizard.arrays import Ints
 from btwizard.errors import WizardError
-from btwizard.running import Market, load_market
 from btwizard.search.axes import Axis, Role
 from btwizard.search.space import Point, Space
 from btwizard.search.tasks import Stage
 from btwizard.signal.composition import Composition, Voter
-from btwizard.strategy.spec import changed
+from btwizard.spec.market_data import MarketData, load_market
+from btwizard.spec.rules import RuleSpec
+from btwizard.spec.strategy import changed
+from btwizard.trading.plugins import StrategyRule
 from btwizard.trading.settings import Orders
-from btwizard.trading.slots import Choice, Slot
 
 Made = TypeVar("Made")
 _MARKET_KEYS = ("symbol", "data", "read", "instrument")
@@ -29,8 +30,8 @@ class ClashError(WizardError):
 
 
 class Rule(NamedTuple):
-    choice: Choice
-    built: Slot
+    choice: RuleSpec
+    built: StrategyRule
 
 
 class Recipe(NamedTuple):
@@ -74,7 +75,7 @@ class _Watched:
 
 
 class Recipes:
-    def __init__(self, space: Space, market: Market) -> None:
+    def __init__(self, space: Space, market: MarketData) -> None:
         self.space, self._spec, self._own_market = space, space.spec, market
         self._market = _Part(space, _changes_bars, self._load, _STAGES_KEPT)
         self._venue = _Part(
@@ -140,7 +141,7 @@ class Recipes:
             if refusal := _refusal(recipe, self.orders_at(recipe, point)):
                 yield row, refusal
 
-    def _load(self, settings: dict[str, Any]) -> Market:
+    def _load(self, settings: dict[str, Any]) -> MarketData:
         return load_market(self._spec.with_settings(settings)) if settings else self._own_market
 
     def _voter(self, name: str, settings: dict[str, Any]) -> Voter:
@@ -151,7 +152,7 @@ class Recipes:
         return Orders.parse(changed({"orders": dict(self._spec.orders)}, settings)["orders"], "orders")
 
     def _rule(self, group: Any, settings: dict[str, Any]) -> Rule:
-        choice = Choice.of(group, changed({group: self._spec.given[group]}, settings)[group])
+        choice = RuleSpec.of(group, changed({group: self._spec.given[group]}, settings)[group])
         return Rule(choice, choice.rule_class()(**choice.settings))
 
 

@@ -80,12 +80,12 @@ class Scorebook:
         for voter in signals.signals(ignored=True):
             if voter.kind not in self._classes:
                 self._classes[voter.kind] = voter.signal_class()
-            kind, seat = self._classes[voter.kind], voter.seat
+            kind, common = self._classes[voter.kind], voter.common
             # A signal's seed follows its place among those of its class.
             earlier[kind] += 1
             if voter.name in voting:
                 own = kind, earlier[kind], repr(sorted(voter.settings.items())), stage.spec.seed, frozen_from
-                yield voter, (stage.market.bars, seat.symbol, seat.data, seat.timeframe, *own)
+                yield voter, (stage.market.bars, common.symbol, common.data, common.timeframe, *own)
 
     def _keep(self, key: Hashable, scores: Scores | None) -> None:
         self._bytes += _size(scores)

@@ -8,19 +8,19 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from btwizard.analysis.findings import path_finding
+from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import names_a_source
-from btwizard.results.wording import path_finding
+from btwizard.search.dates import DateRange, hold_back
 from btwizard.search.luck import Luck, distinct_trials, overfitting, with_interval
 from btwizard.search.outcomes import Candidate, Scouting
-from btwizard.search.periods import Period, hold_back
 from btwizard.search.searcher import Searcher
 from btwizard.search.session import SearchOptions, Session, spec_of
 from btwizard.search.space import Ranges, Space
 from btwizard.search.tasks import block_sums
-from btwizard.strategy.assembly import Strategy
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import as_table
 
 MAJORS = ("EURUSD", "USDJPY", "GBPUSD", "USDCHF", "AUDUSD", "USDCAD", "NZDUSD")
@@ -50,7 +50,9 @@ def scout(
     specs = candidate_specs(space.spec, symbols, seeds)
     with Session(options) as session:
         searchers = _searchers(session, space, specs)
-        shared = Period(max(own.whole.first for own in searchers), min(own.whole.last for own in searchers))
+        shared = DateRange(
+            max(own.whole.first for own in searchers), min(own.whole.last for own in searchers)
+        )
         if shared.first >= shared.last:
             raise WizardError("The symbols' prices have no period in common.")
         test, method = hold_back(shared, forward)[1], searchers[0].method
@@ -104,7 +106,7 @@ def _searchers(session: Session, space: Space, specs: Sequence[StrategySpec]) ->
     return searchers
 
 
-def _try(searcher: Searcher, test: Period) -> Candidate | str:
+def _try(searcher: Searcher, test: DateRange) -> Candidate | str:
     """Or why there is none."""
     spec = searcher.space.spec
     searcher.freeze_from(test)

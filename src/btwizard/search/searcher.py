@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from btwizard.analysis.backtest import trade_market
+from btwizard.analysis.result import LuckTests, Result
 from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError
-from btwizard.results.result import Doubts, Result
-from btwizard.running import Market, load_market, trade_market
 from btwizard.search.batching import Batcher, traded_rows
 from btwizard.search.criteria import column
+from btwizard.search.dates import DateRange
 from btwizard.search.methods import Method, blank, has_run
 from btwizard.search.outcomes import Winner
-from btwizard.search.periods import Period
 from btwizard.search.recipes import ClashError, Recipes
 from btwizard.search.scorebook import Scorebook
 from btwizard.search.session import Session
@@ -25,15 +25,16 @@ from btwizard.search.space import Point, Space
 from btwizard.search.store import Finished, Store, fingerprint
 from btwizard.search.tasks import CerebroTask, Stage, signals_for
 from btwizard.signal.array_file import scores_as_arrays
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
+from btwizard.spec.market_data import MarketData, load_market
 from btwizard.trading.statistics import Statistics
 
 
 class Tried(NamedTuple):
     """The passes of one period."""
 
-    period: Period
+    period: DateRange
     passes: Finished
     merits: Floats
     min_trades: int
@@ -54,23 +55,23 @@ class Tried(NamedTuple):
 
 
 class Searcher:
-    def __init__(self, session: Session, space: Space, market: Market | None = None) -> None:
+    def __init__(self, session: Session, space: Space, market: MarketData | None = None) -> None:
         options = session.options
         self.session, self.space = session, space
         self.method = Method.of(options.get("method", "grid"), options.get("passes"), space)
         self.market = market or load_market(space.spec)
-        self.whole = Period.of(self.market.bars, slice(self.market.first_row, None))
+        self.whole = DateRange.of(self.market.bars, slice(self.market.first_row, None))
         scorebook = Scorebook()
         if votes := options.get("votes"):
             scorebook.adopt(Stage(space.spec, self.market), votes)
         self._recipes = Recipes(space, self.market)
         self._batcher = Batcher(self._recipes, scorebook, session.engine)
 
-    def freeze_from(self, period: Period | None) -> None:
+    def freeze_from(self, period: DateRange | None) -> None:
         """Stop the learners as this period starts, if the search was asked to."""
         self._batcher.frozen_from = period if self.session.options.get("freeze") else None
 
-    def search(self, period: Period) -> Tried:
+    def search(self, period: DateRange) -> Tried:
         session, criterion = self.session, self.session.criterion
         self._warm_up()
         store = session.store(self._store_name(period))
@@ -86,7 +87,7 @@ class Searcher:
         fewest = criterion.fewest_trades(column(passes.statistics, "trades").max())
         return Tried(period, passes, criterion.merits(passes.statistics, fewest), fewest)
 
-    def retry(self, points: Ints, period: Period) -> Floats:
+    def retry(self, points: Ints, period: DateRange) -> Floats:
         """The statistics of these passes on another period."""
         passes = blank(points)
         self._run(period, None, passes, np.arange(len(points)))
@@ -96,11 +97,11 @@ class Searcher:
         point = tried.passes.points[row].tolist()
         result = self.trade(point, tried.period, tried.passes.statistics[row], doubts=other_paths)
         # A single run's tests of luck know nothing of the search, and would flatter its winner.
-        result = replace(result, doubts=Doubts(path_profits=result.doubts.path_profits))
+        result = replace(result, luck=LuckTests(path_profits=result.luck.path_profits))
         return Winner(self.space.settings_at(point), self.space.spec_at(point), result)
 
     def trade(
-        self, point: Point, period: Period, expected: Floats | None = None, *, doubts: bool = False
+        self, point: Point, period: DateRange, expected: Floats | None = None, *, doubts: bool = False
     ) -> Result:
         """One pass in full, on backtrader. It must come out as `expected`."""
         spec = self.space.spec_at(point).with_settings({"from": period.first, "to": period.last})
@@ -120,7 +121,9 @@ class Searcher:
                     " state from one run to the next, this is a fault in btwizard."
                 )
 
-    def signals(self, point: Point, period: Period, *, to_end: bool = False) -> tuple[Market, Votes | Panel]:
+    def signals(
+        self, point: Point, period: DateRange, *, to_end: bool = False
+    ) -> tuple[MarketData, Votes | Ensemble]:
         """The bars up to the period's end or the very end, and this pass's votes on them."""
         recipe = self._recipes.at(point)
         rows = traded_rows(recipe.stage.market, period)
@@ -128,7 +131,7 @@ class Searcher:
         votes = self._batcher.votes(recipe, point, diagnostics=True)
         self.session.engines.add("compiled" if self._batcher.is_compiled(recipe, votes) else "backtrader")
         freeze = period == self._batcher.frozen_from
-        return Market(bars, rows.start), signals_for(
+        return MarketData(bars, rows.start), signals_for(
             self.space.spec_at(point), bars, rows.start, votes, freeze
         )
 
@@ -146,7 +149,7 @@ class Searcher:
             self.session.advance(len(finished.points))
             yield finished
 
-    def _run(self, period: Period, store: Store | None, passes: Finished, rows: Ints) -> None:
+    def _run(self, period: DateRange, store: Store | None, passes: Finished, rows: Ints) -> None:
         session, workers = self.session, self.session.workers
         trainer = workers.submit if workers.trains else None
         shares = self._batcher.shares(passes.points, rows, period, workers.slots, trainer)
@@ -161,7 +164,7 @@ class Searcher:
                     store.add(Finished(passes.points[share.rows], statistics, swept.blocks))
             session.advance(len(share.rows))
 
-    def _store_name(self, period: Period) -> str:
+    def _store_name(self, period: DateRange) -> str:
         return hashlib.sha256(f"{self._fingerprint} {period}".encode()).hexdigest()[:32]
 
     @cached_property

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Any
 
+from btwizard.assembly import Options, Strategy, assemble
 from btwizard.errors import WizardError, suggest
 from btwizard.progress import progress
 from btwizard.search.criteria import Criterion, Judge
@@ -16,8 +17,7 @@ from btwizard.search.space import count_passes
 from btwizard.search.store import Store, drop_abandoned
 from btwizard.search.workers import Workers
 from btwizard.signal.vote import Votes
-from btwizard.strategy.assembly import Options, Strategy, assemble
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.strategy import StrategySpec
 
 ENGINES = ("compiled", "backtrader")
 MAX_JOBS = 1024

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from btwizard.arrays import Ints
+from btwizard.assembly import Strategy
 from btwizard.search.axes import Axis, Role, make_axes, spell_key
-from btwizard.strategy.assembly import Strategy
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.strategy import StrategySpec
 
 Point = Sequence[int]
 Ranges = Mapping[str, Any] | Sequence[str] | str | None
@@ -131,7 +131,7 @@ def usual_ranges(
     """What a search with no ranges tries: those marked in a `.set` file, or else the two thresholds."""
     ranges: Mapping[str, Any] = {}
     if isinstance(strategy, str | Path) and Path(strategy).suffix.lower() == ".set":
-        from btwizard.strategy.set_file import read_set_file
+        from btwizard.metatrader.reading import read_set_file
 
         ranges = {key: _as_marked(own) for key, own in read_set_file(strategy, modules).ranges.items()}
     ranges = ranges or dict.fromkeys(THRESHOLDS)

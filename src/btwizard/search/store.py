@@ -15,19 +15,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
+from btwizard.cache import cache_folder, code_fingerprint, file_digest
 from btwizard.errors import WizardError
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.search.space import Space, plain
 from btwizard.signal.array_file import ArrayFormat
-from btwizard.storage import cache_folder, code_digest, file_digest, source_of
-from btwizard.strategy.places import files_of
+from btwizard.spec.file_names import files_of
 from btwizard.trading.statistics import Statistics
 
 FORMAT = ArrayFormat("file of search passes", 1)
 SAVE_SECONDS = 15.0
 KEPT_DAYS = 30
 _PASSES_A_FILE = 50_000
-_SETTLED = {*sys.stdlib_module_names, "backtrader"}
 
 
 class Finished(NamedTuple):
@@ -131,13 +130,6 @@ def fingerprint(space: Space, *others: Any) -> str:
         )
     for file in sorted(filter(os.path.isfile, files)):
         digest.update(file_digest(file).encode())
-    # A class with no file is known to this process alone.
-    places = {
-        source_of(base) or f"{os.getpid()} {id(base)}"
-        for kind in classes
-        for base in kind.__mro__
-        if base.__module__.partition(".")[0] not in _SETTLED
-    }
-    codes = (code_digest(place) if isinstance(place, Path) else place for place in places)
-    digest.update("".join(sorted(codes)).encode())
+    # Code with no fingerprint is known to this process alone.
+    digest.update((code_fingerprint(*classes) or f"{os.getpid()} {sorted(map(id, classes))}").encode())
     return digest.hexdigest()[:32]

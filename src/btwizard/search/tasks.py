@@ -11,20 +11,20 @@ import backtrader as bt
 import numpy as np
 
 from btwizard.engines.backtrader.runner import build_cerebro, wrapper_of
-from btwizard.engines.compiled.groups import Swept
+from btwizard.engines.compiled.groups import PassResults
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.running import Market
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
-from btwizard.strategy.spec import StrategySpec
-from btwizard.trading.cues import cues_of
+from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.pricing import PricedBars
 from btwizard.trading.settings import Orders
 from btwizard.trading.statistics import BLOCKS, bar_returns
-from btwizard.trading.tape import Tape
+from btwizard.trading.votes import bar_votes
 
 _BUILDING = Lock()
 
@@ -34,10 +34,10 @@ class Stage:
     """What many passes share: the bars, and the account that trades them."""
 
     spec: StrategySpec
-    market: Market
+    market: MarketData
 
     @cached_property
-    def tape(self) -> Tape:
+    def tape(self) -> PricedBars:
         spec, (bars, first_row) = self.spec, self.market
         venue = spec.venue()
         return venue.tape(bars.select(slice(first_row, None)))
@@ -64,14 +64,14 @@ class ScoreTask:
         spec, (bars, first_row) = stage.spec, stage.market
         # The others stay, ignored, so that this one gets the seed that it has among them.
         alone = (
-            replace(voter, seat=voter.seat.model_copy(update={"ignore": voter.name != self.name}))
+            replace(voter, common=voter.common.model_copy(update={"ignore": voter.name != self.name}))
             for voter in self.signals.signals(ignored=True)
         )
-        panel = Panel(Composition(tuple(alone)), spec.context, spec.data, spec.read)
-        if panel.needs_account:
+        ensemble = Ensemble(Composition(tuple(alone)), spec.context, spec.data, spec.read)
+        if ensemble.needs_account:
             return None
-        panel.prepare(bars, first_row=self.frozen_from or first_row, freeze=self.frozen_from is not None)
-        return panel.votes().scores[self.name]
+        ensemble.prepare(bars, first_row=self.frozen_from or first_row, freeze=self.frozen_from is not None)
+        return ensemble.votes().scores[self.name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +83,8 @@ class SweepTask:
     names: Sequence[str]
     """The settings of the first and the last pass."""
 
-    def run(self, stage: Stage) -> Swept:
-        passes = replace(self.passes, cues=[cues_of(votes, orders) for votes, orders in self.ballots])
+    def run(self, stage: Stage) -> PassResults:
+        passes = replace(self.passes, cues=[bar_votes(votes, orders) for votes, orders in self.ballots])
         sweep = stage.sweep(replace(stage.spec, money=passes.money[0], trailing=passes.trailing[0]))
         try:
             return sweep.run(passes, self.rows)
@@ -111,7 +111,7 @@ class CerebroTask:
     def names(self) -> list[str]:
         return [run.name for run in self.runs]
 
-    def run(self, stage: Stage, on_pass: Callable[[], None] = lambda: None) -> Swept:
+    def run(self, stage: Stage, on_pass: Callable[[], None] = lambda: None) -> PassResults:
         """With backtrader's own optimiser. It runs on one core, as its pool hangs when a worker dies."""
         done: list[Any] = []
 
@@ -129,7 +129,7 @@ class CerebroTask:
             cerebro.run(maxcpus=1)
         except (Exception, SystemExit) as error:
             raise WizardError(f"{name_passes([self.names[len(done)]])} failed: {explain(error)}") from error
-        return Swept(*(np.array(own) for own in zip(*done, strict=True)))
+        return PassResults(*(np.array(own) for own in zip(*done, strict=True)))
 
 
 Task = SweepTask | CerebroTask
@@ -143,7 +143,7 @@ class _Figures(bt.Analyzer):
 
 
 def block_sums(deposit: float, equities: Sequence[float]) -> list[float]:
-    """A pass's row of `Swept.blocks`."""
+    """A pass's row of `PassResults.blocks`."""
     returns = bar_returns(deposit, equities)
     blocks = np.split(returns, np.arange(1, BLOCKS) * len(returns) // BLOCKS)
     return [float(np.sum(block**power)) for power in (1, 2) for block in blocks]
@@ -151,13 +151,13 @@ def block_sums(deposit: float, equities: Sequence[float]) -> list[float]:
 
 def signals_for(
     spec: StrategySpec, bars: Bars, first_row: int, votes: Votes | None, freeze: bool
-) -> Votes | Panel:
+) -> Votes | Ensemble:
     """The votes on these bars or, failing any, fresh signals that are ready to trade them."""
     if votes is not None:
         return votes.select(slice(len(bars)))
-    panel = spec.panel()
-    panel.prepare(bars, first_row=first_row, freeze=freeze)
-    return panel
+    ensemble = spec.ensemble()
+    ensemble.prepare(bars, first_row=first_row, freeze=freeze)
+    return ensemble
 
 
 def name_passes(names: Sequence[str]) -> str:

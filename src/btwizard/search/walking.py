@@ -8,26 +8,26 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from btwizard.engines.backtrader.pilot import Stint
+from btwizard.analysis.deflation import Record
+from btwizard.analysis.result import Result
+from btwizard.assembly import Strategy
+from btwizard.engines.backtrader.pilot import SettingsWindow
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.errors import WizardError
-from btwizard.results.result import Result
 from btwizard.search.axes import Role
-from btwizard.search.deflation import Record
+from btwizard.search.dates import DateRange, windows
 from btwizard.search.luck import Luck, weigh, with_interval
 from btwizard.search.optimizing import space_of
 from btwizard.search.outcomes import WalkForward, Window
-from btwizard.search.periods import Period, windows
 from btwizard.search.searcher import Searcher
 from btwizard.search.session import SearchOptions, Session
 from btwizard.search.space import Point, Ranges
-from btwizard.signal.composition import GROUP, Composition, Seat, Voter
+from btwizard.signal.composition import GROUP, CommonSettings, Composition, Voter
 from btwizard.signal.contract import Scores
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
-from btwizard.strategy.assembly import Strategy
+from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.statistics import as_table
-from btwizard.trading.tape import bars_per_year
 
 _CHOSEN = "chosen"
 
@@ -96,7 +96,7 @@ def walkforward(
     return result
 
 
-def _pick(searcher: Searcher, period: Period, doubts: bool) -> _Pick:
+def _pick(searcher: Searcher, period: DateRange, doubts: bool) -> _Pick:
     tried = searcher.search(period)
     if (row := tried.best) is None:
         return _Pick(None, why_none=tried.why_none())
@@ -108,7 +108,7 @@ def _pick(searcher: Searcher, period: Period, doubts: bool) -> _Pick:
     return _Pick(tried.passes.points[row].tolist(), as_table(tried.passes.statistics[row].tolist()), luck)
 
 
-def _trade(searcher: Searcher, picks: Sequence[_Pick], tests: Sequence[Period], point: Point) -> Result:
+def _trade(searcher: Searcher, picks: Sequence[_Pick], tests: Sequence[DateRange], point: Point) -> Result:
     """A position or an order that outlives its window is managed by the next window's settings."""
     stints, ballots = [], []
     for pick, period in zip(picks, tests, strict=True):
@@ -118,7 +118,9 @@ def _trade(searcher: Searcher, picks: Sequence[_Pick], tests: Sequence[Period], 
         spec = searcher.space.spec_at(point)
         closed = {"threshold_open": math.inf} if pick.point is None else {}
         stints.append(
-            Stint(signals, spec.orders.model_copy(update=closed), spec.money, spec.trailing, first_row)
+            SettingsWindow(
+                signals, spec.orders.model_copy(update=closed), spec.money, spec.trailing, first_row
+            )
         )
         ballots.append(signals)
     spec = searcher.space.spec.with_settings({"from": tests[0].first, "to": tests[-1].last})
@@ -126,7 +128,7 @@ def _trade(searcher: Searcher, picks: Sequence[_Pick], tests: Sequence[Period], 
     strategy = run_strategy(spec, bars, stints[0].first_row, stints)
     edges = [*(stint.first_row for stint in stints), len(bars)]
     pieces = [
-        (signals.votes() if isinstance(signals, Panel) else signals).select(slice(first, stop))
+        (signals.votes() if isinstance(signals, Ensemble) else signals).select(slice(first, stop))
         for signals, first, stop in zip(ballots, edges, edges[1:], strict=False)
     ]
     return Result.of(spec, strategy, _end_to_end(pieces))
@@ -148,10 +150,10 @@ def _end_to_end(pieces: Sequence[Votes]) -> Votes:
     ):
         parts = [own.scores.get(name) or Scores.silent(len(own.time)) for own in pieces]
         scores[f"{_CHOSEN}.{name}"] = Scores.join([replace(part, diagnostics={}) for part in parts])
-    return Votes(Composition((Voter(_CHOSEN, GROUP, Seat(), {}, signals),)), time, scores)
+    return Votes(Composition((Voter(_CHOSEN, GROUP, CommonSettings(), {}, signals),)), time, scores)
 
 
-def _figures(account: Result, period: Period) -> dict[str, Any]:
+def _figures(account: Result, period: DateRange) -> dict[str, Any]:
     """By equity, so that a position across two windows gives each its own part."""
     rows, equities = period.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
     before, after = equities[rows.start], equities[rows.stop]

@@ -11,7 +11,7 @@ from contextlib import suppress
 from multiprocessing import resource_tracker
 from typing import Any
 
-from btwizard.engines.compiled.groups import Swept
+from btwizard.engines.compiled.groups import PassResults
 from btwizard.errors import WizardError
 from btwizard.search.batching import Share
 from btwizard.search.tasks import CerebroTask, ScoreTask, Stage, Task, name_passes
@@ -42,14 +42,14 @@ class Workers:
             return self._threads.submit(self._in_child, stage, task)
         return self._threads.submit(task.run, stage)
 
-    def collect(self, future: Future[Swept], task: Task) -> Swept:
+    def collect(self, future: Future[PassResults], task: Task) -> PassResults:
         return future.result()
 
-    def run(self, shares: Iterable[Share]) -> Iterator[tuple[Share, Swept | None]]:
+    def run(self, shares: Iterable[Share]) -> Iterator[tuple[Share, PassResults | None]]:
         """Each share as it ends. Only a few are taken ahead, so that their inputs never pile up."""
-        running: dict[Future[Swept], tuple[Share, Task]] = {}
+        running: dict[Future[PassResults], tuple[Share, Task]] = {}
 
-        def finished(timeout: float) -> Iterator[tuple[Share, Swept]]:
+        def finished(timeout: float) -> Iterator[tuple[Share, PassResults]]:
             done = wait(running, timeout, FIRST_COMPLETED).done
             # Failures last, so that what did finish is kept.
             for future in sorted(done, key=lambda own: own.cancelled() or own.exception() is not None):
@@ -77,7 +77,7 @@ class Workers:
         for child in self._children.values():
             child.close()
 
-    def _in_child(self, stage: Stage, task: CerebroTask) -> Swept:
+    def _in_child(self, stage: Stage, task: CerebroTask) -> PassResults:
         """Each thread waits on a process of its own. So a death is noticed at once, and its pass is known."""
         try:
             message = pickle.dumps((stage, task))
@@ -108,7 +108,7 @@ class _Child:
         self._ready = False
         self._culprit = ""
 
-    def run(self, message: bytes, names: list[str]) -> Swept | None:
+    def run(self, message: bytes, names: list[str]) -> PassResults | None:
         """None if the process can't import what the message names."""
         done = 0
         try:
@@ -130,7 +130,7 @@ class _Child:
             ) from None
         if isinstance(answer, WizardError):
             raise answer
-        return answer if isinstance(answer, Swept) else None
+        return answer if isinstance(answer, PassResults) else None
 
     def close(self) -> None:
         self.process.join()

@@ -11,7 +11,7 @@ from btwizard.market.source import ReadOptions
 from btwizard.progress import progress
 from btwizard.signal.composition import Composition, Voter, compose
 from btwizard.signal.contract import Context
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.trial import Trial
 
 
@@ -69,8 +69,8 @@ def check_voter(
     reading: ReadOptions | None = None,
 ) -> CheckReport:
     """`check_signal` for one signal of a strategy. Of many `bars`, the last few hundred are used."""
-    alone = Composition((replace(voter, seat=voter.seat.model_copy(update={"ignore": False})),))
-    trial = Trial(lambda: Panel(alone, context, data, reading), bars)
+    alone = Composition((replace(voter, common=voter.common.model_copy(update={"ignore": False})),))
+    trial = Trial(lambda: Ensemble(alone, context, data, reading), bars)
     promises: dict[str, Callable[[], str | None]] = {
         "scores lie within 0..100": trial.runs,
         "the same seed gives the same scores": trial.repeats,

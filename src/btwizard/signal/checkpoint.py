@@ -1,4 +1,4 @@
-"""A panel on disk: each signal's settings and state, and the bars that led to them."""
+"""A ensemble on disk: each signal's settings and state, and the bars that led to them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from btwizard.market.timeframes import timeframe_name
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.contract import State
 from btwizard.signal.journal import Journal
-from btwizard.signal.panelist import Panelist
+from btwizard.signal.runner import SignalRunner
 
 FORMAT = ArrayFormat("checkpoint", 1)
 _LONGEST_HOLIDAY = 7 * DAY
@@ -32,11 +32,11 @@ class Checkpoint:
     origin: str = "the checkpoint"
 
     @classmethod
-    def of(cls, panelists: Sequence[Panelist], journal: Journal, seed: int) -> "Checkpoint":
+    def of(cls, runners: Sequence[SignalRunner], journal: Journal, seed: int) -> "Checkpoint":
         if not journal:
             raise WizardError("There is nothing to save before the first bar.")
-        states = {own.name: state for own in panelists if (state := own.state()) is not None}
-        return cls(journal.copy(), seed, {own.name: _identity(own) for own in panelists}, states)
+        states = {own.name: state for own in runners if (state := own.state()) is not None}
+        return cls(journal.copy(), seed, {own.name: _identity(own) for own in runners}, states)
 
     def pack(self) -> tuple[dict[str, Any], State]:
         market, arrays = self.journal.pack()
@@ -63,18 +63,18 @@ class Checkpoint:
     def read(cls, path: Path) -> "Checkpoint":
         return cls.unpack(*FORMAT.read(path), str(path))
 
-    def require_same_signals(self, panelists: Sequence[Panelist], symbol: str, seed: int) -> None:
+    def require_same_signals(self, runners: Sequence[SignalRunner], symbol: str, seed: int) -> None:
         """Weights and `invert` may differ, and saved signals may be left out: no state depends on those."""
         self.require_same("symbol", self.journal.bars.symbol, symbol)
         self.require_same("seed", self.seed, seed)
-        for panelist in panelists:
-            if (saved := self.signals.get(panelist.name)) is None:
+        for runner in runners:
+            if (saved := self.signals.get(runner.name)) is None:
                 names = ", ".join(self.signals)
-                raise WizardError(f"{self.origin} has no signal '{panelist.name}'. It holds: {names}.")
+                raise WizardError(f"{self.origin} has no signal '{runner.name}'. It holds: {names}.")
             # A setting that a later release added was, in effect, saved at its default.
-            defaults = {key.name: _plain(key.default) for key in panelist.signal.Settings.declarations()}
-            for key, value in _identity(panelist).items():
-                self.require_same(f"signals.{panelist.name}.{key}", saved.get(key, defaults.get(key)), value)
+            defaults = {key.name: _plain(key.default) for key in runner.signal.Settings.declarations()}
+            for key, value in _identity(runner).items():
+                self.require_same(f"signals.{runner.name}.{key}", saved.get(key, defaults.get(key)), value)
 
     def require_same(self, key: str, saved: Any, given: Any) -> None:
         if saved != given:
@@ -114,14 +114,14 @@ class Checkpoint:
         )
 
 
-def _identity(panelist: Panelist) -> dict[str, Any]:
+def _identity(runner: SignalRunner) -> dict[str, Any]:
     """What must be the same for a saved state to be this signal's."""
-    seat, signal = panelist.voter.seat, panelist.signal
+    common, signal = runner.voter.common, runner.signal
     return {
         "kind": type(signal).__name__,
         "symbol": signal.context.instrument.symbol,
-        "timeframe": seat.timeframe,
-        "derived_seed": panelist.seed,
+        "timeframe": common.timeframe,
+        "derived_seed": runner.seed,
         **_plain(signal.settings.model_dump(by_alias=True)),
     }
 

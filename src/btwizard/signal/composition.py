@@ -17,7 +17,7 @@ MAX_SIGNALS = 64
 _BAR_KEYS = ("symbol", "data", "timeframe")
 
 
-class Seat(Settings):
+class CommonSettings(Settings):
     """The keys that every signal has, besides its own."""
 
     weight: float = setting(
@@ -36,7 +36,7 @@ class Voter:
 
     name: str
     kind: str | type
-    seat: Seat
+    common: CommonSettings
     settings: Mapping[str, Any]
     """The signal's own settings, as the user gave them."""
     members: "Composition | None" = None
@@ -53,15 +53,17 @@ class Voter:
         kind = own.pop("kind", GROUP if "signals" in own else name)
         if not isinstance(kind, str | type):
             raise WizardError(f"{place}.kind = {kind!r}: should be the name of a signal.")
-        seat = Seat.parse({key: own.pop(key) for key in Seat.model_fields if key in own}, place)
+        common = CommonSettings.parse(
+            {key: own.pop(key) for key in CommonSettings.model_fields if key in own}, place
+        )
         if kind == GROUP:
             members = Composition.from_table(own.pop("signals", {}), f"{place}.signals")
             _refuse_unknown(own, [], place)
-            return cls(name, kind, seat, {}, members)
+            return cls(name, kind, common, {}, members)
         declared = _signal_class(kind).Settings
         _refuse_unknown(own, [setting.name for setting in declared.declarations()], place)
         declared.parse(own, place)
-        return cls(name, kind, seat, own)
+        return cls(name, kind, common, own)
 
     def signal_class(self) -> type[Signal]:
         return _signal_class(self.kind)
@@ -85,7 +87,7 @@ class Voter:
         elif defaults:
             own = self.signal_class().Settings.parse(own).to_table()
         kind = kind_name("signals", self.kind) if defaults else self.kind
-        return {"kind": kind, **self.seat.to_table(), **own}
+        return {"kind": kind, **self.common.to_table(), **own}
 
 
 @dataclass(frozen=True)
@@ -101,13 +103,13 @@ class Composition:
         if len(table) > MAX_SIGNALS:
             raise WizardError(f"{section} has {len(table)} signals; the limit is {MAX_SIGNALS}.")
         voters = tuple(Voter.from_table(name, values, section) for name, values in table.items())
-        if all(voter.seat.ignore for voter in voters):
+        if all(voter.common.ignore for voter in voters):
             raise WizardError(f"Every one of {section} is ignored, so nothing would vote.")
         return cls(voters)
 
     @property
     def active(self) -> tuple[Voter, ...]:
-        return tuple(voter for voter in self.voters if not voter.seat.ignore)
+        return tuple(voter for voter in self.voters if not voter.common.ignore)
 
     def signals(self, *, ignored: bool = False) -> Iterator[Voter]:
         """Each signal, those in groups too: named `group.member`, and reading its group's bars."""
@@ -117,10 +119,10 @@ class Composition:
                 continue
             for member in voter.members.signals(ignored=ignored):
                 handed_down = {
-                    key: getattr(member.seat, key) or getattr(voter.seat, key) for key in _BAR_KEYS
+                    key: getattr(member.common, key) or getattr(voter.common, key) for key in _BAR_KEYS
                 }
-                seat = member.seat.model_copy(update=handed_down)
-                yield replace(member, name=f"{voter.name}.{member.name}", seat=seat)
+                common = member.common.model_copy(update=handed_down)
+                yield replace(member, name=f"{voter.name}.{member.name}", common=common)
 
     def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
         return {voter.name: voter.to_table(defaults=defaults) for voter in self.voters}
@@ -169,5 +171,5 @@ def _refuse_unknown(given: Mapping[str, Any], own_keys: list[str], place: str) -
     for key in given:
         if key not in own_keys:
             raise WizardError(
-                f"Unknown setting '{place}.{key}'. {suggest(key, [*own_keys, *Seat.model_fields])}"
+                f"Unknown setting '{place}.{key}'. {suggest(key, [*own_keys, *CommonSettings.model_fields])}"
             )

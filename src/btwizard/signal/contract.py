@@ -16,16 +16,15 @@ from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.quotes import stamp_text
 from btwizard.plugins import Plugin
 from btwizard.settings import Settings, setting
-from btwizard.signal.answers import SIDES as SIDES
-from btwizard.signal.answers import Answer as Answer
-from btwizard.signal.answers import Proposal as Proposal
-from btwizard.signal.answers import Scores as Scores
-from btwizard.signal.answers import Side as Side
+from btwizard.signal.answers import (
+    SIDES as SIDES,
+    Answer as Answer,
+    Proposal as Proposal,
+    Scores as Scores,
+    Side as Side,
+)
 
 State = dict[str, NDArray[Any]]
-
-IMPORTED_AT = datetime.now().timestamp()
-"""No signal's class is older than this."""
 
 
 class AccountView(NamedTuple):

@@ -15,7 +15,7 @@ from btwizard.market.resampling import bar_names, join_bars, resample
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.source import ReadOptions
 from btwizard.market.timeframes import DAY, MONTH, period_of
-from btwizard.signal.composition import Seat
+from btwizard.signal.composition import CommonSettings
 from btwizard.signal.contract import History, Needs, SideSeries
 
 
@@ -26,18 +26,18 @@ class Market(NamedTuple):
     data: Any = "ecb"
     reading: ReadOptions | None = None
 
-    def instrument_for(self, seat: Seat) -> Instrument:
-        if seat.symbol is None or seat.symbol == self.instrument.symbol:
+    def instrument_for(self, common: CommonSettings) -> Instrument:
+        if common.symbol is None or common.symbol == self.instrument.symbol:
             return self.instrument
-        found = find_instrument(seat.symbol)
+        found = find_instrument(common.symbol)
         return self.instrument if found.symbol == self.instrument.symbol else found
 
-    def other_bars(self, seat: Seat) -> Bars | None:
-        """The bars that a seat reads in place of the traded ones, if any."""
-        instrument = self.instrument_for(seat)
-        if seat.data is not None and not (isinstance(self.data, str) and seat.data == self.data):
+    def other_bars(self, common: CommonSettings) -> Bars | None:
+        """The bars that a signal reads in place of the traded ones, if any."""
+        instrument = self.instrument_for(common)
+        if common.data is not None and not (isinstance(self.data, str) and common.data == self.data):
             # The strategy's time zone belongs to its own file, and could date these bars too early.
-            return load_bars(seat.data, instrument)
+            return load_bars(common.data, instrument)
         if instrument is self.instrument:
             return None
         if not (isinstance(self.data, str) and names_a_source(self.data)):
@@ -51,12 +51,12 @@ class Market(NamedTuple):
 class Feed:
     """Hands a signal its bars. Giving the traded bars in pieces changes nothing."""
 
-    def __init__(self, seat: Seat, needs: Needs, market: Market) -> None:
+    def __init__(self, common: CommonSettings, needs: Needs, market: Market) -> None:
         self._stages: list[_OtherBars | _CoarserBars] = []
-        if (other := market.other_bars(seat)) is not None:
+        if (other := market.other_bars(common)) is not None:
             self._stages.append(_OtherBars(other))
-        if seat.timeframe is not None:
-            self._stages.append(_CoarserBars(seat.timeframe))
+        if common.timeframe is not None:
+            self._stages.append(_CoarserBars(common.timeframe))
         self._next_time = needs.next_time
         self._series = {series.name: _load_series(series) for series in needs.series}
         if len(self._series) < len(needs.series):

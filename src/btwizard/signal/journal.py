@@ -1,4 +1,4 @@
-"""The traded bars that a panel has taken in, and how. A checkpoint keeps it, to replay from."""
+"""The traded bars that an ensemble has taken in, and how. A checkpoint keeps it, to replay from."""
 
 from collections.abc import Iterator
 from itertools import pairwise

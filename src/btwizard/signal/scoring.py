@@ -7,7 +7,7 @@ from btwizard.market.bars import Bars
 from btwizard.market.source import ReadOptions
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Context
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
 from btwizard.storage import check_writable
 
@@ -26,13 +26,13 @@ def score_bars(
 ) -> Votes:
     """The votes of fresh signals, a row for each of `bars`. Slow signals' scores are cached on disk.
 
-    `first_row`, `freeze` and `load` are those of `Panel.prepare`. `save` writes a checkpoint at the end.
+    `first_row`, `freeze` and `load` are those of `Ensemble.prepare`. `save` writes a checkpoint at the end.
     """
     if save is not None:
         check_writable(Path(save))
-    panel = Panel(composition, context, data, reading)
-    panel.refuse_account_readers()
-    panel.prepare(bars, first_row=first_row, freeze=freeze, load=load)
+    ensemble = Ensemble(composition, context, data, reading)
+    ensemble.refuse_account_readers()
+    ensemble.prepare(bars, first_row=first_row, freeze=freeze, load=load)
     if save is not None:
-        panel.save(save)
-    return panel.votes()
+        ensemble.save(save)
+    return ensemble.votes()

@@ -15,8 +15,8 @@ from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.market.instrument import Instrument
 from btwizard.market.timeframes import DAY, period_of
 from btwizard.signal.contract import SIDES, AccountView, Proposal, Scores, ask, on_bar
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.guard import blaming
-from btwizard.signal.panel import Panel
 
 BARS_AFTER_WARM_UP = 300
 _CUTS = (0.15, 0.38, 0.61, 0.87)
@@ -28,20 +28,20 @@ _COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for
 class Trial:
     """One signal on one set of bars. Each test gives the fault that it found, or None."""
 
-    def __init__(self, fresh_panel: Callable[[], Panel], bars: Bars | None) -> None:
+    def __init__(self, fresh_panel: Callable[[], Ensemble], bars: Bars | None) -> None:
         self._fresh_panel = fresh_panel
-        panel = fresh_panel()
-        panelist = panel.panelists[0]
-        timeframe = panelist.voter.seat.timeframe
+        ensemble = fresh_panel()
+        runner = ensemble.runners[0]
+        timeframe = runner.voter.common.timeframe
         period = DAY if bars is None else bars.period
-        warm_up = int(panelist.warm_up * (period_of(timeframe) / period if timeframe else 1))
+        warm_up = int(runner.warm_up * (period_of(timeframe) / period if timeframe else 1))
         count = warm_up + BARS_AFTER_WARM_UP
         if bars is None:
-            bars = random_walk(panel.context.instrument, count)
+            bars = random_walk(ensemble.context.instrument, count)
         self._bars = bars.select(slice(-count, None))
         speaking = len(self._bars) - warm_up
         if speaking < 10:
-            raise WizardError(f"Too few bars: checking '{panelist.name}' takes at least {warm_up + 10}.")
+            raise WizardError(f"Too few bars: checking '{runner.name}' takes at least {warm_up + 10}.")
         self._cuts = [warm_up + int(share * speaking) for share in _CUTS]
 
     @cached_property
@@ -50,10 +50,10 @@ class Trial:
 
     @cached_property
     def _stepped(self) -> Scores:
-        panel = self._fresh_panel()
+        ensemble = self._fresh_panel()
         for row in range(len(self._bars)):
-            panel.step(self._bars, row, _account(self._bars, row))
-        return panel.panelists[0].scores()
+            ensemble.step(self._bars, row, _account(self._bars, row))
+        return ensemble.runners[0].scores()
 
     @property
     def silent(self) -> bool:
@@ -80,32 +80,32 @@ class Trial:
     def steps_alike(self) -> str | None:
         if fault := self._differs(self._stepped, "bar by bar"):
             return fault
-        panel, cut = self._fresh_panel(), self._cuts[1]
-        self._feed(panel, self._bars, range(cut))
-        scores = self._feed(panel, self._bars, range(cut, len(self._bars)))
+        ensemble, cut = self._fresh_panel(), self._cuts[1]
+        self._feed(ensemble, self._bars, range(cut))
+        scores = self._feed(ensemble, self._bars, range(cut, len(self._bars)))
         return self._differs(scores, "in two calls", "score_history must go on from the bars before it.")
 
     def answers_again(self) -> str | None:
-        panel = self._fresh_panel()
-        panelist = panel.panelists[0]
+        ensemble = self._fresh_panel()
+        runner = ensemble.runners[0]
         for row in range(len(self._bars)):
-            panel.step(self._bars, row, _account(self._bars, row))
-            if panelist.bars_read:
-                with blaming(panelist.name, type(panelist.signal)):
-                    ask(panelist.signal)
+            ensemble.step(self._bars, row, _account(self._bars, row))
+            if runner.bars_read:
+                with blaming(runner.name, type(runner.signal)):
+                    ask(runner.signal)
         advice = "Change the state in update() alone."
-        return self._differs(panelist.scores(), "when asked twice", advice, self._stepped)
+        return self._differs(runner.scores(), "when asked twice", advice, self._stepped)
 
     def resumes(self) -> str | None:
         pieces = []
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "check.safetensors")
             for first, stop in pairwise([0, *self._cuts[::2], len(self._bars)]):
-                panel = self._fresh_panel()
+                ensemble = self._fresh_panel()
                 if first:
-                    panel.load(path)
-                pieces.append(self._feed(panel, self._bars, range(first, stop)))
-                panel.save(path)
+                    ensemble.load(path)
+                pieces.append(self._feed(ensemble, self._bars, range(first, stop)))
+                ensemble.save(path)
         return self._differs(
             Scores.join(pieces), "after resuming", "state() must hold all that update() changes."
         )
@@ -124,13 +124,13 @@ class Trial:
         return self._feed(self._fresh_panel(), bars, range(len(bars)))
 
     @staticmethod
-    def _feed(panel: Panel, bars: Bars, rows: range) -> Scores:
-        if panel.needs_account:
+    def _feed(ensemble: Ensemble, bars: Bars, rows: range) -> Scores:
+        if ensemble.needs_account:
             for row in rows:
-                panel.step(bars, row, _account(bars, row))
+                ensemble.step(bars, row, _account(bars, row))
         else:
-            panel.score(bars.select(slice(rows.start, rows.stop)))
-        return panel.panelists[0].scores()
+            ensemble.score(bars.select(slice(rows.start, rows.stop)))
+        return ensemble.runners[0].scores()
 
     def _differs(self, scores: Scores, how: str, advice: str = "", usual: Scores | None = None) -> str | None:
         found = _table(scores)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from btwizard.arrays import Bools, Floats, Times
-from btwizard.signal.composition import Composition, Seat
+from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import SIDES, Answer, Proposal, Scores, Side
 
 
-def term(seat: Seat, long: Any, short: Any) -> Any:
+def term(common: CommonSettings, long: Any, short: Any) -> Any:
     """One signal's weighted net score, for a bar or an array of bars."""
-    return (-seat.weight if seat.invert else seat.weight) * (long - short)
+    return (-common.weight if common.invert else common.weight) * (long - short)
 
 
 def tally(terms: list[Any]) -> Any:
@@ -41,8 +41,8 @@ def with_groups(
 
 
 def _count(composition: Composition, scores: Mapping[str, Scores], prefix: str = "") -> tuple[Floats, Bools]:
-    seated = [(voter.seat, scores[prefix + voter.name]) for voter in composition.active]
-    vote = np.asarray(tally([term(seat, own.long, own.short) for seat, own in seated]), float)
+    seated = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
+    vote = np.asarray(tally([term(common, own.long, own.short) for common, own in seated]), float)
     veto = np.zeros(len(vote), bool)
     for _, own in seated:
         if own.veto is not None:
@@ -90,7 +90,7 @@ class Ballot:
             else:
                 group = cls.of(voter.members, answers, f"{prefix}{voter.name}.")
                 answer = Answer(max(group.vote, 0.0), max(-group.vote, 0.0), group.veto)
-            terms.append(term(voter.seat, float(answer.long), float(answer.short)))
+            terms.append(term(voter.common, float(answer.long), float(answer.short)))
             veto |= answer.veto
         return cls(float(tally(terms)), veto, answers)
 

@@ -1,8 +1,8 @@
 """Does FinAgent beat simpler signals, and does each of its modules earn its place?"""
 
 from btwizard.progress import progress
-from btwizard.studies.ground import Ground
-from btwizard.studies.spreads import Study
+from btwizard.studies.setup import StudySetup
+from btwizard.studies.tables import Study
 from btwizard.studies.trials import Signals
 from btwizard.studies.walks import walks
 
@@ -19,6 +19,6 @@ FORMS: dict[str, Signals] = {
 }
 
 
-def study(ground: Ground) -> Study:
-    with progress("FinAgent", len(FORMS) * len(ground.seeds)) as advance:
-        return Study(ground, [walks(ground, {label: (own, False) for label, own in FORMS.items()}, advance)])
+def study(setup: StudySetup) -> Study:
+    with progress("FinAgent", len(FORMS) * len(setup.seeds)) as advance:
+        return Study(setup, [walks(setup, {label: (own, False) for label, own in FORMS.items()}, advance)])

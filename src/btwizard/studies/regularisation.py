@@ -3,9 +3,16 @@
 from typing import Any
 
 from btwizard.progress import progress
-from btwizard.studies import spreads
-from btwizard.studies.ground import Ground
-from btwizard.studies.spreads import Comparison, Form, Study
+from btwizard.studies.setup import StudySetup
+from btwizard.studies.tables import (
+    Comparison,
+    Form,
+    Study,
+    change_from_first,
+    median,
+    pooled_sharpe,
+    quartiles,
+)
 from btwizard.studies.trials import Trial
 
 Forms = dict[str, dict[str, Any]]
@@ -42,29 +49,29 @@ def design() -> dict[str, Forms]:
     return tables
 
 
-def study(ground: Ground) -> Study:
-    periods, tables = {"year": ground.last_years(1), "long": ground.long_test}, design()
+def study(setup: StudySetup) -> Study:
+    periods, tables = {"year": setup.last_years(1), "long": setup.long_test}, design()
     columns = {
-        f"Profit from {periods['year'].first}": spreads.quartiles("year", "net_profit", "z,.0f"),
-        f"Profit from {periods['long'].first}": spreads.quartiles("long", "net_profit", "z,.0f"),
-        "Pooled Sharpe, 95%": spreads.pooled_sharpe("long", ground),
-        "Hit %": spreads.median("long", "hit_percent", ".1f"),
-        "Loss against none, %": spreads.change_from_first("long", "loss"),
-        "Weight norm": spreads.median("long", "weight_norm", ".1f"),
+        f"Profit from {periods['year'].first}": quartiles("year", "net_profit", "z,.0f"),
+        f"Profit from {periods['long'].first}": quartiles("long", "net_profit", "z,.0f"),
+        "Pooled Sharpe, 95%": pooled_sharpe("long", setup),
+        "Hit %": median("long", "hit_percent", ".1f"),
+        "Loss against none, %": change_from_first("long", "loss"),
+        "Weight norm": median("long", "weight_norm", ".1f"),
     }
-    with progress("Regularisation", sum(map(len, tables.values())) * len(ground.seeds)) as advance:
+    with progress("Regularisation", sum(map(len, tables.values())) * len(setup.seeds)) as advance:
 
         def measured(label: str, settings: dict[str, Any]) -> Form:
             runs: dict[str, list[Any]] = {name: [] for name in periods}
-            for seed in ground.seeds:
-                trial = Trial.of(ground, {"mlp": settings}, seed)
+            for seed in setup.seeds:
+                trial = Trial.of(setup, {"mlp": settings}, seed)
                 for name, period in periods.items():
                     runs[name].append(trial.trade(period, stop_level=0))
                 advance(1)
             return Form(label, runs)
 
         comparisons = [
-            Comparison(f"{title}, {ground.long_test}", columns, [measured(*own) for own in forms.items()])
+            Comparison(f"{title}, {setup.long_test}", columns, [measured(*own) for own in forms.items()])
             for title, forms in tables.items()
         ]
-    return Study(ground, comparisons)
+    return Study(setup, comparisons)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from btwizard.progress import progress
-from btwizard.search.periods import Period
-from btwizard.studies.ground import Ground, months_after
-from btwizard.studies.spreads import Comparison, Form, Study, usual_columns
+from btwizard.search.dates import DateRange
+from btwizard.studies.setup import StudySetup, months_after
+from btwizard.studies.tables import Comparison, Form, Study, usual_columns
 from btwizard.studies.trials import Run, Signals, Trial, held
 from btwizard.studies.walks import walks
 
@@ -18,24 +18,24 @@ FORMS: dict[str, Signals] = {
 LEARNING_YEARS = 4
 
 
-def study(ground: Ground) -> Study:
-    with progress("Transformer", 3 * len(FORMS) * len(ground.seeds)) as advance:
-        return Study(ground, [*_two_months(ground, advance), _long_test(ground, advance)])
+def study(setup: StudySetup) -> Study:
+    with progress("Transformer", 3 * len(FORMS) * len(setup.seeds)) as advance:
+        return Study(setup, [*_two_months(setup, advance), _long_test(setup, advance)])
 
 
-def _two_months(whole: Ground, advance: Callable[[int], None]) -> list[Comparison]:
+def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Comparison]:
     start = whole.last_years(1).first
-    tuning = Period(start, months_after(start, 5) - timedelta(days=1))
-    test = Period(months_after(start, 5), months_after(start, 7))
-    ground = whole.within(Period(whole.last_years(LEARNING_YEARS).first, test.last))
+    tuning = DateRange(start, months_after(start, 5) - timedelta(days=1))
+    test = DateRange(months_after(start, 5), months_after(start, 7))
+    setup = whole.within(DateRange(whole.last_years(LEARNING_YEARS).first, test.last))
     tuned, tested = [], []
     for label, signals in FORMS.items():
         runs: dict[str, list[Run]] = {"tuned": [], "frozen": [], "still learning": []}
-        for seed in ground.seeds:
-            trial = Trial.of(ground, signals, seed)
+        for seed in setup.seeds:
+            trial = Trial.of(setup, signals, seed)
             thresholds = trial.tune(tuning)
             runs["tuned"].append(trial.trade(tuning, **thresholds))
-            runs["frozen"].append(Trial.of(ground, signals, seed, frozen=test).trade(test, **thresholds))
+            runs["frozen"].append(Trial.of(setup, signals, seed, frozen=test).trade(test, **thresholds))
             runs["still learning"].append(trial.trade(test, **thresholds))
             advance(1)
         tuned.append(Form(label, {"tuning": runs.pop("tuned")}))
@@ -44,17 +44,17 @@ def _two_months(whole: Ground, advance: Callable[[int], None]) -> list[Compariso
     return [
         Comparison(
             f"{title} {period}",
-            usual_columns(name, ground),
-            [*forms, Form("Buy and hold", {name: [held(ground, period)]})],
+            usual_columns(name, setup),
+            [*forms, Form("Buy and hold", {name: [held(setup, period)]})],
         )
         for title, name, period, forms in tables
     ]
 
 
-def _long_test(ground: Ground, advance: Callable[[int], None]) -> Comparison:
+def _long_test(setup: StudySetup, advance: Callable[[int], None]) -> Comparison:
     forms = {
         f"{label}, {way}": (signals, frozen)
         for label, signals in FORMS.items()
         for way, frozen in (("frozen", True), ("still learning", False))
     }
-    return walks(ground, forms, advance)
+    return walks(setup, forms, advance)

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from btwizard.analysis.buy_and_hold import buy_and_hold
+from btwizard.analysis.measures import costs_paid, hits
 from btwizard.arrays import Floats
 from btwizard.engines.compiled.sweep import Passes, Sweep
-from btwizard.results.buy_and_hold import buy_and_hold
-from btwizard.results.measures import costs_paid, hits
+from btwizard.search.dates import DateRange
 from btwizard.search.optimizing import optimize
-from btwizard.search.periods import Period
 from btwizard.search.walking import walkforward
 from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes
-from btwizard.studies.ground import Ground
-from btwizard.trading.cues import cues_of
+from btwizard.studies.setup import StudySetup
 from btwizard.trading.statistics import Statistics, bar_returns
+from btwizard.trading.votes import bar_votes
 
 THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5, 60, 5)}
 Signals = Mapping[str, Any]
@@ -40,52 +40,52 @@ class Run(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    ground: Ground
+    setup: StudySetup
     signals: Signals
     seed: int
     votes: Votes
 
     @classmethod
-    def of(cls, ground: Ground, signals: Signals, seed: int, frozen: Period | None = None) -> "Trial":
+    def of(cls, setup: StudySetup, signals: Signals, seed: int, frozen: DateRange | None = None) -> "Trial":
         """Learning stops where `frozen` begins."""
-        spec, bars = ground.strategy(signals, seed, ground.long_test), ground.bars
+        spec, bars = setup.strategy(signals, seed, setup.long_test), setup.bars
         first_row = frozen.rows(bars).start if frozen else 0
         votes = score_bars(spec.signals, bars, spec.context, first_row=first_row, freeze=frozen is not None)
-        return cls(ground, signals, seed, votes)
+        return cls(setup, signals, seed, votes)
 
-    def trade(self, period: Period, **orders: float) -> Run:
-        spec, bars = self.ground.strategy(self.signals, self.seed, period, **orders), self.ground.bars
+    def trade(self, period: DateRange, **orders: float) -> Run:
+        spec, bars = self.setup.strategy(self.signals, self.seed, period, **orders), self.setup.bars
         rows = period.rows(bars)
         sweep = Sweep(spec, bars.select(slice(rows.stop)), rows.start)
-        traced = sweep.trace(Passes(1, [cues_of(self.votes, spec.orders)]))
+        traced = sweep.trace(Passes(1, [bar_votes(self.votes, spec.orders)]))
         returns = bar_returns(spec.account.deposit, traced.equity.tolist())
         return Run.of(traced.statistics, returns, **self._learned(period))
 
-    def tune(self, period: Period) -> dict[str, float]:
+    def tune(self, period: DateRange) -> dict[str, float]:
         """The thresholds with the best Sharpe ratio in this period."""
-        spec = self.ground.strategy(self.signals, self.seed, period)
+        spec = self.setup.strategy(self.signals, self.seed, period)
         chosen = optimize(spec, ranges=THRESHOLDS, votes=self.votes, jobs=1).best.settings
         return {key.removeprefix("orders."): value for key, value in chosen.items()}
 
     def walk_forward(self) -> Run:
         """The long test, with thresholds chosen afresh for each year."""
-        ground = self.ground
-        whole = ground.last_years(ground.test_years + ground.training_years)
+        setup = self.setup
+        whole = setup.last_years(setup.test_years + setup.training_years)
         result = walkforward(
-            ground.strategy(self.signals, self.seed, whole),
+            setup.strategy(self.signals, self.seed, whole),
             ranges=THRESHOLDS,
-            train=f"{ground.training_years}y",
+            train=f"{setup.training_years}y",
             test="1y",
             doubts=False,
             votes=self.votes,
             jobs=1,
         ).result
-        return Run.of(result.statistics, result.returns, **self._learned(ground.long_test))
+        return Run.of(result.statistics, result.returns, **self._learned(setup.long_test))
 
-    def _learned(self, period: Period) -> dict[str, float]:
+    def _learned(self, period: DateRange) -> dict[str, float]:
         """The vote's hit rate, and a lone learner's mean diagnostics."""
-        rows, (first, *others) = period.rows(self.ground.bars), self.votes.scores.values()
-        calls = hits(self.votes.vote, self.ground.bars.close)[rows]
+        rows, (first, *others) = period.rows(self.setup.bars), self.votes.scores.values()
+        calls = hits(self.votes.vote, self.setup.bars.close)[rows]
         learned = {"hit_percent": 100 * float(np.nanmean(calls)) if np.isfinite(calls).any() else math.nan}
         for key in ("loss", "weight_norm", "sparsity"):
             if key in first.diagnostics and not others:
@@ -93,8 +93,8 @@ class Trial:
         return learned
 
 
-def held(ground: Ground, period: Period) -> Run:
+def held(setup: StudySetup, period: DateRange) -> Run:
     """Buy and hold, with the size and costs of every other run."""
-    bars = ground.bars.select(period.rows(ground.bars))
-    result = buy_and_hold(ground.spec, bars, ground.spec.money.settings["lots"])
+    bars = setup.bars.select(period.rows(setup.bars))
+    result = buy_and_hold(setup.spec, bars, setup.spec.money.settings["lots"])
     return Run.of(result.statistics, result.returns)

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Mapping
 
-from btwizard.studies.ground import Ground
-from btwizard.studies.spreads import Comparison, Form, usual_columns
+from btwizard.studies.setup import StudySetup
+from btwizard.studies.tables import Comparison, Form, usual_columns
 from btwizard.studies.trials import Signals, Trial, held
 
 
 def walks(
-    ground: Ground, forms: Mapping[str, tuple[Signals, bool]], advance: Callable[[int], None]
+    setup: StudySetup, forms: Mapping[str, tuple[Signals, bool]], advance: Callable[[int], None]
 ) -> Comparison:
     """Each form has its signals, and whether they stop learning when the test begins."""
-    test, rows = ground.long_test, []
+    test, rows = setup.long_test, []
     for label, (signals, frozen) in forms.items():
         runs = []
-        for seed in ground.seeds:
-            runs.append(Trial.of(ground, signals, seed, test if frozen else None).walk_forward())
+        for seed in setup.seeds:
+            runs.append(Trial.of(setup, signals, seed, test if frozen else None).walk_forward())
             advance(1)
         rows.append(Form(label, {"long": runs}))
-    rows.append(Form("Buy and hold", {"long": [held(ground, test)]}))
-    return Comparison(f"Walk-forward, {test}", usual_columns("long", ground), rows)
+    rows.append(Form("Buy and hold", {"long": [held(setup, test)]}))
+    return Comparison(f"Walk-forward, {test}", usual_columns("long", setup), rows)

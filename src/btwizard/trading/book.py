@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from btwizard.trading import account
+from btwizard.trading import costs
 from btwizard.trading.fills import exit_at, quote, reaches
 from btwizard.trading.ledger import Ledger
 from btwizard.trading.records import (
@@ -18,8 +18,8 @@ from btwizard.trading.records import (
     STOP_OUT,
     TAKE_PROFIT,
     Order,
-    Period,
     Position,
+    PricedBar,
     Terms,
 )
 
@@ -72,7 +72,7 @@ class Event(NamedTuple):
 
 
 class Book:
-    def __init__(self, terms: Terms, ledger: Ledger, bar: Period) -> None:
+    def __init__(self, terms: Terms, ledger: Ledger, bar: PricedBar) -> None:
         self.terms, self.ledger, self.bar = terms, ledger, bar
         self.position = Position()
         self.tickets: list[Ticket] = []
@@ -85,7 +85,7 @@ class Book:
         position, bar = self.position, self.bar
         if not position.side:
             return 0.0
-        return account.open_profit(self.terms, bar, position, quote(-position.side, bar.close, bar.spread))
+        return costs.open_profit(self.terms, bar, position, quote(-position.side, bar.close, bar.spread))
 
     def cushion(self) -> float:
         return self.ledger.equity(but=self) - self.terms.stop_out * self.ledger.margin(but=self)
@@ -187,7 +187,7 @@ class Book:
                 setattr(trade, name, getattr(trade, name) * share)
                 setattr(self.position, name, getattr(self.position, name) - getattr(trade, name))
         price, trade.stop = quote(-trade.side, bid, spread), trade.stop if stop is None else stop
-        account.close_position(self.terms, self.bar, trade, price, spread, reason, self.ledger.row)
+        costs.close_position(self.terms, self.bar, trade, price, spread, reason, self.ledger.row)
         self.ledger.settle(trade)
         self.ledger.note_trough(self._equity_at(bid, spread))
         return trade
@@ -196,12 +196,12 @@ class Book:
         order = Order(ticket.side, ticket.kind, ticket.level, lots, ticket.stop, ticket.take)
         price = quote(order.side, bid, spread)
         free_margin = self._equity_at(bid, spread) - self.ledger.margin()
-        if not account.affordable(
-            self.terms, self.bar, lots, account.fill_price(self.terms, self.bar, order, price), free_margin
+        if not costs.affordable(
+            self.terms, self.bar, lots, costs.fill_price(self.terms, self.bar, order, price), free_margin
         ):
             return None
         opened, held = Position(), self.position
-        account.open_position(self.terms, self.bar, opened, order, price, spread, self.ledger.row)
+        costs.open_position(self.terms, self.bar, opened, order, price, spread, self.ledger.row)
         if held.side:
             held.entry = (held.entry * held.lots + opened.entry * lots) / (held.lots + lots)
             for name in _SHARED_OUT:
@@ -216,4 +216,4 @@ class Book:
 
     def equity_at(self, price: float) -> float:
         """The account's equity if this position's closing side were quoted at `price`."""
-        return self.ledger.equity(but=self) + account.open_profit(self.terms, self.bar, self.position, price)
+        return self.ledger.equity(but=self) + costs.open_profit(self.terms, self.bar, self.position, price)

@@ -4,25 +4,25 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from btwizard.trading.account import floating, losing_run, lot_value, margin_for, open_profit, tick_value
+from btwizard.trading.costs import floating, losing_run, lot_value, margin_for, open_profit, tick_value
 from btwizard.trading.fills import quote
+from btwizard.trading.plugins import Entry, Holding
 from btwizard.trading.records import (
     FORCED,
     LIMIT,
     MARKET,
     SIGNAL,
     STOP,
+    BarVote,
     Counts,
-    Cue,
     Order,
-    Period,
     Plan,
     Position,
+    PricedBar,
     Readings,
     Terms,
 )
 from btwizard.trading.rule import rule
-from btwizard.trading.slots import Entry, Holding
 
 # What a plug-in's method takes as `self`, and the method.
 Sizer = tuple[Any, Callable[[Any, Entry], float]]
@@ -41,7 +41,7 @@ def votes_against(plan: Plan, side: float, vote: float) -> bool:
 
 @rule
 def closing_reason(
-    plan: Plan, terms: Terms, bar: Period, position: Position, balance: float, vote: float
+    plan: Plan, terms: Terms, bar: PricedBar, position: Position, balance: float, vote: float
 ) -> int:
     """Why the position is to close at the next open; 0 if it stays."""
     loss = -floating(terms, bar, position, quote(-position.side, bar.close, bar.spread))
@@ -52,7 +52,7 @@ def closing_reason(
 
 @rule
 def as_if_flat(
-    terms: Terms, bar: Period, position: Position, balance: float, losses: int
+    terms: Terms, bar: PricedBar, position: Position, balance: float, losses: int
 ) -> tuple[float, int]:
     """The balance and the run of losses, if the position closed at this close."""
     price = quote(-position.side, bar.close, bar.spread)
@@ -62,7 +62,7 @@ def as_if_flat(
 
 @rule
 def draft_entry(
-    plan: Plan, terms: Terms, bar: Period, cue: Cue, atr: float, side: float, order: Order
+    plan: Plan, terms: Terms, bar: PricedBar, cue: BarVote, atr: float, side: float, order: Order
 ) -> bool:
     """Write the entry's levels into `order`. False while the ATR that they need is still unknown."""
     unit = atr / terms.tick if plan.in_atr else terms.pip
@@ -94,7 +94,7 @@ def _ticks(distance: float) -> float:
 @rule
 def size_entry(
     terms: Terms,
-    bar: Period,
+    bar: PricedBar,
     order: Order,
     balance: float,
     losses: int,
@@ -132,8 +132,8 @@ def whole_lots(terms: Terms, lots: float) -> float:
 def consider_entry(
     plan: Plan,
     terms: Terms,
-    bar: Period,
-    cue: Cue,
+    bar: PricedBar,
+    cue: BarVote,
     readings: Readings,
     funds: tuple[float, int],
     sizer: Sizer,
@@ -154,7 +154,9 @@ def consider_entry(
 
 
 @rule
-def trail(terms: Terms, bar: Period, position: Position, row: int, reading: float, trailer: Trailer) -> None:
+def trail(
+    terms: Terms, bar: PricedBar, position: Position, row: int, reading: float, trailer: Trailer
+) -> None:
     """Move the stop if the rule's is tighter than the last one, or than the entry, and short of the price."""
     side, tick = position.side, terms.tick
     price = quote(-side, bar.close, bar.spread)

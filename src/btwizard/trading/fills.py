@@ -1,7 +1,7 @@
 """When a price reaches an order, a stop or a target. A way is +1 for up and -1 for down."""
 
-from btwizard.trading.account import loss_barrier
-from btwizard.trading.records import STOP_LOSS, STOP_OUT, TAKE_PROFIT, Leg, Order, Period, Position, Terms
+from btwizard.trading.costs import loss_barrier
+from btwizard.trading.records import STOP_LOSS, STOP_OUT, TAKE_PROFIT, Leg, Order, Position, PricedBar, Terms
 from btwizard.trading.rule import rule
 
 
@@ -53,7 +53,7 @@ def exit_bids(position: Position, barrier: float, leg: Leg) -> tuple[float, floa
 
 
 @rule
-def exit_at(terms: Terms, bar: Period, position: Position, cushion: float, price: float) -> int:
+def exit_at(terms: Terms, bar: PricedBar, position: Position, cushion: float, price: float) -> int:
     """Why the position ends when its closing side is quoted at `price`; 0 if it doesn't."""
     side = position.side
     if side * (price - position.take) >= 0:
@@ -101,7 +101,7 @@ def has_lapsed(terms: Terms, order: Order, time: int) -> bool:
 
 
 @rule
-def grow_older(order: Order, bar: Period) -> None:
+def grow_older(order: Order, bar: PricedBar) -> None:
     if order.age == 0:
         order.first_time = bar.time
     order.age += 1

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from btwizard.trading.account import losing_run
+from btwizard.trading.costs import losing_run
 from btwizard.trading.records import Counts, Position
 
 

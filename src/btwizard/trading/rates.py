@@ -29,7 +29,7 @@ class Rates:
             raise WizardError("A pair's swap needs both account.base_rates and account.quote_rates.")
 
     def worth(self, bars: Bars) -> Floats:
-        """`Period.worth` for each bar."""
+        """`PricedBar.worth` for each bar."""
         instrument = self._instrument
         if self.inverse:
             return np.full(len(bars), instrument.contract_size)

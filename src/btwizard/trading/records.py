@@ -57,7 +57,7 @@ class Leg(NamedTuple):
     spread: float
 
 
-class Period(NamedTuple):
+class PricedBar(NamedTuple):
     """One traded bar: its legs, its close, and what things cost in it. Times are in seconds."""
 
     time: int
@@ -92,7 +92,7 @@ class Plan(NamedTuple):
     """The money rule's size, where it is known to be the same every time."""
 
 
-class Cue(NamedTuple):
+class BarVote(NamedTuple):
     """What the signals say at a close. A veto is a vote of 0; the rest is NaN unless a signal proposes it."""
 
     vote: float

@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from btwizard.trading import account, fills, paths
+from btwizard.trading import costs, fills, paths
 from btwizard.trading.book import Book, Ticket
-from btwizard.trading.records import BEST, WORST, Leg, Period
+from btwizard.trading.records import BEST, WORST, Leg, PricedBar
 
 
-def trade_bar(book: Book, bar: Period, legs: Sequence[Leg]) -> None:
+def trade_bar(book: Book, bar: PricedBar, legs: Sequence[Leg]) -> None:
     book.bar = bar
     if book.position.side:
-        account.charge_swap(bar, book.position)
+        costs.charge_swap(bar, book.position)
     _expire(book, bar.time)
     for ticket in book.live():
         fills.grow_older(ticket, bar)
@@ -59,7 +59,7 @@ class _Move:
             else:
                 self._touch(1 if leg.high >= self.upper else -1)
         if book.position.side:
-            account.note_best(book.position, fills.best_price(book.position, leg, self.came))
+            costs.note_best(book.position, fills.best_price(book.position, leg, self.came))
             self._pull([ticket for ticket in book.live() if ticket.trail or ticket.trail_share], leg.close)
 
     def _pull(self, tickets: list[Ticket], bid: float) -> None:
@@ -72,7 +72,7 @@ class _Move:
         lower, upper = -math.inf, math.inf
         if position.side:
             worst = fills.worst_price(position, leg)
-            barrier = account.loss_barrier(book.terms, book.bar, position, book.cushion(), worst)
+            barrier = costs.loss_barrier(book.terms, book.bar, position, book.cushion(), worst)
             lower, upper = fills.exit_bids(position, barrier, leg)
         for ticket in book.live():
             if fills.approach(ticket) < 0:
@@ -80,8 +80,8 @@ class _Move:
             else:
                 upper = min(upper, fills.entry_bid(ticket, leg))
         if position.side:
-            worst = account.cut_off(position, worst, lower if position.side > 0 else upper + leg.spread)
-            account.note_worst(position, worst)
+            worst = costs.cut_off(position, worst, lower if position.side > 0 else upper + leg.spread)
+            costs.note_worst(position, worst)
             book.ledger.note_trough(book.equity_at(worst))
             position.guessed |= self.guessing
         return lower, upper

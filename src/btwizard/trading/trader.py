@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-import numpy as np
-
 from btwizard.errors import WizardError, own_line
 from btwizard.market.indicators import Atr
 from btwizard.market.instrument import Instrument
 from btwizard.signal.contract import AccountView, Bar
-from btwizard.trading import account, decisions
+from btwizard.trading import costs, decisions
 from btwizard.trading.book import Book, Ticket
-from btwizard.trading.records import Cue, Order, Plan, Readings
+from btwizard.trading.plugins import MoneyRule, StrategyRule, TrailingRule
+from btwizard.trading.records import BarVote, Order, Plan, Readings
 from btwizard.trading.settings import Orders
-from btwizard.trading.slots import Choice, MoneyRule, Slot, TrailingRule
 
 ATR_PERIOD = 14
 _ANSWERS = (
@@ -48,15 +46,15 @@ def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule) -> Plan:
     )
 
 
-def observes(rule: Slot) -> bool:
-    return type(rule).observe is not Slot.observe
+def observes(rule: StrategyRule) -> bool:
+    return type(rule).observe is not StrategyRule.observe
 
 
 def view_of(book: Book) -> AccountView:
     """The account as a signal sees it."""
     position, ledger = book.position, book.ledger
     lots = position.side * position.lots
-    value = lots * account.lot_value(book.terms, book.bar, book.bar.close)
+    value = lots * costs.lot_value(book.terms, book.bar, book.bar.close)
     exposure = value / ledger.balance if ledger.balance > 0 else 0.0
     held = ledger.row - position.entry_row + 1 if position.side else 0
     return AccountView(ledger.balance, ledger.equity(), lots, exposure, book.open_profit(), held)
@@ -64,10 +62,9 @@ def view_of(book: Book) -> AccountView:
 
 class Trader:
     def __init__(
-        self, orders: Orders, money: Choice, trailing: Choice, instrument: Instrument, period: np.timedelta64
+        self, orders: Orders, money: MoneyRule, trailing: TrailingRule, instrument: Instrument
     ) -> None:
-        self._money: MoneyRule = money.build(instrument, period)
-        self._trailing: TrailingRule = trailing.build(instrument, period)
+        self._money, self._trailing = money, trailing
         self._money.check(instrument, orders)
         self._trailing.check(instrument, orders)
         self.plan = plan_of(orders, self._money, self._trailing)
@@ -84,7 +81,7 @@ class Trader:
                 self._atr.update(bar.high, bar.low, bar.close), sizing, self._trailing.observe(bar)
             )
 
-    def decide(self, book: Book, cue: Cue) -> Decision:
+    def decide(self, book: Book, cue: BarVote) -> Decision:
         """What to do after the bar that `book` has just traded. Only trailing is carried out here."""
         plan, terms, bar, position, ledger = self.plan, book.terms, book.bar, book.position, book.ledger
         funds, reason = (ledger.balance, ledger.losses), 0
@@ -113,7 +110,7 @@ class Trader:
 
 
 @contextmanager
-def blaming(rule: Slot) -> Iterator[None]:
+def blaming(rule: StrategyRule) -> Iterator[None]:
     try:
         yield
     except WizardError:

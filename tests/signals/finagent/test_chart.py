@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import talib
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from btwizard.signal.contract import AccountView, Bar
 from btwizard.signals.finagent import tools

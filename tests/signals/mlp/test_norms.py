@@ -3,8 +3,7 @@ from typing import get_args
 import jax
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from btwizard.signals.mlp import Mlp
 from btwizard.signals.mlp.norms import NORMS

@@ -43,7 +43,7 @@ class Reading:
         from btwizard.market.instrument import find_instrument
         from btwizard.market.loading import load_bars
         from btwizard.market.source import ReadOptions
-        from btwizard.strategy.spec import General
+        from btwizard.spec.strategy import General
 
         named = {"timeframe": self.timeframe, "tz": self.tz, "date_order": self.date_order}
         tables = {"read": {key: value for key, value in named.items() if value}, "instrument": {}}

@@ -41,8 +41,8 @@ def advise(
     json
         Print JSON.
     """
-    from btwizard.live.daily import next_orders
-    from btwizard.results.tables import json_text
+    from btwizard.engines.paper.daily import next_orders
+    from btwizard.report.tables import json_text
 
     spec = (options or StrategyOptions()).spec(strategy)
     state = state or _usual_state(

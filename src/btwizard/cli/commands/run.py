@@ -36,9 +36,9 @@ def run(
     """
     import pandas as pd
 
-    from btwizard.results.result import TRADE_COLUMNS
-    from btwizard.results.tables import json_text, write_csv
-    from btwizard.running import backtest
+    from btwizard.analysis.backtest import backtest
+    from btwizard.analysis.result import TRADE_COLUMNS
+    from btwizard.report.tables import json_text, write_csv
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_report(report)
@@ -48,7 +48,7 @@ def run(
     if trades:
         write_csv(trades, pd.DataFrame(result.trade_rows, columns=TRADE_COLUMNS))
     if report:
-        from btwizard.results.report import write_report
+        from btwizard.report.html import write_report
 
         write_report(result, report)
     print(json_text(result.to_json()) if json else result)
@@ -62,9 +62,10 @@ def scores(
     checkpoints: CheckpointOptions | None = None,
 ) -> None:
     """Print the vote and each signal's scores as CSV, a row a bar."""
-    from btwizard.results.result import scores_frame
-    from btwizard.results.tables import csv_text
-    from btwizard.running import load_market, score_market
+    from btwizard.analysis.backtest import score_market
+    from btwizard.analysis.result import scores_frame
+    from btwizard.report.tables import csv_text
+    from btwizard.spec.market_data import load_market
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_outputs(spec, strategy, checkpoints.save)

@@ -24,7 +24,7 @@ def signals(kind: str | None = None, /) -> None:
     """
     from btwizard.errors import WizardError
     from btwizard.plugins import Plugin, find_plugin, headline, registered
-    from btwizard.signal.composition import Seat
+    from btwizard.signal.composition import CommonSettings
 
     if kind is None:
         _list_everything()
@@ -41,7 +41,7 @@ def signals(kind: str | None = None, /) -> None:
             continue
         print(f"{name} ({_TITLES[group].lower()[:-1]}): {headline(plugin)}")
         _print_settings(
-            [*plugin.Settings.declarations(), *(Seat.declarations() if group == "signals" else ())]
+            [*plugin.Settings.declarations(), *(CommonSettings.declarations() if group == "signals" else ())]
         )
 
 
@@ -69,9 +69,9 @@ def _print_settings(declarations: list[Any]) -> None:
 
 
 def _list_everything() -> None:
+    from btwizard.assembly import ready_made
     from btwizard.errors import WizardError
     from btwizard.plugins import Plugin, find_plugin, headline, registered
-    from btwizard.strategy.files import ready_made
 
     for group, title in _TITLES.items():
         table = _table(title, "", "Settings and defaults")

@@ -50,20 +50,20 @@ def study(
     """
     import pandas as pd
 
-    from btwizard.results.tables import write_csv
-    from btwizard.studies.ground import Ground
+    from btwizard.report.tables import write_csv
+    from btwizard.studies.setup import StudySetup
 
     chosen = import_module(f"btwizard.studies.{name}")
     settings = {key: parse_value(text) for key, text in split_pairs(set or [], "--set").items()}
-    grounds = [
-        Ground.of(*pair, settings | ({"to": end} if end else {}), seeds, years)
+    setups = [
+        StudySetup.of(*pair, settings | ({"to": end} if end else {}), seeds, years)
         for pair in _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
     ]
-    for ground in grounds:
-        check_outputs(ground.spec, None, out)
+    for setup in setups:
+        check_outputs(setup.spec, None, out)
     runs: list[pd.DataFrame] = []
-    for ground in grounds:
-        done = chosen.study(ground)
+    for setup in setups:
+        done = chosen.study(setup)
         print("\n" * bool(runs) + str(done), flush=True)
         runs.append(done.runs)
     if out:

@@ -16,13 +16,13 @@ from btwizard.engines.backtrader.tickets import is_blank_exit, is_through_the_ma
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.source import ReadOptions
-from btwizard.strategy.spec import StrategySpec
-from btwizard.trading import account
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading import costs
 from btwizard.trading.book import Ticket
 from btwizard.trading.ledger import Ledger
+from btwizard.trading.pricing import Venue, bars_per_year
 from btwizard.trading.settings import Account, Fills
 from btwizard.trading.statistics import BLOCKS, Curves, Statistics, measure
-from btwizard.trading.tape import Venue, bars_per_year
 
 _ORDER_KEYS = (
     "price",
@@ -223,7 +223,7 @@ class FxBroker(bt.BrokerBase):
             return self.ledger.equity()
         books = [lane.book for lane in self._lanes if any(lane.data is data for data in datas)]
         return sum(
-            b.position.side * b.position.lots * account.lot_value(b.terms, b.bar, b.bar.close) for b in books
+            b.position.side * b.position.lots * costs.lot_value(b.terms, b.bar, b.bar.close) for b in books
         )
 
     def setcash(self, cash: float) -> None:

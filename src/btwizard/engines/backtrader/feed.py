@@ -1,17 +1,21 @@
 """Bars as a backtrader feed, and any backtrader feed as bars."""
 
 from array import array
+from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
 from btwizard.arrays import Floats, Times
+from btwizard.assembly import assemble
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, PRICES, Bars
 from btwizard.market.dating import find_period
 from btwizard.market.instrument import Instrument
 from btwizard.market.repairs import has_yahoo_leak
+from btwizard.spec.market_data import load_market
 
 _EPOCH = 719_163
 """1970-01-01 in backtrader's count of days."""
@@ -156,3 +160,21 @@ def _trading_dates(numbers: Floats) -> Times:
     days, hours = numbers // 1 - _EPOCH, numbers % 1 * 24
     days += (hours > 14.99) & (hours < 23.98)
     return days.astype(np.int64).astype("datetime64[D]").astype("datetime64[s]")
+
+
+def feed(
+    symbol: str = "EURUSD",
+    data: Any = "ecb",
+    start: date | str | None = None,
+    end: date | str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> BarsFeed:
+    """A checked and repaired backtrader feed. It begins at `start`, and signals warm up on the bars before.
+
+    `settings` takes the keys of `[read]` and `[instrument]`, such as `{"read.timeframe": "D1"}`.
+    """
+    if not isinstance(symbol, str):
+        raise WizardError('Give the symbol first and the prices second, as in feed("EURUSD", frame).')
+    spec = assemble(symbol=symbol, data=data, start=start, end=end, settings=settings)
+    bars, first_row = load_market(spec)
+    return BarsFeed(bars, spec.instrument, first_row, spec.data)

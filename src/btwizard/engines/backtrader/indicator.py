@@ -9,7 +9,7 @@ from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from btwizard.signal.composition import Composition, compose
 from btwizard.signal.contract import Context
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 
 
 class SignalIndicator(bt.Indicator):
@@ -30,16 +30,16 @@ class SignalIndicator(bt.Indicator):
             raise WizardError('Name the symbol, as in SignalIndicator(self.data, symbol="EURUSD").')
         instrument = data.instrument if self._own else find_instrument(self.p.symbol or data._name)
         self._symbol = instrument.symbol
-        self._panel = Panel(
+        self._ensemble = Ensemble(
             self._signals, Context(instrument, self.p.seed), data.source if self._own else "ecb"
         )
-        self._panel.refuse_account_readers()
+        self._ensemble.refuse_account_readers()
         self._bars = (
             data.bars if self._own else preloaded_bars(data, self._symbol) if data.buflen() > 1 else None
         )
         self._first_row = data.first_row if self._own else 0
         if self._bars is not None:
-            self._panel.prepare(self._bars, first_row=self._first_row)
+            self._ensemble.prepare(self._bars, first_row=self._first_row)
         self._taken = 0
 
     def next(self) -> None:
@@ -47,9 +47,9 @@ class SignalIndicator(bt.Indicator):
             self._taken = len(self.data)
             if self._bars is None:
                 latest = latest_bars(self.data, self._symbol)
-                self._ballot = self._panel.step(latest, len(latest) - 1)
+                self._ballot = self._ensemble.step(latest, len(latest) - 1)
             else:
-                self._ballot = self._panel.step(self._bars, self._first_row + self._taken - 1)
+                self._ballot = self._ensemble.step(self._bars, self._first_row + self._taken - 1)
         ballot = self._ballot
         answers = list(ballot.answers.values())
         long, short = answers[0][:2] if len(answers) == 1 else (max(ballot.vote, 0), max(-ballot.vote, 0))

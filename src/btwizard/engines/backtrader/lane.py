@@ -7,12 +7,12 @@ import backtrader as bt
 from btwizard.engines.backtrader.feed import BarsFeed, latest_bars, period_of, preloaded_bars
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.trading import account
+from btwizard.trading import costs
 from btwizard.trading.book import Book
 from btwizard.trading.ledger import Ledger
-from btwizard.trading.records import Leg, Period
+from btwizard.trading.pricing import Venue
+from btwizard.trading.records import Leg, PricedBar
 from btwizard.trading.stepping import trade_bar
-from btwizard.trading.tape import Venue
 
 
 class Lane:
@@ -34,7 +34,7 @@ class Lane:
         elif len(data):
             self._hold(latest_bars(data, self.instrument.symbol))
         self.period = self.bars.period if self.known else period_of(data)
-        bar = self._period() if len(data) else Period(0, 0, 0, 0, 1.0, 0.0, 0.0, 0.0, 0.0)
+        bar = self._period() if len(data) else PricedBar(0, 0, 0, 0, 1.0, 0.0, 0.0, 0.0, 0.0)
         self.book = Book(venue.terms(self.period), ledger, bar)
         self.position = bt.Position()
         self.owner: Any = None
@@ -79,8 +79,8 @@ class Lane:
     def _hold(self, bars: Bars) -> None:
         self.bars, self.tape = bars, self.venue.tape(bars.select(slice(self.first_row, None)))
 
-    def _period(self) -> Period:
-        return Period._make(self.tape.periods[self.row - self.first_row].item())
+    def _period(self) -> PricedBar:
+        return PricedBar._make(self.tape.periods[self.row - self.first_row].item())
 
     def ticks(self, price: float) -> float:
         return float(round(price * 10**self.instrument.digits))
@@ -94,7 +94,7 @@ class Lane:
 
     def rate(self, ticks: float) -> float:
         """What one unit of the quote currency is worth, at this price."""
-        per_lot = account.tick_value(self.book.terms, self.book.bar, ticks)
+        per_lot = costs.tick_value(self.book.terms, self.book.bar, ticks)
         return per_lot / self.instrument.contract_size / self.instrument.tick
 
 

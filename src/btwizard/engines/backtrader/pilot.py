@@ -12,63 +12,70 @@ from btwizard.errors import WizardError
 from btwizard.market.source import ReadOptions
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Bar, Context, History
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
-from btwizard.trading.cues import cue_of, cues_of
-from btwizard.trading.records import Cue
+from btwizard.spec.rules import RuleSpec
+from btwizard.trading.records import BarVote
 from btwizard.trading.settings import Orders
-from btwizard.trading.slots import Choice
 from btwizard.trading.trader import Decision, Trader, view_of
+from btwizard.trading.votes import bar_vote, bar_votes
 
 
 @dataclass(frozen=True)
-class Stint:
+class SettingsWindow:
     """The settings that decide from one bar on. A walk-forward test has one for each window."""
 
-    signals: Composition | Votes | Panel
+    signals: Composition | Votes | Ensemble
     orders: Orders
-    money: Choice
-    trailing: Choice
+    money: RuleSpec
+    trailing: RuleSpec
     first_row: int = 0
     """Counted in all the feed's bars, those for warming up too."""
 
 
 class Pilot:
-    def __init__(self, lane: Lane, stints: Sequence[Stint], seed: int, reading: ReadOptions | None) -> None:
+    def __init__(
+        self, lane: Lane, stints: Sequence[SettingsWindow], seed: int, reading: ReadOptions | None
+    ) -> None:
         self._lane, self._waiting = lane, list(reversed(stints))
         self._context, self._reading = Context(lane.instrument, seed), reading
         self._begin(self._waiting.pop())
 
-    def _begin(self, stint: Stint) -> None:
+    def _begin(self, stint: SettingsWindow) -> None:
         lane, signals = self._lane, stint.signals
         self._orders = stint.orders
-        self._trader = Trader(stint.orders, stint.money, stint.trailing, lane.instrument, lane.period)
+        self._trader = Trader(
+            stint.orders,
+            stint.money.build(lane.instrument, lane.period),
+            stint.trailing.build(lane.instrument, lane.period),
+            lane.instrument,
+        )
         self._unseen: Iterator[Bar] = iter(History(lane.bars) if lane.known else ())
         self._seen = 0
         if isinstance(signals, Composition):
             source = lane.data.source if isinstance(lane.data, BarsFeed) else "ecb"
-            signals = Panel(signals, self._context, source, self._reading)
+            signals = Ensemble(signals, self._context, source, self._reading)
             if lane.known:
                 signals.prepare(lane.bars, first_row=lane.first_row)
-        if isinstance(signals, Panel) and lane.known and not signals.needs_account:
+        if isinstance(signals, Ensemble) and lane.known and not signals.needs_account:
             signals = signals.votes()
         self._signals = signals
         if isinstance(signals, Votes):
-            self._cues = cues_of(signals, stint.orders)
+            self._cues = bar_votes(signals, stint.orders)
             self._rows = {time: row for row, time in enumerate(signals.time.astype(np.int64).tolist())}
 
-    def take_bar(self) -> Cue:
+    def take_bar(self) -> BarVote:
         """Call it once for each of the feed's bars."""
         lane = self._lane
         if self._waiting and self._waiting[-1].first_row <= lane.row:
             self._begin(self._waiting.pop())
         if self._trader.reads_bars:
             self._observe()
-        if isinstance(self._signals, Panel):
-            return cue_of(self._signals.step(lane.bars, lane.row, view_of(lane.book)), self._orders)
+        if isinstance(self._signals, Ensemble):
+            return bar_vote(self._signals.step(lane.bars, lane.row, view_of(lane.book)), self._orders)
         if (row := self._rows.get(lane.book.bar.time)) is None:
             raise WizardError(f"The votes have no row for the bar of {lane.bars.labels()[lane.row]}.")
-        return Cue._make(self._cues[row].item())
+        return BarVote._make(self._cues[row].item())
 
     def _observe(self) -> None:
         lane = self._lane
@@ -79,5 +86,5 @@ class Pilot:
         for bar in due:
             self._trader.observe(bar)
 
-    def decide(self, cue: Cue) -> Decision:
+    def decide(self, cue: BarVote) -> Decision:
         return self._trader.decide(self._lane.book, cue)

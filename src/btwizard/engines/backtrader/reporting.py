@@ -6,7 +6,7 @@ import backtrader as bt
 
 from btwizard.engines.backtrader.lane import Lane, Pricing
 from btwizard.engines.backtrader.orders import Buy, Sell
-from btwizard.trading import account
+from btwizard.trading import costs
 from btwizard.trading.book import Event
 from btwizard.trading.records import EXIT_REASONS, STOP_LOSS, TAKE_PROFIT
 
@@ -43,7 +43,7 @@ def report(order: Any, lane: Lane, event: Event) -> None:
             size = -lane.position.size
         order.addcomminfo(Pricing(lane.rate(closed.exit)))
         order.addinfo(reason=EXIT_REASONS[closed.reason])
-        cost = closed.swap + account.commission_on(lane.book.terms, lane.book.bar, closed.lots, closed.exit)
+        cost = closed.swap + costs.commission_on(lane.book.terms, lane.book.bar, closed.lots, closed.exit)
         value, held = order.comminfo.getvaluesize(-size, price), lane.position.update(size, price)[:2]
         order.execute(now, size, price, size, value, cost, 0, 0.0, 0.0, closed.margin, closed.gross, *held)
     if opened:

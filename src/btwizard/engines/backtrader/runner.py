@@ -8,13 +8,13 @@ import backtrader as bt
 
 from btwizard.engines.backtrader.broker import FxBroker
 from btwizard.engines.backtrader.feed import BarsFeed
-from btwizard.engines.backtrader.pilot import Stint
+from btwizard.engines.backtrader.pilot import SettingsWindow
 from btwizard.market.bars import Bars
 from btwizard.plugins import find_plugin
 from btwizard.progress import progress
-from btwizard.signal.panel import Panel
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.strategy import StrategySpec
 
 _BARS_A_REPORT = 256
 
@@ -40,11 +40,11 @@ class _Ticker(bt.Analyzer):
 
 
 def run_strategy(
-    spec: StrategySpec, bars: Bars, first_row: int, signals: Votes | Panel | Sequence[Stint]
+    spec: StrategySpec, bars: Bars, first_row: int, signals: Votes | Ensemble | Sequence[SettingsWindow]
 ) -> Any:
     """Trade `bars` from `first_row`, and return the finished `WizardStrategy`."""
     cerebro = build_cerebro(spec, bars, first_row)
-    voting = {"signals" if isinstance(signals, Votes | Panel) else "stints": signals}
+    voting = {"signals" if isinstance(signals, Votes | Ensemble) else "stints": signals}
     cerebro.addstrategy(wrapper_of(spec), spec=spec, **voting)
     with progress("Trading", len(bars) - first_row) as advance:
         if sys.stderr.isatty():

@@ -29,7 +29,7 @@ class Market(NamedTuple):
     bars_per_year: float
 
 
-class Swept(NamedTuple):
+class PassResults(NamedTuple):
     statistics: Any
     """A row a pass, with the columns of `Statistics`."""
     blocks: Any
@@ -90,7 +90,7 @@ def run_in_groups(
     lots: Any,
     levels: Any,
     scratch: Scratch,
-    swept: Swept,
+    swept: PassResults,
 ) -> None:
     bars, first, careful = len(market.periods), 0, False
     while first < len(plans):
@@ -130,7 +130,7 @@ def _lane(scratch: Scratch, lane: int) -> Lane:
 
 
 @rule
-def _measure(market: Market, lane: Lane, swept: Swept, number: int) -> bool:
+def _measure(market: Market, lane: Lane, swept: PassResults, number: int) -> bool:
     """Write a pass's statistics, and say whether it came near a stop-out."""
     terms, trades = market.terms, lane.trades[: lane.desk[0].closed]
     measured = measure(

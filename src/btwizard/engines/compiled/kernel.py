@@ -1,28 +1,29 @@
 """Compiling the trading rules with numba, once, into the disk cache."""
 
+import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, cast, get_type_hints
 
 import numba
 from numba.extending import register_jitable
 
 from btwizard import trading
+from btwizard.cache import code_fingerprint
 from btwizard.engines.compiled.groups import (
     Inputs,
     Market,
+    PassResults,
     Picks,
     Scratch,
-    Swept,
     make_scratch,
     run_in_groups,
 )
-from btwizard.storage import code_digest
-from btwizard.trading.records import Cue, Leg, Period, Plan, Terms, layout
+from btwizard.trading.plugins import Entry, Holding
+from btwizard.trading.records import BarVote, Leg, Plan, PricedBar, Terms, layout
 from btwizard.trading.rule import RULES
-from btwizard.trading.slots import Entry, Holding
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
@@ -74,7 +75,7 @@ def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -
 @cache
 def rules_digest() -> str:
     """numba watches only the compiled function's own file. Closing over this makes it watch the rules too."""
-    return code_digest(Path(trading.__file__).parent, Path(__file__).parent)
+    return code_fingerprint(trading, sys.modules[__name__]) or str(time.time())
 
 
 @cache
@@ -90,14 +91,14 @@ def kernel() -> Callable[..., None]:
         lots: Any,
         levels: Any,
         scratch: Scratch,
-        swept: Swept,
+        swept: PassResults,
     ) -> None:
         _ = digest
         run_in_groups(market, plans, picks, inputs, lots, levels, scratch, swept)
 
     table, bytes_table = _array(numba.float64, 2), _array(numba.uint8, 2)
-    market = tuple_type(Terms), tuple_type(Terms), _array(Period), _array(Leg), numba.float64
-    inputs = _array(Cue, 2), _array(numba.float64), bytes_table, table, bytes_table, table
+    market = tuple_type(Terms), tuple_type(Terms), _array(PricedBar), _array(Leg), numba.float64
+    inputs = _array(BarVote, 2), _array(numba.float64), bytes_table, table, bytes_table, table
     signature = numba.void(
         numba.types.NamedTuple(market, Market),
         _array(Plan),
@@ -106,6 +107,6 @@ def kernel() -> Callable[..., None]:
         numba.types.FunctionType(SIZER),
         numba.types.FunctionType(TRAILER),
         numba.typeof(make_scratch(1, 1, 1)),
-        numba.types.NamedUniTuple(table, 2, Swept),
+        numba.types.NamedUniTuple(table, 2, PassResults),
     )
     return compile_for(signature, run_passes, cached=True)

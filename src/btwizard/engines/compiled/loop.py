@@ -12,7 +12,7 @@ from numpy import uint64
 
 from btwizard.engines.compiled.memory import copy_record, local_record
 from btwizard.engines.compiled.race import Levels, Walks, race
-from btwizard.trading import account, decisions, fills
+from btwizard.trading import costs, decisions, fills
 from btwizard.trading.decisions import Sizer, Trailer
 from btwizard.trading.records import (
     END,
@@ -20,9 +20,9 @@ from btwizard.trading.records import (
     Counts,
     Leg,
     Order,
-    Period,
     Plan,
     Position,
+    PricedBar,
     Readings,
     Terms,
     layout,
@@ -128,9 +128,9 @@ def _episode(given: Given, state: State, side: float) -> None:
     position.side = side
     reason = _hold(given, state)
     price = fills.quote(-side, desk.bid, desk.spread)
-    account.close_position(terms, _bar(given, state), position, price, desk.spread, reason, desk.row)
+    costs.close_position(terms, _bar(given, state), position, price, desk.spread, reason, desk.row)
     desk.balance += position.profit
-    desk.losses = account.losing_run(desk.losses, position.gross)
+    desk.losses = costs.losing_run(desk.losses, position.gross)
     desk.trough = min(desk.trough, desk.balance)
     copy_record(state.lane.trades[uint64(desk.closed)], position)
     desk.closed += 1
@@ -174,12 +174,10 @@ def _reach(state: State, leg: Leg) -> bool:
 def _enter(given: Given, state: State) -> bool:
     terms, bar, desk, order = given.terms, _bar(given, state), state.desk, state.order
     price = fills.quote(order.side, desk.bid, desk.spread)
-    if not account.affordable(
-        terms, bar, order.lots, account.fill_price(terms, bar, order, price), desk.balance
-    ):
+    if not costs.affordable(terms, bar, order.lots, costs.fill_price(terms, bar, order, price), desk.balance):
         state.counts.refused_margin += 1
         return False
-    account.open_position(terms, bar, state.position, order, price, desk.spread, desk.row)
+    costs.open_position(terms, bar, state.position, order, price, desk.spread, desk.row)
     desk.margin = max(desk.margin, state.position.margin)
     state.counts.filled += 1
     return True
@@ -202,21 +200,21 @@ def _hold(given: Given, state: State) -> int:
                 desk.bid, desk.spread = bar.close, bar.spread
                 return END
             closing = _decide(given, state, bar)
-            account.charge_swap(_bar(given, state), position)
+            costs.charge_swap(_bar(given, state), position)
             desk.margin = position.margin
         leg = _leg(given, state)
         desk.bid, desk.spread, desk.came = leg.open, leg.open_spread, 0.0
 
 
 @rule
-def _move(given: Given, state: State, bar: Period, leg: Leg) -> int:
+def _move(given: Given, state: State, bar: PricedBar, leg: Leg) -> int:
     """Why the position ends in this leg's move; 0 if it doesn't."""
     terms, desk, position = given.terms, state.desk, state.position
     worst = fills.worst_price(position, leg)
-    barrier = account.loss_barrier(terms, bar, position, desk.balance, worst)
-    worst = account.cut_off(position, worst, barrier)
-    account.note_worst(position, worst)
-    desk.trough = min(desk.trough, desk.balance + account.open_profit(terms, bar, position, worst))
+    barrier = costs.loss_barrier(terms, bar, position, desk.balance, worst)
+    worst = costs.cut_off(position, worst, barrier)
+    costs.note_worst(position, worst)
+    desk.trough = min(desk.trough, desk.balance + costs.open_profit(terms, bar, position, worst))
     lower, upper = fills.exit_bids(position, barrier, leg)
     way = (1.0 if leg.high >= upper else 0.0) - (1.0 if leg.low <= lower else 0.0)
     if fills.depends_on_path(leg, lower, upper, desk.came):
@@ -224,7 +222,7 @@ def _move(given: Given, state: State, bar: Period, leg: Leg) -> int:
         levels = Levels(desk.came, desk.entry, lower, upper)
         way = race(terms, given.walks, bar, leg, desk.leg, position, levels)
     if way == 0:
-        account.note_best(position, fills.best_price(position, leg, desk.came))
+        costs.note_best(position, fills.best_price(position, leg, desk.came))
         return 0
     desk.bid, desk.spread = fills.touch(leg, upper if way > 0 else lower, way, desk.bid)
     price = fills.quote(-position.side, desk.bid, desk.spread)
@@ -234,7 +232,7 @@ def _move(given: Given, state: State, bar: Period, leg: Leg) -> int:
 
 
 @rule
-def _decide(given: Given, state: State, bar: Period) -> int:
+def _decide(given: Given, state: State, bar: PricedBar) -> int:
     """End a bar with a position, and return the reason to close it at the next open, or 0."""
     terms, desk, position, row = given.terms, state.desk, state.position, uint64(state.desk.row)
     closing = decisions.closing_reason(state.plan, terms, bar, position, desk.balance, given.cues[row].vote)

@@ -1,9 +1,8 @@
 """Money and trailing rules for the sweep: the method compiled, and the readings worked out beforehand."""
 
-import inspect
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from btwizard.arrays import Floats
+from btwizard.cache import code_fingerprint
 from btwizard.engines.compiled.kernel import (
     OPTIONS,
     SIZER,
@@ -24,10 +24,10 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.settings import Settings
 from btwizard.signal.contract import History
-from btwizard.storage import code_digest
+from btwizard.spec.rules import RuleSpec
 from btwizard.trading.decisions import whole_lots
+from btwizard.trading.plugins import Entry, MoneyRule, StrategyRule
 from btwizard.trading.records import Terms, layout
-from btwizard.trading.slots import Choice, Entry, MoneyRule, Slot
 from btwizard.trading.trader import blaming
 
 
@@ -49,7 +49,7 @@ def _settings_layout(declared: type[Settings]) -> np.dtype[Any]:
     return layout(type("Numbers", (), {"__annotations__": numbers or {"unused": int}}))
 
 
-def settings_table(rules: Sequence[Slot]) -> Any:
+def settings_table(rules: Sequence[StrategyRule]) -> Any:
     """The numbers among each rule's settings, as a row of bytes."""
     kind = _settings_layout(rules[0].Settings)
     rows = [tuple(getattr(rule.settings, name, 0) for name in kind.names or ()) for rule in rules]
@@ -64,12 +64,12 @@ def constant_lots(rule: MoneyRule, terms: Terms) -> float:
     return whole_lots(terms, rule.lots(Entry._make(limits.get(name, 0) for name in Entry._fields)))
 
 
-def readings_of(rule: Slot, bars: Bars) -> Floats:
+def readings_of(rule: StrategyRule, bars: Bars) -> Floats:
     with blaming(rule):
         return np.array([rule.observe(bar) for bar in History(bars)], float)
 
 
-def compiled_method(choice: Choice) -> Callable[..., Any]:
+def compiled_method(choice: RuleSpec) -> Callable[..., Any]:
     rule = choice.rule_class()
     compiled = _compile(rule)
     if isinstance(compiled, str):
@@ -86,7 +86,7 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
     kind = _settings_layout(rule.Settings)
     # A user's rule may read other files, which the cache would not watch.
     built_in = method.__module__.startswith("btwizard.")
-    digest = rules_digest() + code_digest(Path(inspect.getfile(method))) if built_in else ""
+    digest = rules_digest() + str(code_fingerprint(sys.modules[method.__module__])) if built_in else ""
 
     def call(settings: Any, given: Any) -> Any:
         _ = digest

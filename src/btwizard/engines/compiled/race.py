@@ -3,8 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
-from btwizard.trading import account, fills, paths
-from btwizard.trading.records import BEST, STOP_LOSS, TAKE_PROFIT, WORST, Leg, Period, Position, Terms
+from btwizard.trading import costs, fills, paths
+from btwizard.trading.records import BEST, STOP_LOSS, TAKE_PROFIT, WORST, Leg, Position, PricedBar, Terms
 from btwizard.trading.rule import rule
 
 
@@ -28,7 +28,7 @@ class Levels(NamedTuple):
 
 @rule
 def race(
-    terms: Terms, walks: Walks, bar: Period, leg: Leg, number: int, position: Position, levels: Levels
+    terms: Terms, walks: Walks, bar: PricedBar, leg: Leg, number: int, position: Position, levels: Levels
 ) -> float:
     """+1 for the upper level, -1 for the lower, 0 for neither."""
     points = walks.points
@@ -67,11 +67,11 @@ def _first_exit(points: Any, length: int, levels: Levels) -> float:
 
 
 @rule
-def _gain(terms: Terms, bar: Period, leg: Leg, position: Position, way: float, levels: Levels) -> float:
+def _gain(terms: Terms, bar: PricedBar, leg: Leg, position: Position, way: float, levels: Levels) -> float:
     """What the position adds to equity at the leg's close, if it leaves by `way`."""
     if way == 0:
-        return account.open_profit(terms, bar, position, fills.quote(-position.side, leg.close, leg.spread))
+        return costs.open_profit(terms, bar, position, fills.quote(-position.side, leg.close, leg.spread))
     price = fills.quote(-position.side, levels.upper if way > 0 else levels.lower, leg.spread)
-    fill = account.exit_price(terms, bar, position, price, TAKE_PROFIT if way == position.side else STOP_LOSS)
-    fee = account.commission_on(terms, bar, position.lots, fill)
-    return account.open_profit(terms, bar, position, fill) - fee
+    fill = costs.exit_price(terms, bar, position, price, TAKE_PROFIT if way == position.side else STOP_LOSS)
+    fee = costs.commission_on(terms, bar, position.lots, fill)
+    return costs.open_profit(terms, bar, position, fill) - fee

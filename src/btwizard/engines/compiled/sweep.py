@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
-from btwizard.engines.compiled.groups import Inputs, Market, Picks, Scratch, Swept, make_scratch
+from btwizard.engines.compiled.groups import Inputs, Market, PassResults, Picks, Scratch, make_scratch
 from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.plugins import (
     NotCompilableError,
@@ -20,11 +20,11 @@ from btwizard.engines.compiled.plugins import (
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
 from btwizard.progress import progress
-from btwizard.strategy.spec import StrategySpec
+from btwizard.spec.rules import RuleSpec
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.pricing import PricedBars, Records
 from btwizard.trading.records import NO_STOP_OUT, Plan, layout
-from btwizard.trading.slots import Choice
 from btwizard.trading.statistics import BLOCKS, Statistics
-from btwizard.trading.tape import Records, Tape
 from btwizard.trading.trader import ATR_PERIOD, observes, plan_of
 
 
@@ -34,18 +34,18 @@ class Passes:
 
     count: int
     cues: Sequence[Records]
-    """From `cues_of`, a row for each of the sweep's bars."""
+    """From `bar_votes`, a row for each of the sweep's bars."""
     cue_index: Ints | int = 0
     plans: Mapping[str, Any] = field(default_factory=dict)
     """By the fields of `Plan`. The values are not checked."""
-    money: Sequence[Choice] = ()
+    money: Sequence[RuleSpec] = ()
     """All of one kind, like `trailing`."""
     money_index: Ints | int = 0
-    trailing: Sequence[Choice] = ()
+    trailing: Sequence[RuleSpec] = ()
     trailing_index: Ints | int = 0
 
 
-class Traced(NamedTuple):
+class PassTrace(NamedTuple):
     statistics: Statistics
     trades: Records
     equity: Floats
@@ -64,7 +64,9 @@ def require_compilable(spec: StrategySpec) -> None:
 class Sweep:
     """Trades `bars` from `first_row` with the strategy's instrument, account and fills."""
 
-    def __init__(self, spec: StrategySpec, bars: Bars, first_row: int = 0, tape: Tape | None = None) -> None:
+    def __init__(
+        self, spec: StrategySpec, bars: Bars, first_row: int = 0, tape: PricedBars | None = None
+    ) -> None:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
         if tape is None:
@@ -73,17 +75,17 @@ class Sweep:
         self.tape = tape
         self._readings: dict[str, dict[str, Floats]] = {}
 
-    def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> Swept:
+    def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> PassResults:
         """`rows` of `bars` narrows the period. Each pass starts flat. Threads may call it at once."""
         return self._run(passes, rows, path_seed)[0]
 
-    def trace(self, passes: Passes, rows: slice | None = None) -> Traced:
+    def trace(self, passes: Passes, rows: slice | None = None) -> PassTrace:
         """A single pass in full."""
         swept, scratch = self._run(passes, rows, None)
         statistics = Statistics(*swept.statistics.squeeze(0).tolist())
-        return Traced(statistics, scratch.trades[0, : int(statistics.trades)], scratch.curves[0, 0])
+        return PassTrace(statistics, scratch.trades[0, : int(statistics.trades)], scratch.curves[0, 0])
 
-    def _run(self, passes: Passes, rows: slice | None, path_seed: int | None) -> tuple[Swept, Scratch]:
+    def _run(self, passes: Passes, rows: slice | None, path_seed: int | None) -> tuple[PassResults, Scratch]:
         start, stop, _ = (rows or slice(None)).indices(len(self.bars))
         rows = slice(max(start, self.first_row), stop)
         tape = self.tape.select(slice(rows.start - self.first_row, stop - self.first_row))
@@ -93,7 +95,9 @@ class Sweep:
         )
         plans, picks, inputs = self._tables(passes, rows)
         methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
-        swept = Swept(np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS)))
+        swept = PassResults(
+            np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS))
+        )
         market = Market(
             terms, terms._replace(stop_out=NO_STOP_OUT), tape.periods, tape.legs, tape.bars_per_year
         )
@@ -126,10 +130,10 @@ class Sweep:
         )
         return plans, picks, inputs
 
-    def _build(self, choice: Choice) -> Any:
+    def _build(self, choice: RuleSpec) -> Any:
         return choice.build(self.spec.instrument, self.bars.period)
 
-    def _readings_table(self, choices: Sequence[Choice], rows: slice) -> Floats:
+    def _readings_table(self, choices: Sequence[RuleSpec], rows: slice) -> Floats:
         if not observes(self._build(choices[0])):
             return np.full((1, rows.stop - rows.start), np.nan)
         # Only the latest call's are kept, so that a long search holds no more than one batch of them.

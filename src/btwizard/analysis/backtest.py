@@ -1,0 +1,91 @@
+"""From a strategy to its bars, its votes and its result."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from btwizard.analysis.result import Result
+from btwizard.assembly import Options, Strategy, assemble
+from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.signal.ensemble import Ensemble
+from btwizard.signal.scoring import score_bars
+from btwizard.signal.vote import Votes
+from btwizard.spec.market_data import MarketData, load_market
+from btwizard.spec.strategy import StrategySpec
+from btwizard.storage import check_writable
+
+
+def score_market(
+    spec: StrategySpec,
+    market: MarketData,
+    *,
+    freeze: bool = False,
+    load: Path | None = None,
+    save: Path | None = None,
+) -> Votes:
+    """A row for each of the market's bars, those before the period too."""
+    return score_bars(
+        spec.signals,
+        market.bars,
+        spec.context,
+        data=spec.data,
+        reading=spec.read,
+        first_row=market.first_row,
+        freeze=freeze,
+        load=load,
+        save=save,
+    )
+
+
+def trade_market(
+    spec: StrategySpec, market: MarketData, signals: Votes | Ensemble, *, doubts: bool = True
+) -> Result:
+    """One backtest on backtrader, on ready votes or a prepared ensemble."""
+    strategy = run_strategy(spec, *market, signals)
+    votes = signals if isinstance(signals, Votes) else signals.votes()
+    result = Result.of(spec, strategy, votes)
+    if not doubts:
+        return result
+    # It imports numba, which takes longer than a short backtest does.
+    from btwizard.analysis.luck import examine
+
+    return replace(result, luck=examine(result, market.bars, votes, strategy.lane.tape))
+
+
+def backtest(
+    strategy: Strategy = None,
+    *,
+    save: Path | str | None = None,
+    load: Path | str | None = None,
+    freeze: bool = False,
+    doubts: bool = True,
+    **options: Unpack[Options],
+) -> Result:
+    """What `btwizard run` does. `doubts=False` leaves out the other path seeds and the tests of luck."""
+    spec = assemble(strategy, **options)
+    if save is not None:
+        check_writable(Path(save))
+    market = load_market(spec)
+    ensemble = spec.ensemble()
+    ensemble.prepare(
+        market.bars, first_row=market.first_row, freeze=freeze, load=Path(load) if load else None
+    )
+    result = trade_market(spec, market, ensemble, doubts=doubts)
+    if save is not None:
+        ensemble.save(save)
+    return replace(result, frozen=freeze, loaded=str(load) if load else None)
+
+
+def score(
+    strategy: Strategy = None,
+    *,
+    save: Path | str | None = None,
+    load: Path | str | None = None,
+    freeze: bool = False,
+    **options: Unpack[Options],
+) -> Votes:
+    """What `btwizard scores` does. Give the votes to `WizardStrategy`, or to `scores_frame` for a table."""
+    spec = assemble(strategy, **options)
+    market = load_market(spec, fewest=1)
+    paths = {key: Path(path) for key, path in (("save", save), ("load", load)) if path}
+    return score_market(spec, market, freeze=freeze, **paths).select(slice(market.first_row, None))

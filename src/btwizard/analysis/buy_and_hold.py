@@ -1,0 +1,61 @@
+"""What a result is compared with: one long position, on the same account and with the same costs."""
+
+from dataclasses import replace
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+
+from btwizard.analysis.result import Result
+from btwizard.arrays import Floats
+from btwizard.engines.compiled.sweep import Passes, PassTrace, Sweep
+from btwizard.market.bars import Bars
+from btwizard.spec.rules import RuleSpec
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.records import STOP_OUT, BarVote, layout
+from btwizard.trading.settings import Orders
+from btwizard.trading.statistics import Statistics, bar_returns
+from btwizard.wording import counted
+
+# Later trades are sized on profits that the deposit didn't have.
+SIZING_TRADES = 25
+
+
+class BuyAndHold(NamedTuple):
+    statistics: Statistics
+    equity: Floats
+    returns: Floats
+    terms: str
+    """A sentence on its size, and on anything that cut it short."""
+
+
+def held_beside(result: Result) -> BuyAndHold:
+    """At the median size of the first trades. With none: at the fixed size that was set, or the smallest."""
+    spec, sizes = result.spec, [trade.lots for trade in result.ledger.trades[:SIZING_TRADES]]
+    lots = median_low(sizes) if sizes else spec.money.to_table().get("lots", spec.instrument.min_lots)
+    return buy_and_hold(spec, result.bars, round(lots, 8))
+
+
+def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> BuyAndHold:
+    """Buy at the first price that a strategy could get, and sell at the last close."""
+    holding = replace(
+        spec,
+        wrapper="wizard",
+        orders=Orders.parse({"stop_level": 0, "take_level": 0}),
+        money=RuleSpec.of("money", {"kind": "fixed_lot", "lots": lots, "percent": 0}),
+        trailing=RuleSpec.of("trailing", {}),
+    )
+    cues = np.full(len(bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
+    cues["vote"][0] = 100
+    traced = Sweep(holding, bars).trace(Passes(1, [cues]))
+    returns = bar_returns(spec.account.deposit, traced.equity.tolist())
+    return BuyAndHold(traced.statistics, traced.equity, returns, _terms(traced, lots))
+
+
+def _terms(traced: PassTrace, lots: float) -> str:
+    terms = f"Buy and hold is {lots:g} lots, the strategy's usual size, with the same costs."
+    if not len(traced.trades):
+        return f"{terms} The deposit can't pay that position's margin."
+    if traced.trades[0]["reason"] == STOP_OUT:
+        return f"{terms} The broker stopped it out after {counted(traced.statistics.most_bars_held, 'bar')}."
+    return terms

@@ -1,0 +1,140 @@
+"""A result in sentences, for the summary and the report alike."""
+
+import numpy as np
+
+from btwizard.analysis.result import FEWEST_BARS, Result
+from btwizard.market.bars import Bars
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.pricing import MISSED_RANGE
+from btwizard.trading.records import STOP_LOSS, STOP_OUT
+from btwizard.wording import counted
+
+SUSPICIOUS_SHARPE = 1.0
+
+
+def verdict(result: Result) -> str:
+    statistics, interval = result.statistics, result.luck.sharpe_interval
+    if not statistics.trades:
+        return "No trades."
+    outcome = (
+        "A profit" if statistics.net_profit > 0 else "A loss" if statistics.net_profit < 0 else "No profit"
+    )
+    if interval is None:
+        return (
+            f"{outcome} after costs{', over too few bars to judge' if statistics.bars < FEWEST_BARS else ''}."
+        )
+    if interval[1] < 0:
+        return f"{outcome} after costs, and more than bad luck explains."
+    if interval[0] <= 0 or (result.luck.shifted_p_value or 0) > 0.05:
+        return f"{outcome} after costs, which can't be told from chance."
+    return (
+        f"{outcome} after costs, and more than luck explains, unless the settings were picked on these bars."
+    )
+
+
+def cost_terms(spec: StrategySpec, bars: Bars) -> dict[str, str]:
+    """What was charged, by kind."""
+    account, instrument = spec.account, spec.instrument
+    spread = f"{instrument.spread if account.spread is None else account.spread:g} pips"
+    if account.spread_from_data:
+        spread = f"the data's own, or else {spread}"
+    if account.spread is None and instrument.rollover_spread and not bars.close_only:
+        spread += f", {instrument.rollover_spread:g} at a day's open"
+    swap = f"{account.swap_markup:g}% a year" + (" and the interest rates" if account.quote_rates else "")
+    if account.swap_long is not None:
+        swap = f"{account.swap_long:g} points long, {account.swap_short:g} short"
+    fees = [f"{account.commission:g} a lot"] * bool(account.commission)
+    fees += [f"{account.commission_percent:g}%"] * bool(account.commission_percent)
+    slips = [f"{account.slippage:g} pips"] * bool(account.slippage)
+    slips += [
+        f"{MISSED_RANGE:.0%} of the day's range on stops, for what Yahoo's bars miss"
+    ] * bars.short_ranges
+    return {
+        "spread": spread,
+        "swap": swap,
+        "commission": f"{' and '.join(fees)}, each side" if fees else "none set",
+        "slippage": " and ".join(slips) or "none set",
+    }
+
+
+def path_finding(result: Result) -> str:
+    guessed, rule = result.statistics.path_dependent_trades, result.spec.fills.intrabar
+    if result.bars.close_only:
+        return _closes_finding(result)
+    trades = counted(result.statistics.trades, "trade")
+    text = f"{guessed:,.0f} of {trades} depended on the path inside a bar ({rule})."
+    if profits := result.luck.path_profits:
+        low, high = min(profits), max(profits)
+        text += f" Over {len(profits)} path seeds, net profit runs from {low:,.2f} to {high:,.2f}."
+    elif guessed and rule != "walk":
+        text += " A fixed path is biased for such trades; walk is not."
+    if result.spec.fills.fine_data:
+        text += f" Finer bars were followed in {result.fine_bars:,} of {counted(len(result.bars), 'bar')}."
+    return text
+
+
+def _closes_finding(result: Result) -> str:
+    text = "The data has closes alone, so every fill is at a close, and stops see nothing in between."
+    brief = sum(
+        own.exit_row - own.entry_row <= 1
+        and abs(own.gross + own.spread + own.slippage) < 1e-3 * own.spread + 1e-9
+        for own in result.ledger.trades
+    )
+    if result.spec.orders.price_level and brief > result.statistics.trades / 10:
+        text += (
+            f" {counted(brief, 'trade')} lost just the costs: the close that filled the order had also passed"
+            " its stop or target, or turned the vote."
+        )
+    return text
+
+
+def _silence_finding(result: Result) -> str:
+    vote, veto = result.votes.vote[:-1], result.votes.veto[:-1]
+    strongest, threshold = np.abs(vote[~veto]).max(initial=0), result.spec.orders.threshold_open
+    if veto.all():
+        return "No order was placed: a signal vetoed every bar."
+    text = f"No order was placed. The strongest vote was {strongest:.1f}; threshold_open is {threshold:g}."
+    return f"{text} A signal vetoed {counted(veto.sum(), 'bar')}." if veto.any() else text
+
+
+def _level_findings(result: Result) -> list[str]:
+    """Levels in the wrong unit are the likeliest mistake on an instrument that is not a major pair."""
+    orders, trades, found = result.spec.orders, result.ledger.trades, []
+    stopped = (own for own in trades if own.reason == STOP_LOSS and own.side * (own.entry - own.stop) > 0)
+    at_once = sum(own.mae <= 1.001 * (own.spread + own.slippage) for own in stopped)
+    if at_once > len(trades) / 10:
+        found.append(
+            f"{counted(at_once, 'trade')} met the stop at once: it lies inside the spread. A pip of"
+            f" {result.spec.symbol} is {result.spec.instrument.pip:g}; widen the stop, or give levels in ATR."
+        )
+    if (
+        orders.unit == "atr"
+        and (widest := max(abs(orders.price_level), orders.stop_level, orders.take_level)) >= 20
+    ):
+        found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
+    return found
+
+
+def findings(result: Result) -> list[str]:
+    """What the user should know beyond the figures."""
+    statistics, found = result.statistics, []
+    if statistics.trades:
+        found.append(path_finding(result))
+    elif not statistics.orders_placed + statistics.orders_refused_size:
+        found.append(_silence_finding(result))
+    if (p_value := result.luck.shifted_p_value) is not None:
+        found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
+    found += _level_findings(result)
+    if refused := statistics.orders_refused_margin:
+        found.append(f"Refused for want of free margin: {counted(refused, 'order')}.")
+    if skipped := statistics.orders_refused_size:
+        found.append(
+            f"Skipped because the money rule gave less than the minimum lot: {counted(skipped, 'order')}."
+        )
+    if stopped := sum(trade.reason == STOP_OUT for trade in result.ledger.trades):
+        found.append(f"The broker stopped out {counted(stopped, 'position')} for want of margin.")
+    if statistics.sharpe > SUSPICIOUS_SHARPE and (result.luck.sharpe_interval or (0, 0))[0] > 0:
+        found.append(
+            "On real FX prices, a Sharpe ratio above 1 is more often a leak than an edge. Look for one."
+        )
+    return found

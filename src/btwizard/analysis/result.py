@@ -1,0 +1,214 @@
+"""A finished backtest, as plain values and as DataFrames."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from btwizard.arrays import Floats
+from btwizard.market.bars import Bars
+from btwizard.market.timeframes import timeframe_name
+from btwizard.printing import Printable
+from btwizard.signal.vote import Votes
+from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.book import Ticket
+from btwizard.trading.ledger import Ledger
+from btwizard.trading.records import EXIT_REASONS, MARKET, ORDER_KINDS, Position
+from btwizard.trading.statistics import Statistics, as_table, bar_returns
+
+FEWEST_BARS = 40
+"""Luck is not judged on fewer."""
+TRADE_COLUMNS = (
+    *("side", "lots", "entry_time", "entry_price", "exit_time", "exit_price", "profit", "exit_reason"),
+    *("stop_loss", "take_profit", "spread", "commission", "swap", "slippage", "mfe", "mae", "path_dependent"),
+)
+ORDER_COLUMNS = (
+    "time",
+    "side",
+    "kind",
+    "lots",
+    "price",
+    "stop_distance",
+    "take_distance",
+    "end_time",
+    "fate",
+)
+
+
+@dataclass(frozen=True)
+class LuckTests:
+    path_profits: tuple[float, ...] = ()
+    """Net profit under this run's path seed, then under the next few. Empty when no walk mattered."""
+    sharpe_interval: tuple[float, float] | None = None
+    shifted_p_value: float | None = None
+    """The share of runs with the votes shifted in time whose Sharpe ratio is as high."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Printable):
+    spec: StrategySpec
+    bars: Bars
+    """The traded bars. Every row number in `ledger` counts these."""
+    votes: Votes
+    statistics: Statistics
+    ledger: Ledger
+    levels: Floats
+    """Shaped (bar, 2): the stop and target in force as each bar opened, or NaN."""
+    warm_up_bars: int = 0
+    fine_bars: int = 0
+    """The bars in which finer ones were followed."""
+    luck: LuckTests = LuckTests()
+    frozen: bool = False
+    loaded: str | None = None
+    """The checkpoint that the signals went on from."""
+
+    @classmethod
+    def of(cls, spec: StrategySpec, strategy: Any, votes: Votes) -> "Result":
+        """From a finished `WizardStrategy`, and votes whose last rows are those of its bars."""
+        lane, broker = strategy.lane, strategy.broker
+        bars = lane.bars.select(slice(lane.first_row, None))
+        levels = np.array(lane.levels) / 10**spec.instrument.digits
+        levels[~np.isfinite(levels) | (levels <= 0)] = np.nan
+        votes = votes.select(slice(len(votes.time) - len(bars), None))
+        return cls(
+            spec, bars, votes, broker.statistics(), broker.ledger, levels, lane.first_row, lane.tape.fine_bars
+        )
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        """By name, with None where undefined."""
+        return as_table(self.statistics)
+
+    @property
+    def trades(self) -> pd.DataFrame:
+        return _with_times(pd.DataFrame(self.trade_rows, columns=TRADE_COLUMNS))
+
+    @property
+    def orders(self) -> pd.DataFrame:
+        """Every entry order. `time` names the bar at whose close it was decided."""
+        return _with_times(pd.DataFrame(self.order_rows, columns=ORDER_COLUMNS))
+
+    @property
+    def equity(self) -> pd.DataFrame:
+        """At each close, with the lowest equity inside the bar."""
+        ledger, profits = self.ledger, np.zeros(len(self.bars))
+        np.add.at(
+            profits, [trade.exit_row for trade in ledger.trades], [trade.profit for trade in ledger.trades]
+        )
+        columns = {"balance": self.spec.account.deposit + profits.cumsum(), "equity": ledger.equities}
+        return pd.DataFrame(
+            columns | {"trough": ledger.troughs}, pd.DatetimeIndex(self.bars.time, name="time")
+        )
+
+    @property
+    def returns(self) -> Floats:
+        return bar_returns(self.spec.account.deposit, self.ledger.equities)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return scores_frame(self.votes)
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        return self.bars.labels()
+
+    def _price(self, ticks: float) -> float | None:
+        return ticks / 10**self.spec.instrument.digits if math.isfinite(ticks) else None
+
+    @property
+    def trade_rows(self) -> list[dict[str, Any]]:
+        return [dict(zip(TRADE_COLUMNS, self._trade(trade), strict=True)) for trade in self.ledger.trades]
+
+    def _trade(self, trade: Position) -> tuple[Any, ...]:
+        money = trade.spread, trade.commission, trade.swap, trade.slippage, trade.mfe, trade.mae
+        return (
+            *(_side(trade.side), _tidy(trade.lots)),
+            *(self._labels[trade.entry_row], self._price(trade.entry)),
+            *(self._labels[trade.exit_row], self._price(trade.exit)),
+            *(
+                _tidy(trade.profit),
+                EXIT_REASONS[trade.reason],
+                self._price(trade.stop),
+                self._price(trade.take),
+            ),
+            *map(_tidy, money),
+            bool(trade.guessed),
+        )
+
+    @property
+    def order_rows(self) -> list[dict[str, Any]]:
+        return [dict(zip(ORDER_COLUMNS, self._order(ticket), strict=True)) for ticket in self.ledger.entries]
+
+    def _order(self, ticket: Ticket) -> tuple[Any, ...]:
+        return (
+            *(
+                self._labels[ticket.placed_row],
+                _side(ticket.side),
+                ORDER_KINDS[ticket.kind],
+                _tidy(ticket.lots),
+            ),
+            None if ticket.kind == MARKET else self._price(ticket.level),
+            *(self._price(ticket.stop), self._price(ticket.take)),
+            *(None if ticket.ended_row is None else self._labels[ticket.ended_row], ticket.fate),
+        )
+
+    @property
+    def data(self) -> dict[str, Any]:
+        bars = self.bars
+        return {
+            "symbol": self.spec.symbol,
+            "source": bars.source,
+            "timeframe": timeframe_name(bars.period),
+            "from": self._labels[0],
+            "to": self._labels[-1],
+            "bars": len(bars),
+            "warm_up_bars": self.warm_up_bars,
+            "bars_with_fine_data": self.fine_bars,
+            "close_only": bars.close_only,
+            "repairs": list(bars.repairs),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        """What `btwizard run --json` prints."""
+        luck = self.luck
+        return {
+            "settings": self.spec.to_table(),
+            "data": self.data,
+            "learning": {"frozen": self.frozen, "loaded": self.loaded},
+            "stats": self.stats,
+            "path": {
+                "rule": self.spec.fills.intrabar,
+                "dependent_trades": int(self.statistics.path_dependent_trades),
+                "net_profit_by_seed": [_tidy(profit) for profit in luck.path_profits],
+            },
+            "luck": {"sharpe_interval": luck.sharpe_interval, "shifted_p_value": luck.shifted_p_value},
+            "trades": self.trade_rows,
+            "version": version("btwizard"),
+        }
+
+
+def scores_frame(votes: Votes) -> pd.DataFrame:
+    """The vote, then each signal's long and short score. A group's members follow it."""
+    names = dict.fromkeys([*(voter.name for voter in votes.composition.active), *votes.scores])
+    sides = {
+        f"{name}_{side}": getattr(votes.scores[name], side) for name in names for side in ("long", "short")
+    }
+    return pd.DataFrame({"vote": votes.vote, **sides}, pd.DatetimeIndex(votes.time, name="time"))
+
+
+def _with_times(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(
+        **{name: pd.to_datetime(frame[name]) for name in frame.columns if name.endswith("time")}
+    )
+
+
+def _side(side: float) -> str:
+    return "long" if side > 0 else "short"
+
+
+def _tidy(value: float) -> float:
+    return round(float(value), 8) + 0.0

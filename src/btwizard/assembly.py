@@ -1,0 +1,114 @@
+"""One strategy from a file and the options that go with it, for the command line and Python alike."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from btwizard.errors import WizardError, suggest
+from btwizard.metatrader.reading import read_set_file
+from btwizard.metatrader.writing import write_set_file
+from btwizard.plugins import registered
+from btwizard.signal.composition import Composition, compose, free_name
+from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.spec.toml import read_toml, strategy_text
+from btwizard.storage import write_atomically
+
+DEFAULT_STRATEGY = "mlp-eurusd"
+
+Strategy = StrategySpec | str | Path | Mapping[str, Any] | None
+
+
+class Options(TypedDict, total=False):
+    """What every function that runs a strategy takes, as its command takes --signal, --symbol and so on."""
+
+    signals: Composition | str | type | Sequence[Any] | None
+    """They join the strategy's own signals."""
+    symbol: str | None
+    data: Any
+    start: date | str | None
+    end: date | str | None
+    seed: int | None
+    settings: Mapping[str, Any] | None
+    """By dotted key, such as `{"orders.stop_level": 80}`."""
+    modules: Mapping[str, str] | None
+    """What stands for each third party's module in a `.set` file."""
+
+
+def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategySpec:
+    """From a file, a ready-made name or a table. With neither that nor signals, a ready-made one serves."""
+    for key in options.keys() - Options.__annotations__.keys():
+        raise WizardError(f"Unknown option '{key}'. {suggest(key, Options.__annotations__)}")
+    signals = options.get("signals")
+    if isinstance(strategy, StrategySpec):
+        table = dict(strategy.given)
+    elif isinstance(strategy, Mapping):
+        table = changed(strategy, {})
+    elif isinstance(strategy, str | Path):
+        table = read_table(strategy, options.get("modules"))
+    elif strategy is not None:
+        raise WizardError(
+            "A strategy is a file, a ready-made name or a table. Give signals as signals=[...]."
+        )
+    else:
+        table = {} if signals else read_table(DEFAULT_STRATEGY) | {"name": ""}
+    if signals:
+        table["signals"] = _joined(table.get("signals", {}), signals)
+    keys = {"symbol": "symbol", "data": "data", "from": "start", "to": "end", "seed": "seed"}
+    general = {key: value for key, option in keys.items() if (value := options.get(option)) is not None}
+    return StrategySpec.from_table(changed(table, general | dict(options.get("settings") or {})))
+
+
+def _joined(own: Mapping[str, Any], added: Any) -> dict[str, Any]:
+    signals = dict(own)
+    if isinstance(added, Composition):
+        return signals | added.to_table(defaults=False)
+    for given in added if isinstance(added, list | tuple) else [added]:
+        table: dict[str, Any] = (
+            dict(given) if isinstance(given, Mapping) else {"kind": compose(given).voters[0].kind}
+        )
+        signals[free_name(table.get("kind", "group"), signals)] = table
+    return signals
+
+
+def ready_made() -> dict[str, Path]:
+    folders = (point.load() for point in registered("strategies").values())
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
+
+
+def load_strategy(strategy: str | Path, modules: Mapping[str, str] | None = None) -> StrategySpec:
+    """A TOML file, a `.set` file or a ready-made strategy. `modules` is for a `.set` file's own."""
+    return StrategySpec.from_table(read_table(strategy, modules))
+
+
+def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -> dict[str, Any]:
+    """A strategy's table, not yet checked."""
+    path = Path(strategy)
+    if path.suffix.lower() == ".set":
+        imported = read_set_file(path, modules)
+        _tell(imported.notes)
+        return {"name": path.stem, **imported.table}
+    if path.suffix.lower() in (".csv", ".tsv", ".json", ".zip", ".gz"):
+        raise WizardError(f"{path} is not a strategy file. For prices, write --data {path}.")
+    if not path.is_file() and not path.suffix:
+        known = ready_made()
+        if str(strategy).lower() not in known:
+            hint = suggest(str(strategy), [*known, *map(str, path.parent.glob("*.toml"))])
+            raise WizardError(f"'{strategy}' is no file and no ready-made strategy. {hint}")
+        path = known[str(strategy).lower()]
+    return {"name": path.stem, **read_toml(path)}
+
+
+def save_strategy(spec: StrategySpec, path: str | Path) -> None:
+    """Write a commented TOML file, or by its suffix a `.set` file."""
+    path = Path(path)
+    if path.suffix.lower() == ".set":
+        _tell(write_set_file(path, spec))
+    else:
+        write_atomically(path, strategy_text(spec, path.parent))
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)

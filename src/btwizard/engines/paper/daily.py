@@ -1,0 +1,196 @@
+"""Daily use: take in the new bars, and say which orders to send."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from btwizard.assembly import Options, Strategy, assemble
+from btwizard.engines.paper.advice import Advice, Instruction, parts_of
+from btwizard.engines.paper.desk import Desk
+from btwizard.engines.paper.real import Given, Real
+from btwizard.engines.paper.state import DailyState
+from btwizard.errors import WizardError
+from btwizard.market.bars import DAY, Bars
+from btwizard.market.loading import load_bars
+from btwizard.plugins import kind_name
+from btwizard.spec.strategy import StrategySpec
+from btwizard.storage import check_writable
+from btwizard.trading.trader import view_of
+from btwizard.trading.votes import bar_vote
+
+_LONG_WEEKEND = 4 * DAY
+
+
+def next_orders(
+    strategy: Strategy,
+    state: Path | str,
+    *,
+    balance: float | None = None,
+    position: Given = None,
+    pending: Given = None,
+    freeze: bool = False,
+    **options: Unpack[Options],
+) -> Advice:
+    """Bring the `state` file up to the last closed bar, and give the orders for the next.
+
+    `balance`, `position` and `pending` are the real ones, where they may differ from the strategy's record.
+    """
+    spec, path, real = assemble(strategy, **options), Path(state), Real.of(balance, position, pending)
+    check_writable(path)
+    if kind_name("wrappers", spec.wrapper) != "wizard":
+        raise WizardError("`next` follows the standard rules, so it can't speak for a wrapper of your own.")
+    saved = DailyState.read(path) if path.exists() else None
+    bars, notes = _closed_bars(spec)
+    day = _Day(spec, bars, saved)
+    day.catch_up(freeze)
+    reached, advice = day.advise(real, notes)
+    if saved is None or not reached.same_as(saved):
+        reached.write(path)
+    return advice
+
+
+def _closed_bars(spec: StrategySpec) -> tuple[Bars, list[str]]:
+    """The bars that may have closed by now, and what the user should know about the last."""
+    now = _now()
+    bars = load_bars(spec.data, spec.instrument, spec.read, until=spec.end, now=now)
+    closed, notes = bars.select(bars.known_from <= now), []
+    if not len(closed):
+        raise WizardError(f"No bar of {bars.source} has closed yet.")
+    last = closed.labels()[-1]
+    if len(closed) < len(bars):
+        notes.append(f"The bars after {last} have not closed yet, and are left out.")
+    elif closed.known_by[-1] > now:
+        notes.append(f"The bar of {last} is taken as closed. Give the data's time zone (read.tz) to be sure.")
+    elif spec.end is None and now - closed.known_by[-1] > closed.period + _LONG_WEEKEND:
+        notes.append(f"The data ends at {last}, so these orders are out of date.")
+    return closed, notes
+
+
+def _now() -> np.datetime64:
+    return np.datetime64("now", "s")
+
+
+class _Day:
+    """One run of `next`. It begins at the bar that was the last in the run before."""
+
+    def __init__(self, spec: StrategySpec, bars: Bars, saved: DailyState | None) -> None:
+        self._spec, self._saved, self._after_gap = spec, saved, False
+        self._units = {"account.currency": spec.account.currency, "instrument.digits": spec.instrument.digits}
+        self._ensemble = spec.ensemble()
+        if saved is None:
+            self._first_row = self._start = _first_row(spec, bars)
+        else:
+            self._after_gap = saved.leaves_gap_before(bars)
+            remedy = "To start afresh, delete the state or give another --state."
+            try:
+                saved.signals.require_same_signals(self._ensemble.runners, spec.symbol, spec.seed)
+                saved.require_same_units(self._units)
+                if (source := saved.last_bar.source) != bars.source:
+                    remedy = f"Give the same data (--data) as before: {source}. {remedy}"
+                bars, self._first_row, self._start = saved.continued(bars), saved.first_row, saved.last_row
+            except WizardError as error:
+                raise WizardError(f"{error} {remedy}") from None
+        self._bars, self._last = bars, len(bars) - 1
+        self._revised = saved is not None and saved.was_revised(bars)
+        self._desk = Desk(spec, bars, self._first_row)
+        if saved is not None:
+            self._desk.restore(saved.opening)
+
+    def catch_up(self, freeze: bool) -> None:
+        """Go through every bar but the last, as if each of their orders had been sent."""
+        desk, ensemble, saved = self._desk, self._ensemble, self._saved
+        earlier = self._bars.select(slice(self._last))
+        ensemble.prepare(earlier, first_row=self._start, freeze=freeze, load=saved.signals if saved else None)
+        if saved is None and self._start:
+            ensemble.step(earlier, self._start - 1, view_of(desk.book))
+        for row in range(self._start, self._last):
+            desk.trade(row)
+            if told := self._told(row):
+                desk.correct(told.real)
+            desk.decide(bar_vote(ensemble.step(earlier, row, view_of(desk.book)), self._spec.orders))
+            if told:
+                # The orders that were given stand, even if the settings have changed since.
+                desk.restore(told.closing)
+
+    def advise(self, real: Real, notes: list[str]) -> tuple[DailyState, Advice]:
+        spec, bars, desk, row = self._spec, self._bars, self._desk, self._last
+        signals, opening, book = self._ensemble.checkpoint(), desk.snapshot(), desk.book
+        if told := self._told(row):
+            real = real.over(told.real)
+        desk.trade(row)
+        desk.correct(real)
+        ballot = self._ensemble.step(bars, row, view_of(book))
+        position, pending = book.position, desk.pending
+        held = Instruction.for_position("hold", position, spec.instrument) if position.side else None
+        waiting = Instruction.for_order("wait", pending, spec.instrument) if pending else None
+        events = desk.events()
+        orders = desk.decide(bar_vote(ballot, spec.orders))
+        advice = Advice(
+            symbol=spec.symbol,
+            time=bars.labels()[row],
+            close=float(bars.close[row]),
+            source=bars.source,
+            repairs=bars.repairs,
+            vote=ballot.vote,
+            veto=ballot.veto,
+            signals=parts_of(self._ensemble.votes()),
+            orders=tuple(orders),
+            position=held,
+            pending=waiting,
+            balance=round(book.ledger.balance, 2),
+            currency=spec.account.currency,
+            events=events,
+            guessed=bool(desk.doubts),
+            notes=(*notes, *self._notes(real)),
+            instrument=spec.instrument,
+        )
+        last_bar, closing = bars.select(slice(row, None)), desk.snapshot()
+        state = DailyState(
+            signals, last_bar, self._first_row, self._units, opening, real, closing, self._remarks()
+        )
+        return state, advice
+
+    def _told(self, row: int) -> DailyState | None:
+        """The run before, if it gave its orders on this very bar."""
+        return self._saved if row == self._start and not self._revised else None
+
+    def _remarks(self) -> dict[str, str]:
+        """How the last bar was reached. A second run on the same bars says the same."""
+        if told := self._told(self._last):
+            return told.remarks
+        remarks, first_unasked = {}, self._start + bool(self._told(self._start))
+        if self._revised:
+            remarks["revised"] = self._bars.labels()[self._start]
+        if self._after_gap:
+            remarks["gap"] = self._bars.labels()[self._start + 1]
+        if first_unasked < self._last:
+            remarks["assumed"] = self._bars.labels()[first_unasked]
+        return remarks
+
+    def _notes(self, real: Real) -> Iterator[str]:
+        remarks = self._remarks()
+        if label := remarks.get("revised"):
+            yield f"The bar of {label} had changed since the run before, and was taken in again."
+        if label := remarks.get("gap"):
+            yield f"The data begins at {label}, later than expected. Any bars before it were never seen."
+        if (label := remarks.get("assumed")) and not real.settles_position:
+            yield (
+                f"The record assumes that every order from {label} on was sent. "
+                "If not, give the real position and pending order."
+            )
+        for subject, label in self._desk.doubts.items():
+            yield f"The {subject} depends on a guessed path inside the bar of {label}. Give the real one."
+        if label := self._desk.strayed:
+            yield f"The position was corrected on {label}, so the balance may be off too. Give the real one."
+        if self._desk.too_small:
+            yield "The vote calls for an entry, but the money rule's size is below the smallest order."
+
+
+def _first_row(spec: StrategySpec, bars: Bars) -> int:
+    if spec.start is None:
+        return len(bars) - 1
+    if (row := bars.rows_between(spec.start, None).start) == len(bars):
+        raise WizardError(f"The data ends at {bars.labels()[-1]}, before trading begins on {spec.start}.")
+    return int(row)

@@ -1,0 +1,91 @@
+"""What `next` keeps between runs.
+
+The signals are saved one bar short. So the last bar can be taken in again: with the real account, or after it
+turns out to have been unfinished.
+"""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from btwizard.engines.paper.real import Real
+from btwizard.errors import WizardError
+from btwizard.market.bars import PRICES, Bars, end_to_end
+from btwizard.market.next_bar import following
+from btwizard.signal.array_file import ArrayFormat, nest, under
+from btwizard.signal.checkpoint import Checkpoint
+
+FORMAT = ArrayFormat("daily state", 1)
+
+
+@dataclass(frozen=True)
+class DailyState:
+    signals: Checkpoint
+    last_bar: Bars
+    first_row: int
+    """Where trading began, among the bars of `signals`."""
+    units: dict[str, Any]
+    """The settings that give the record's numbers their meaning."""
+    opening: dict[str, Any]
+    """The record before the last bar."""
+    real: Real
+    """What the user said about the last close."""
+    closing: dict[str, Any]
+    """The record with the orders that were given at the last close."""
+    remarks: dict[str, str]
+    """The bar that was "revised", that came after a "gap", or from which orders were "assumed" sent."""
+
+    def write(self, path: Path) -> None:
+        signals, arrays = self.signals.pack()
+        record = {
+            name: getattr(self, name) for name in ("first_row", "units", "opening", "closing", "remarks")
+        }
+        description = {"signals": signals, "real": self.real.to_table(), **record}
+        FORMAT.write(path, description, nest("signals", arrays) | nest("last_bar", self.last_bar.columns()))
+
+    @classmethod
+    def read(cls, path: Path) -> "DailyState":
+        description, arrays = FORMAT.read(path)
+        signals = Checkpoint.unpack(description.pop("signals"), under("signals", arrays), str(path))
+        columns: dict[str, Any] = under("last_bar", arrays)
+        real = Real.parse(description.pop("real"))
+        return cls(signals, replace(signals.journal.bars, **columns), real=real, **description)
+
+    @property
+    def last_row(self) -> int:
+        return len(self.signals.journal)
+
+    def same_as(self, other: "DailyState") -> bool:
+        own, others = ((state.last_bar.digest(), state.real, state.closing) for state in (self, other))
+        return own == others
+
+    def require_same_units(self, units: dict[str, Any]) -> None:
+        for key, saved in self.units.items():
+            self.signals.require_same(key, saved, units[key])
+
+    def continued(self, given: Bars) -> Bars:
+        """Every bar from the very first: the saved ones, then whichever of `given` follow them."""
+        if given.time[-1] < self.last_bar.time[0]:
+            raise WizardError(
+                f"{self.signals.origin} has reached {self.last_bar.labels()[0]}, but the data ends at "
+                f"{given.labels()[-1]}."
+            )
+        new = given.select(slice(self.signals.first_new_row(given), None))
+        saved = self.signals.journal.bars
+        kept = [] if new.time[0] <= self.last_bar.time[0] else [self.last_bar]
+        # A file of just the new closes doesn't know the close that its first bar opened at.
+        return replace(end_to_end([saved, *kept, new]), period=saved.period).relinked()
+
+    def leaves_gap_before(self, given: Bars) -> bool:
+        """Whether a bar may be missing, which `given` begins too late to tell from a holiday."""
+        return bool(given.time[0] > following(self.last_bar).time[0])
+
+    def was_revised(self, bars: Bars) -> bool:
+        """Whether `bars` now tell another story of the last bar."""
+        row = self.last_row
+        same = (
+            np.isclose(getattr(bars, name)[row], getattr(self.last_bar, name)[0], 1e-9, 0) for name in PRICES
+        )
+        return bars.time[row] != self.last_bar.time[0] or not all(same)

@@ -1,0 +1,1 @@
+"""The `.set` files of the experts that the MQL5 Wizard makes."""

@@ -1,0 +1,193 @@
+"""A strategy as a `.set` file. What MetaTrader would trade differently is refused."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from btwizard.errors import WizardError
+from btwizard.metatrader.expert import IGNORE, SILENT, Expert, Part, read_expert
+from btwizard.metatrader.lines import Input
+from btwizard.metatrader.names import BY_KIND, ORDER_INPUTS, TIME_FILTER, WHOLE_NUMBERS
+from btwizard.metatrader.values import write_value
+from btwizard.plugins import Group, Plugin, find_plugin
+from btwizard.settings import Declaration
+from btwizard.signal.composition import GROUP, CommonSettings
+from btwizard.spec.strategy import StrategySpec
+from btwizard.storage import write_atomically
+from btwizard.trading.settings import Orders
+
+Table = Mapping[str, Any]
+
+
+def write_set_file(
+    path: Path | str,
+    strategy: StrategySpec | Table,
+    template: Path | str | None = None,
+    supplied: Mapping[str, str] | None = None,
+) -> list[str]:
+    """Write the inputs of a Wizard expert, and return what the user must do in MetaTrader to match.
+
+    `template` is the expert's own `.set` file, read with `supplied`. Its title, names and ranges are kept.
+    """
+    sheet = _Sheet(strategy, template, supplied)
+    comments = ["; " + " ".join(comment.split()) for comment in [sheet.heading, *sheet.notes]]
+    text = "".join(f"{line}\r\n" for line in [*comments, *sheet.inputs])
+    write_atomically(Path(path), f"\ufeff{text}".encode("utf-16-le"))
+    return sheet.notes
+
+
+def check_expressible(
+    strategy: StrategySpec | Table,
+    template: Path | str | None = None,
+    supplied: Mapping[str, str] | None = None,
+) -> None:
+    """Raise what `write_set_file` would, before any slow work is done for it."""
+    _Sheet(strategy, template, supplied)
+
+
+class _Sheet:
+    def __init__(
+        self, strategy: StrategySpec | Table, template: Path | str | None, supplied: Mapping[str, str] | None
+    ) -> None:
+        spec = strategy if isinstance(strategy, StrategySpec) else StrategySpec.from_table(strategy)
+        table = spec.to_table()
+        self.heading = (
+            f"Written by btwizard, for {table['symbol']}. The symbol and the account are set in the tester."
+        )
+        self.notes: list[str] = []
+        self._template = None if template is None else read_expert(Path(template), supplied or {})
+        expert = self._template or Expert()
+        signals = {f"signals.{name}": own for name, own in table["signals"].items() if not own.get("ignore")}
+        self._used: list[Part] = []
+        self.inputs = [
+            *expert.inert,
+            *_order_inputs(table["orders"], expert),
+            *self._module_inputs("signals", signals),
+        ]
+        for group in ("trailing", "money"):
+            if table[group]["kind"] != "none":
+                self.inputs += self._module_inputs(group, {group: table[group]})
+        wanted = [part.prefix for part in self._used]
+        if self._template and set(wanted) != {part.prefix for part in expert.parts}:
+            self.notes.append(
+                f"The expert of {template} has other modules and would trade differently. "
+                f"Build one in the MQL5 Wizard from exactly these: {', '.join(wanted)}."
+            )
+        self.notes += [f"{given.name} was ignored here, and is left out." for given in expert.ignored]
+
+    def _module_inputs(self, group: Group, tables: Mapping[str, Table]) -> Iterator[Input]:
+        kinds = [_plugin(group, section, table["kind"]) for section, table in tables.items()]
+        for at, (section, table) in enumerate(tables.items()):
+            part = self._part(
+                group, section, table["kind"], kinds[:at].count(kinds[at]), kinds.count(kinds[at])
+            )
+            self._used.append(part)
+            own = {key: value for key, value in table.items() if key != "kind"}
+            if group == "signals":
+                own = self._seated(section, part, own)
+            yield from (
+                _silenced(section, part, own) if part.kind == SILENT else _part_inputs(section, part, own)
+            )
+
+    def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> Part:
+        """The template's module of this kind, if it has as many; or else one named as the Wizard would."""
+        plugin = _plugin(group, section, kind)
+        alike = [
+            part
+            for part in (self._template.parts if self._template else ())
+            if part.group == group
+            and part.kind != IGNORE
+            and _plugin(group, section, TIME_FILTER if part.kind == SILENT else part.kind) is plugin
+        ]
+        if len(alike) == copies:
+            return alike[copy]
+        if (module := BY_KIND.get((group, kind.lower()))) is None:
+            raise _inexpressible(f"{section}.kind", kind, "it is not in the Standard Library")
+        return Part(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
+
+    def _seated(self, section: str, part: Part, own: Table) -> dict[str, Any]:
+        common = CommonSettings.parse({key: own[key] for key in CommonSettings.model_fields if key in own})
+        if common.data:
+            raise _inexpressible(f"{section}.data", common.data, "an expert reads its broker's bars")
+        for key, value in {"symbol": common.symbol, "timeframe": common.timeframe}.items():
+            if value and not part.inputs:
+                raise _inexpressible(f"{section}.{key}", value, "that is fixed when the expert is built")
+            if value:
+                self.notes.append(f"The expert must have been built with {key} {value} for {part.prefix}.")
+        settings = {key: value for key, value in own.items() if key not in CommonSettings.model_fields}
+        return {**settings, "weight": -common.weight if common.invert else common.weight}
+
+
+def _plugin(group: Group, section: str, kind: str) -> type:
+    if kind == GROUP:
+        raise _inexpressible(f"{section}.kind", kind, "the Wizard has no groups of signals")
+    return find_plugin(group, kind, Plugin)
+
+
+def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
+    expected = Orders().to_table()
+    if orders["price_level"] and orders["expiration"]:
+        expected["expiration_unit"] = "calendar"
+    else:
+        expected["expiration_unit"] = orders["expiration_unit"]
+    _refuse_others("orders", orders, ORDER_INPUTS.values(), expected)
+    for name, key in ORDER_INPUTS.items():
+        yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
+
+
+def _part_inputs(section: str, part: Part, own: Table) -> Iterator[Input]:
+    own = _lists_as_masks(own) if part.module.kind == TIME_FILTER else own
+    declarations, known = part.declarations(), part.keys()
+    named = {**part.module.inputs, **({"Weight": "weight"} if part.group == "signals" else {})}
+    added = {parameter: key for parameter, key in named.items() if key not in known.values()}
+    keys = known | added
+    defaults = {key: declared.default for key, declared in declarations.items()}
+    _refuse_others(section, own, keys.values(), defaults | dict(part.module.implied))
+    for parameter, key in keys.items():
+        blank = part.inputs.get(parameter) or Input(f"{part.prefix}_{parameter}", "")
+        yield _filled(blank, f"{section}.{key}", own[key], declarations.get(key))
+
+
+def _lists_as_masks(own: Table) -> Table:
+    """MetaTrader's time filter takes its bad times as bit masks alone."""
+    merged = dict(own)
+    for key in ("bad_days", "bad_hours", "bad_minutes"):
+        merged[f"{key}_mask"] |= sum(1 << number for number in set(merged.pop(key)))
+    return merged
+
+
+def _silenced(section: str, part: Part, own: Table) -> Iterator[Input]:
+    _refuse_others(
+        section, own, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
+    )
+    for parameter, given in part.inputs.items():
+        yield replace(given, value="0.0") if parameter.lower() == "weight" else given
+
+
+def _refuse_others(section: str, table: Table, written: Collection[str], expected: Table) -> None:
+    """Every setting with no input must have the value that is built into the expert."""
+    for key, value in table.items():
+        fixed = expected.get(key)
+        same = (
+            set(value) == set(fixed)
+            if isinstance(value, list) and isinstance(fixed, tuple)
+            else value == fixed
+        )
+        if key not in written and not same:
+            reason = "the expert has no such input" + (
+                "" if fixed is None else f", and acts as if it were {fixed!r}"
+            )
+            raise _inexpressible(f"{section}.{key}", value, reason)
+
+
+def _filled(blank: Input, key: str, value: Any, declared: Declaration | None) -> Input:
+    if blank.name.lower() in map(str.lower, WHOLE_NUMBERS):
+        if value != int(value):
+            raise _inexpressible(key, value, f"{blank.name} is a whole number")
+        value = int(value)
+    return replace(blank, value=write_value(value, declared))
+
+
+def _inexpressible(key: str, value: Any, reason: str) -> WizardError:
+    return WizardError(f"A .set file can't hold {key} = {value!r}: {reason}. Change that, or save as .toml.")

@@ -1,0 +1,1 @@
+"""All text and HTML that is made from results."""

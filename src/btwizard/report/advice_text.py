@@ -1,0 +1,79 @@
+"""Advice as text, in a trader's words."""
+
+from collections.abc import Iterator
+
+from btwizard.engines.paper.advice import Advice, Instruction
+
+_REASONS = {
+    "expired": "it has expired",
+    "signal": "the vote is against it",
+    "forced": "its loss is over the limit",
+}
+
+
+def advice_text(advice: Advice) -> str:
+    return "\n".join(_Wording(advice).lines())
+
+
+class _Wording:
+    def __init__(self, advice: Advice) -> None:
+        self._advice, self._instrument = advice, advice.instrument
+
+    def lines(self) -> Iterator[str]:
+        advice = self._advice
+        yield f"{advice.symbol} closed at {self._price(advice.close)} on {advice.time} ({advice.source})"
+        yield from (f"  Repaired: {repair}" for repair in advice.repairs)
+        yield f"\nVote {advice.vote:+.1f}{', vetoed' * advice.veto}"
+        width = max(len(part.name) for part in advice.signals)
+        for part in advice.signals:
+            scores = f"long {part.long:5.1f}  short {part.short:5.1f}  weight {part.weight:<5g}"
+            yield f"  {part.name:<{width}}  {scores} adds {part.share:+6.1f}{'  veto' * part.veto}"
+        yield f"\nBalance {advice.balance:,.2f} {advice.currency}"
+        yield from (f"  {event}" for event in advice.events)
+        if held := advice.position:
+            yield f"  Position: {self._position(held)}, {self._levels(held)}"
+        elif waiting := advice.pending:
+            yield f"  Pending: {self._order(waiting)}, {self._levels(waiting)}{_life(waiting)}"
+        else:
+            yield "  No position and no pending order"
+        yield "\nBefore the next bar"
+        yield from (f"  {self._instruction(order)}" for order in advice.orders)
+        if not advice.orders:
+            yield "  Nothing to do"
+        yield from (f"\nNote: {note}" for note in advice.notes)
+
+    def _instruction(self, order: Instruction) -> str:
+        if order.action == "cancel":
+            return f"CANCEL  {self._order(order)}: {_REASONS[str(order.reason)]}"
+        if order.action == "close":
+            return f"CLOSE   {self._position(order)}, at market: {_REASONS[str(order.reason)]}"
+        if order.action == "modify":
+            return f"MODIFY  {self._position(order)}, to {self._levels(order)}"
+        return f"PLACE   {self._order(order)}, {self._levels(order)}{_life(order)}"
+
+    def _position(self, held: Instruction) -> str:
+        return f"{held.side} {held.lots:g} lots from {self._price(held.price)}"
+
+    def _order(self, order: Instruction) -> str:
+        deal = "buy" if order.side == "long" else "sell"
+        if order.type == "market":
+            return f"{deal} {order.lots:g} lots at market (last {self._price(order.price)})"
+        return f"{deal} {order.type} {order.lots:g} lots at {self._price(order.price)}"
+
+    def _levels(self, order: Instruction) -> str:
+        def level(name: str, price: float | None) -> str:
+            if price is None:
+                return f"no {name}"
+            pips = abs(price - order.price) / self._instrument.pip
+            return f"{name} {self._price(price)}" + f" ({pips:.1f} pips from the fill)" * (
+                order.type == "market"
+            )
+
+        return f"{level('stop loss', order.stop_loss)}, {level('take profit', order.take_profit)}"
+
+    def _price(self, price: float) -> str:
+        return f"{price:.{self._instrument.digits}f}"
+
+
+def _life(order: Instruction) -> str:
+    return "" if order.bars_left is None else f", for {order.bars_left} bar{'s' * (order.bars_left != 1)}"

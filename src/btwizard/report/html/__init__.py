@@ -1,0 +1,35 @@
+"""The HTML reports. Each is one file that opens with no network."""
+
+from pathlib import Path
+
+from btwizard.analysis.result import Result
+from btwizard.errors import WizardError
+from btwizard.report.html.optimization_page import optimization_page
+from btwizard.report.html.parts import Page
+from btwizard.report.html.rendering import render
+from btwizard.report.html.run_page import run_page
+from btwizard.report.html.scouting_page import scouting_page
+from btwizard.report.html.walk_forward_page import walk_forward_page
+from btwizard.search.outcomes import Optimization, Scouting, WalkForward
+from btwizard.storage import check_writable, write_atomically
+
+Reportable = Result | Optimization | WalkForward | Scouting
+
+
+def write_report(result: Reportable, path: Path | str) -> None:
+    """Write the page of what `backtest`, `optimize`, `walkforward` or `scout` gave."""
+    check_writable(Path(path))
+    write_atomically(Path(path), render(_page_of(result)))
+
+
+def _page_of(result: Reportable) -> Page:
+    match result:
+        case Result():
+            return run_page(result)
+        case Optimization():
+            return optimization_page(result)
+        case WalkForward():
+            return walk_forward_page(result)
+        case Scouting():
+            return scouting_page(result)
+    raise WizardError(f"A report needs the result of a backtest or a search, not a {type(result).__name__}.")

@@ -1,0 +1,68 @@
+"""The top of a backtest's page: its main figures beside those of buy and hold."""
+
+import math
+from collections.abc import Mapping
+
+from btwizard.analysis.buy_and_hold import BuyAndHold
+from btwizard.analysis.luck import sharpe_interval
+from btwizard.analysis.measures import costs_paid
+from btwizard.analysis.result import Result
+from btwizard.market.bars import Bars
+from btwizard.report.html.parts import Interval, Tile
+from btwizard.trading.pricing import bars_per_year
+from btwizard.trading.statistics import Statistics
+from btwizard.wording import figure
+
+
+def subtitle_of(result: Result) -> str:
+    data, account = result.data, result.spec.account
+    period = f"{data['from']} to {data['to']}".replace("T", " ")
+    return (
+        f"{data['symbol']} {data['timeframe']} · {period} · deposit {account.deposit:,.0f} {account.currency}"
+    )
+
+
+def tiles(own: Statistics, currency: str, other: Statistics | None = None, name: str = "") -> list[Tile]:
+    """`other`, called `name`, stands beside each figure."""
+    won = f"{own.win_percent:.1f}% won" if own.trades else ""
+    described = [
+        ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {own.return_percent:+,.1f}%"),
+        ("sharpe", "Sharpe ratio", ".2f", "", "annual, after costs"),
+        ("equity_drawdown_percent", "Deepest drawdown", ".2f", "%", "of equity"),
+        ("profit_factor", "Profit factor", ",.2f", "", "gains over losses"),
+        ("trades", "Trades", ",.0f", "", won),
+    ]
+    # One trade has no profit factor worth the name.
+    compared = described if other and other.trades > 1 else described[:3] if other else []
+    beside = {key: f"{name} {figure(getattr(other, key), form, unit)}" for key, _, form, unit, _ in compared}
+    return [
+        *(
+            Tile(
+                key,
+                label,
+                figure(getattr(own, key), form, unit),
+                remark,
+                beside.get(key, ""),
+                own.net_profit * (key == "net_profit"),
+            )
+            for key, label, form, unit, remark in described
+        ),
+        Tile(
+            "costs",
+            "Costs paid",
+            f"{costs_paid(own):,.2f}",
+            currency,
+            f"{name} {costs_paid(other):,.2f}" if other else "",
+        ),
+    ]
+
+
+def intervals(accounts: Mapping[str, Result | BuyAndHold], bars: Bars) -> list[Interval]:
+    """`bars` tell how many make a year."""
+    found, a_year = [], bars_per_year(bars.time, bars.period)
+    for label, own in accounts.items():
+        known = own.luck.sharpe_interval if isinstance(own, Result) else None
+        ends = known or sharpe_interval(own.returns, a_year)
+        if ends and math.isfinite(own.statistics.sharpe):
+            found.append(Interval(label, ends[0], own.statistics.sharpe, ends[1]))
+    return found

@@ -1,0 +1,41 @@
+"""The page of one backtest."""
+
+from collections.abc import Mapping
+
+from btwizard.analysis.buy_and_hold import held_beside
+from btwizard.analysis.findings import findings, verdict
+from btwizard.analysis.result import Result
+from btwizard.arrays import Floats
+from btwizard.report.html import headline
+from btwizard.report.html.account_blocks import costs_table, equity_chart, monthly_table
+from btwizard.report.html.learner_blocks import learner_blocks
+from btwizard.report.html.parts import Page, Section
+from btwizard.report.html.price_chart import price_chart
+from btwizard.report.html.provenance import data_table, how_to_repeat, path_block, settings_blocks
+from btwizard.report.html.statistics_tables import statistics_tables
+from btwizard.report.html.trade_blocks import trade_blocks
+
+
+def run_page(result: Result, thresholds: Mapping[str, Floats] | None = None) -> Page:
+    """`thresholds` are those of `price_chart`. The account comes first, and the settings last."""
+    spec = result.spec
+    held = held_beside(result)
+    returns = [monthly_table(result), costs_table(result), path_block(result)] if result.ledger.trades else []
+    return Page(
+        kind="Backtest",
+        title=spec.title,
+        subtitle=headline.subtitle_of(result),
+        verdict=verdict(result),
+        tiles=headline.tiles(result.statistics, spec.account.currency, held.statistics, "Buy and hold"),
+        intervals=headline.intervals({"Strategy": result, "Buy and hold": held}, result.bars),
+        findings=[*findings(result), held.terms],
+        times=result.bars.labels(),
+        sections=[
+            Section("Account", [equity_chart(result, held)]),
+            Section("Trades", [price_chart(result, thresholds), *trade_blocks(result)]),
+            Section("Returns", returns),
+            Section("Learners", learner_blocks(result)),
+            Section("Statistics", statistics_tables({"": result.statistics})),
+            Section("Data and settings", [data_table(result), *settings_blocks(spec, how_to_repeat(result))]),
+        ],
+    )

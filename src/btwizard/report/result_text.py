@@ -1,0 +1,94 @@
+"""A result for the terminal."""
+
+import textwrap
+from collections.abc import Iterable
+
+from btwizard.analysis.findings import cost_terms, findings, verdict
+from btwizard.analysis.result import Result
+from btwizard.wording import counted, figure
+
+WIDTH = 100
+_LABEL = 17
+
+
+def result_text(result: Result) -> str:
+    spec, data = result.spec, result.data
+    return paragraphs(
+        [f"{spec.title}: {spec.symbol} {data['timeframe']}, {data['from']} to {data['to']}", verdict(result)],
+        aligned(_outcome(result)),
+        aligned(_costs(result)),
+        aligned(_data(result)),
+        bullets(findings(result)),
+    )
+
+
+def paragraphs(*sections: list[str]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def bullets(notes: Iterable[str]) -> list[str]:
+    return [textwrap.fill(note, WIDTH, initial_indent="- ", subsequent_indent="  ") for note in notes]
+
+
+def aligned(rows: list[tuple[str, str]]) -> list[str]:
+    return [
+        textwrap.fill(
+            text,
+            WIDTH,
+            initial_indent=f"{label:<{_LABEL - 1}} ",
+            subsequent_indent=" " * _LABEL,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for label, text in rows
+    ]
+
+
+def _outcome(result: Result) -> list[tuple[str, str]]:
+    own, account = result.statistics, result.spec.account
+    sharpe = figure(own.sharpe)
+    if interval := result.luck.sharpe_interval:
+        sharpe += f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})"
+    trades = f"{own.trades:,.0f}"
+    if own.trades:
+        trades += f" ({own.long_trades:,.0f} long, {own.short_trades:,.0f} short), {own.win_percent:.1f}% won"
+    gain = f"{own.return_percent:+.2f}% on {account.deposit:,.0f}"
+    fates = {
+        "filled": own.orders_filled,
+        "expired": own.orders_expired,
+        "cancelled": own.orders_cancelled,
+        "refused": own.orders_refused_margin,
+    }
+    orders = [
+        f"{own.orders_placed:,.0f} placed",
+        *(f"{count:,.0f} {fate}" for fate, count in fates.items() if count),
+    ]
+    return [
+        (
+            "Net profit",
+            f"{own.net_profit:+,.2f} {account.currency} ({gain})",
+        ),
+        ("Sharpe ratio", sharpe),
+        (
+            "Drawdown",
+            f"{own.equity_drawdown:,.2f} {account.currency}, {own.equity_drawdown_percent:.2f}% of equity",
+        ),
+        ("Profit factor", figure(own.profit_factor)),
+        ("Trades", trades),
+        ("Orders", ", ".join(orders)),
+    ]
+
+
+def _costs(result: Result) -> list[tuple[str, str]]:
+    currency = result.spec.account.currency
+    return [
+        (f"{kind.title()} paid", f"{getattr(result.statistics, f'{kind}_paid'):,.2f} {currency} ({terms})")
+        for kind, terms in cost_terms(result.spec, result.bars).items()
+    ]
+
+
+def _data(result: Result) -> list[tuple[str, str]]:
+    bars = result.bars
+    earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
+    repairs = [("Repaired", repair) for repair in bars.repairs] or [("Repaired", "nothing")]
+    return [("Data", f"{bars.source}: {counted(len(bars), 'bar')}{earlier}"), *repairs]

@@ -1,0 +1,192 @@
+"""A search's result for the terminal."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from btwizard.analysis.findings import findings
+from btwizard.analysis.result import Result
+from btwizard.report.result_text import WIDTH, aligned, bullets, paragraphs
+from btwizard.search.criteria import column
+from btwizard.search.luck import CONFIDENCE, Luck
+from btwizard.search.outcomes import FORWARD_PASSES, Optimization, Scouting, Search, WalkForward, ranked
+from btwizard.search.space import count_passes, spell_settings, spell_value
+from btwizard.trading.statistics import as_table
+from btwizard.wording import counted, figure
+
+_SHOWN = 10
+_FORMS = {"net_profit": "+z,.2f", "sharpe": "z.2f", "equity_drawdown_percent": ".2f", "trades": ",.0f"}
+_HEADS = ["Net profit", "Sharpe", "Drawdown %", "Trades"]
+
+
+def optimization_text(search: Optimization) -> str:
+    best, rows, order = search.best, [], ranked(search.merits)[:FORWARD_PASSES]
+    outcomes = np.column_stack([column(search.statistics, name)[order] for name in ("net_profit", "trades")])
+    # Of passes that traded alike, the first stands for all.
+    for place in np.sort(np.unique(outcomes, axis=0, return_index=True)[1])[:_SHOWN]:
+        row = order[place]
+        settings = search.space.settings_at(search.points[row])
+        rows.append([*_values(search, settings), *_cells(as_table(search.statistics[row].tolist()))])
+        if search.forward_statistics is not None:
+            rows[-1] += _cells(as_table(search.forward_statistics[place].tolist()))[:2]
+    forward = [("Forward", f"{_dates(search.forward)}: {_outcome(search.forward)}")] if search.forward else []
+    return paragraphs(
+        [_title(search, best.result), _verdict(search.luck, len(search.points), "passes")],
+        aligned(
+            [
+                ("Best", spell_settings(best.settings)),
+                ("In sample", _outcome(best.result)),
+                *forward,
+                *_luck(search.luck),
+                ("Search", f"{_effort(search)}, with at least {counted(search.min_trades, 'trade')}"),
+            ]
+        ),
+        _table([*_heads(search), *_HEADS, *(["Forward profit", "Sharpe"] if forward else [])], rows),
+        bullets([*search.notes, *_edges(search), *findings(best.result)]),
+    )
+
+
+def _edges(search: Optimization) -> list[str]:
+    """A winner at the end of a range may be on a slope that goes on beyond it."""
+    places = zip(search.space.axes, search.points[search.merits.argmax()].tolist(), strict=True)
+    keys = [
+        axis.key
+        for axis, place in places
+        if axis.key in search.best.settings
+        and axis.is_ordered
+        and len(axis) > 2
+        and place in (0, len(axis) - 1)
+    ]
+    return [f"The winner is at an end of its range in: {', '.join(keys)}."] if keys else []
+
+
+def walk_forward_text(search: WalkForward) -> str:
+    result, windows = search.result, search.windows
+    rows = [
+        [
+            str(own.test),
+            *_values(search, own.settings or {}),
+            *(_cells(own.in_sample)[:2] if own.in_sample else ["no winner", ""]),
+            *(_cell(own.out_of_sample, name) for name in ("net_profit", "sharpe", "trades")),
+        ]
+        for own in windows
+    ]
+    won = sum(own.out_of_sample["net_profit"] > 0 for own in windows)
+    efficiency = search.efficiency
+    kept = "no profit in sample" if efficiency is None else f"{efficiency:z.0%} of the profit a bar in sample"
+    return paragraphs(
+        [_title(search, result), textwrap.fill(search.luck.verdict, WIDTH)],
+        aligned(
+            [
+                ("Out of sample", _outcome(result)),
+                (
+                    "Windows",
+                    f"{len(windows):,} {'anchored' if search.anchored else 'rolling'}, {won:,} with a profit",
+                ),
+                ("Efficiency", kept),
+                *_luck(search.luck),
+                ("Search", _effort(search)),
+            ]
+        ),
+        _table(
+            ["Test", *_heads(search), "Trained profit", "Sharpe", "Test profit", "Sharpe", "Trades"], rows
+        ),
+        bullets([*search.notes, *(findings(result) if result.statistics.trades else [])]),
+    )
+
+
+def scouting_text(search: Scouting) -> str:
+    first = search.candidates[0]
+    rows = [
+        [
+            *(own.spec.symbol, str(own.spec.seed), *_values(search, own.settings)),
+            *(_cell(own.in_sample, "sharpe"), *_cells(own.result.stats), figure(own.deflated_sharpe)),
+        ]
+        for own in search.candidates
+    ]
+    return paragraphs(
+        [
+            f"{search.spec.title}: {counted(len(rows), 'candidate')}, ranked from {search.test}",
+            _verdict(search.luck, len(rows), "candidates"),
+        ],
+        aligned(
+            [
+                ("Best", f"{first.spec.symbol} with seed {first.spec.seed}: {_outcome(first.result)}"),
+                *_luck(search.luck),
+                ("Search", _effort(search)),
+            ]
+        ),
+        _table(["Symbol", "Seed", *_heads(search), "Earlier Sharpe", *_HEADS, "Deflated"], rows),
+        bullets(search.notes),
+    )
+
+
+def _verdict(luck: Luck, tried: int, plural: str) -> str:
+    text = luck.verdict
+    if 0 < luck.trials < tried:
+        text += (
+            f" The {tried:,} {plural} make {counted(luck.trials, 'trial')}: those with the same returns count"
+            " once, and those with no trades not at all."
+        )
+    return textwrap.fill(text, WIDTH)
+
+
+def _title(search: Search, result: Result) -> str:
+    return f"{search.spec.title}: {result.spec.symbol} {result.data['timeframe']}, {_dates(result)}"
+
+
+def _dates(result: Result) -> str:
+    return f"{result.data['from']} to {result.data['to']}"
+
+
+def _outcome(result: Result) -> str:
+    own, interval = result.statistics, result.luck.sharpe_interval
+    sharpe = figure(own.sharpe) + (
+        f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})" if interval else ""
+    )
+    return (
+        f"{own.net_profit:+z,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe},"
+        f" drawdown {own.equity_drawdown_percent:.2f}%, {counted(own.trades, 'trade')}"
+    )
+
+
+def _luck(luck: Luck) -> list[tuple[str, str]]:
+    deflated = figure(luck.deflated_sharpe) + f" (above {CONFIDENCE} is more than luck)"
+    if luck.trials > 1 and luck.lucky_sharpe is not None:
+        deflated += (
+            f". {luck.trials:,} trials count as {luck.effective_trials:,} independent, of which the best"
+            f" reaches a Sharpe ratio of {luck.lucky_sharpe:.2f} by chance"
+        )
+    return [("Deflated Sharpe", deflated), ("Overfitting", f"{figure(luck.pbo)} (0.5 is a choice at random)")]
+
+
+def _effort(search: Search) -> str:
+    engine = "both engines" if search.engine == "both" else search.engine
+    return (
+        f"{search.method}, {count_passes(search.pass_count)} in {search.seconds:,.2f} s"
+        f" ({engine}), ranked by {search.criterion}"
+    )
+
+
+def _heads(search: Search) -> list[str]:
+    """The keys, without what they all lead with."""
+    return [key.removeprefix("orders.").removeprefix("signals.") for key in search.keys]
+
+
+def _values(search: Search, settings: Mapping[str, Any]) -> list[str]:
+    return [spell_value(settings.get(key)) for key in search.keys]
+
+
+def _cell(stats: Mapping[str, Any], name: str) -> str:
+    return "-" if stats[name] is None else format(stats[name], _FORMS[name])
+
+
+def _cells(stats: Mapping[str, Any]) -> list[str]:
+    return [_cell(stats, name) for name in _FORMS]
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, cells)) for cells in zip(heads, *rows, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in (heads, *rows)]

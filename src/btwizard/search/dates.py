@@ -1,0 +1,132 @@
+"""Cutting a period into the part that chooses and the part that tests."""
+
+import re
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.spec.strategy import read_day
+
+MAX_WINDOWS = 1000
+FEWEST_BARS = 2
+_DAY = timedelta(days=1)
+_SHARES = {"half": 2, "1/2": 2, "third": 3, "1/3": 3, "quarter": 4, "1/4": 4}
+_UNITS = ("bars", "days", "weeks", "months", "years")
+_TRAINING_TO_TEST = 4
+_USUAL_WINDOWS = 6
+
+
+class DateRange(NamedTuple):
+    """Trading days, both included."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def of(cls, bars: Bars, rows: slice) -> "DateRange":
+        days = bars.trading_day[rows]
+        return cls(days[0].item(), days[-1].item())
+
+    def rows(self, bars: Bars) -> slice:
+        return bars.rows_between(self.first, self.last)
+
+    def trimmed(self, bars: Bars) -> "DateRange":
+        """The same bars, from the day of the first to the day of the last."""
+        rows = self.rows(bars)
+        return DateRange.of(bars, rows) if rows.stop > rows.start else self
+
+    def to_json(self) -> dict[str, str]:
+        return {"from": self.first.isoformat(), "to": self.last.isoformat()}
+
+    def __str__(self) -> str:
+        return f"{self.first} to {self.last}"
+
+
+def hold_back(whole: DateRange, forward: str | date) -> tuple[DateRange, DateRange]:
+    """The days that choose, and the forward ones. A share is of the calendar, not of the bars."""
+    share = _SHARES.get(str(forward).strip().lower())
+    try:
+        start = whole.last - (whole.last - whole.first + _DAY) // share + _DAY if share else read_day(forward)
+    except ValueError:
+        raise WizardError(
+            f"The forward period is half, third, quarter or a date such as 2020-01-31, not '{forward}'."
+        ) from None
+    if not whole.first < start <= whole.last:
+        raise WizardError(f"The forward test can't start on {start}: the period runs from {whole}.")
+    return DateRange(whole.first, start - _DAY), DateRange(start, whole.last)
+
+
+class _Length(NamedTuple):
+    amount: int
+    unit: str
+
+    @classmethod
+    def read(cls, given: str | int, option: str) -> "_Length":
+        parts = re.fullmatch(r"(\d{1,9})\s*([a-z]*)", str(given).strip().lower())
+        unit = parts and next((unit for unit in _UNITS if unit.startswith(parts[2])), None)
+        if not (parts and unit and int(parts[1])):
+            raise WizardError(
+                f"{option} takes a length such as 3y, 6m, 8w, 90d or 500 (bars), not '{given}'."
+            )
+        return cls(12 * int(parts[1]), "months") if unit == "years" else cls(int(parts[1]), unit)
+
+    def after(self, bars: Bars, day: date, times: int = 1) -> date:
+        """The day that lies this far after `day`, so many times over. Bars are rounded to whole days."""
+        if self.unit == "bars":
+            row = bars.rows_between(day, None).start + times * self.amount
+            return bars.trading_day[max(row, 0)].item() if row < len(bars) else date.max
+        try:
+            return date.fromordinal((day + pd.DateOffset(**{self.unit: times * self.amount})).toordinal())
+        except (OverflowError, ValueError):
+            return date.max
+
+
+def windows(
+    bars: Bars, whole: DateRange, train: str | int | None, test: str | int | None, anchored: bool
+) -> list[tuple[DateRange, DateRange]]:
+    """Each window's training and test days. The tests follow one another, and the last may be short."""
+    training, testing = _lengths(whole, train, test)
+    start = training.after(bars, whole.first)
+    starts: list[date] = []
+    for number in range(MAX_WINDOWS + 1):
+        day = testing.after(bars, start, number) if start <= whole.last else start
+        if day > whole.last:
+            break
+        starts.append(day)
+    else:
+        raise WizardError(f"That makes more than the {MAX_WINDOWS:,} windows allowed. Give a longer test.")
+    # A window must hold bars. A weekend, or a stub at the end, goes to the one before.
+    tests: list[DateRange] = []
+    for first, following in zip(starts, [*starts[1:], whole.last + _DAY], strict=False):
+        rows = DateRange(first, following - _DAY).rows(bars)
+        if rows.stop - rows.start >= FEWEST_BARS:
+            tests.append(DateRange(first, following - _DAY))
+        elif tests:
+            tests[-1] = DateRange(tests[-1].first, following - _DAY)
+    if not tests:
+        raise WizardError(
+            f"The period, {whole}, leaves no test of {FEWEST_BARS} or more bars after the first training."
+        )
+    firsts = (whole.first if anchored else training.after(bars, own.first, -1) for own in tests)
+    return [
+        (DateRange(max(first, whole.first), own.first - _DAY).trimmed(bars), own.trimmed(bars))
+        for first, own in zip(firsts, tests, strict=True)
+    ]
+
+
+def _lengths(whole: DateRange, train: str | int | None, test: str | int | None) -> tuple[_Length, _Length]:
+    if test is not None:
+        testing = _Length.read(test, "test")
+    elif train is not None:
+        training = _Length.read(train, "train")
+        testing = training._replace(amount=max(1, training.amount // _TRAINING_TO_TEST))
+    else:
+        days = (whole.last - whole.first).days + 1
+        testing = _Length(int(np.ceil(days / (_TRAINING_TO_TEST + _USUAL_WINDOWS))), "days")
+    if train is None:
+        return testing._replace(amount=testing.amount * _TRAINING_TO_TEST), testing
+    return _Length.read(train, "train"), testing

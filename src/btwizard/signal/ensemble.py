@@ -1,0 +1,214 @@
+"""The live signals of one run, built fresh from a composition."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from btwizard.arrays import Times
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
+from btwizard.market.quotes import stamp_text
+from btwizard.market.source import ReadOptions
+from btwizard.signal.checkpoint import Checkpoint
+from btwizard.signal.composition import Composition
+from btwizard.signal.contract import AccountView, Context, Scores
+from btwizard.signal.feed import Market
+from btwizard.signal.journal import Journal
+from btwizard.signal.runner import SignalRunner
+from btwizard.signal.vote import Ballot, Votes, with_groups
+
+
+class Ensemble:
+    """Feeds every signal of a composition, and counts their votes.
+
+    Give it bars many at a time with `score`, or one at a time with `step`: the scores are the same.
+    When all of a run's bars are known beforehand, `prepare` does ahead of the steps whatever it can.
+    """
+
+    def __init__(
+        self,
+        composition: Composition,
+        context: Context | None = None,
+        data: Any = "ecb",
+        reading: ReadOptions | None = None,
+    ) -> None:
+        self.composition, self.context = composition, context or Context()
+        market = Market(self.context.instrument, data, reading)
+        seeds = _seeds(composition, self.context.seed)
+        self.runners = [SignalRunner(voter, seeds[voter.name], market) for voter in composition.signals()]
+        self.needs_account = any(runner.needs.account for runner in self.runners)
+        self._journal = Journal()
+        self._frozen = False
+        self._times: list[Times] = [np.zeros(0, "datetime64[s]")]
+        self._prepared: Bars | None = None
+        self._ahead: dict[str, Scores] = {}
+        self._first_new = self._next_row = self._frozen_from = 0
+
+    @property
+    def warm_up(self) -> int:
+        """The traded bars that pass before every signal which reads them can speak."""
+        return max((own.warm_up for own in self.runners if own.feed.reads_traded_bars), default=0)
+
+    def freeze(self) -> None:
+        """Stop all learning, from the next bar on."""
+        self._frozen = True
+
+    def score(self, bars: Bars) -> Votes:
+        """Take in bars that follow those so far, and give their votes."""
+        self.refuse_account_readers()
+        self._admit(bars)
+        for runner in self.runners:
+            runner.score(bars, self._frozen)
+        votes = self.votes()
+        return votes.select(slice(len(votes.time) - len(bars), None))
+
+    def step(self, bars: Bars, row: int, account: AccountView | None = None) -> Ballot:
+        """Take in the one bar at `row`, and give its vote.
+
+        Of prepared bars, the rows that were passed over are taken in first, with this same account.
+        """
+        if account is None:
+            self.refuse_account_readers()
+        if bars is self._prepared:
+            return self._step_prepared(bars, row, account)
+        one = bars.select(slice(row, row + 1))
+        self._admit(one)
+        if account is not None and self.needs_account:
+            self._journal.accounts.append(account)
+        answers = {own.name: own.step(one, self._frozen, account) for own in self.runners}
+        return Ballot.of(self.composition, answers)
+
+    def prepare(
+        self, bars: Bars, *, first_row: int = 0, freeze: bool = False, load: Path | Checkpoint | None = None
+    ) -> None:
+        """Score a whole run's bars, through the cache, for every signal that doesn't read the account.
+
+        Trading begins at `first_row`. `freeze` stops learning there or, with `load`, where the checkpoint
+        ends. The rows that a checkpoint has already taken in are silent.
+        """
+        learns = any(runner.signal.learns for runner in self.runners)
+        first_new = 0 if load is None else self._resume(load, bars, first_row, learns)
+        if freeze and learns and load is None and first_row == 0:
+            raise WizardError(
+                "A frozen learner needs something to have learned from. Give a --from date after the "
+                "first bar, or --load a checkpoint."
+            )
+        frozen_from = (first_row if load is None else first_new) if freeze else len(bars)
+        stretches = [bars.select(slice(first_new, frozen_from)), bars.select(slice(frozen_from, None))]
+        self._times.append(bars.time[:first_new])
+        self._admit(stretches[0])
+        self._frozen |= freeze
+        self._admit(stretches[1])
+        for runner in self.runners:
+            runner.add(Scores.silent(first_new))
+            if runner.feed.reads_traded_bars:
+                _require_warm_up(runner, len(self._journal))
+        for runner in (own for own in self.runners if not own.needs.account):
+            runner.use_cache()
+            for stretch, frozen in zip(stretches, (False, True), strict=True):
+                runner.score(stretch, frozen)
+            _require_warm_up(runner, runner.bars_read)
+            self._ahead[runner.name] = runner.scores()
+        self._prepared, self._frozen_from = bars, frozen_from
+        self._first_new = self._next_row = first_new
+
+    def votes(self) -> Votes:
+        """A row for each bar that has been given to every signal."""
+        scores = {runner.name: runner.scores() for runner in self.runners}
+        rows = slice(min(len(own.long) for own in scores.values()))
+        scores = {name: own.select(rows) for name, own in scores.items()}
+        self._times = [np.concatenate(self._times)]
+        return Votes(self.composition, self._times[0][rows], with_groups(self.composition, scores))
+
+    def checkpoint(self) -> Checkpoint:
+        if self.needs_account and len(self._journal.accounts) < len(self._journal):
+            raise WizardError("The signals can't be saved before the last of the prepared bars.")
+        return Checkpoint.of(self.runners, self._journal, self.context.seed)
+
+    def save(self, path: Path | str) -> None:
+        """Write a checkpoint. If that fails or is cut short, the file that was there stays whole."""
+        self.checkpoint().write(Path(path))
+
+    def load(self, saved: Path | str | Checkpoint) -> None:
+        """Make a fresh ensemble go on from a checkpoint. The next bar must come after its last."""
+        if self._journal:
+            raise WizardError("Load a checkpoint before the first bar.")
+        saved = saved if isinstance(saved, Checkpoint) else Checkpoint.read(Path(saved))
+        saved.require_same_signals(self.runners, self.context.instrument.symbol, self.context.seed)
+        for runner in self.runners:
+            if runner.name in saved.states:
+                runner.restore(saved.states[runner.name], saved.journal.bars)
+            else:
+                _replay(runner, saved.journal)
+        self._journal = saved.journal.copy()
+
+    def _resume(self, load: Path | Checkpoint, bars: Bars, first_row: int, learns: bool) -> int:
+        saved = load if isinstance(load, Checkpoint) else Checkpoint.read(Path(load))
+        self.load(saved)
+        first_new = saved.first_new_row(bars)
+        if first_row < first_new:
+            raise saved.refuse_test_from(bars.labels()[first_row], learns)
+        return first_new
+
+    def _admit(self, bars: Bars) -> None:
+        if len(bars) and self._journal and bars.time[0] <= self._journal.last_time:
+            last, given = stamp_text(self._journal.last_time), stamp_text(bars.time[0])
+            raise WizardError(
+                f"The signals have already taken in the bars up to {last}, so not {given} again."
+            )
+        self._journal.add(bars, self._frozen)
+        self._times.append(bars.time)
+
+    def _step_prepared(self, bars: Bars, row: int, account: AccountView | None) -> Ballot:
+        if row < self._first_new:
+            return Ballot(0.0, False, {})
+        answers = {name: scores.answer(row) for name, scores in self._ahead.items()}
+        if account is not None and self.needs_account:
+            if row < self._next_row:
+                raise WizardError(f"The signals have already taken in the bar of {bars.labels()[row]}.")
+            for due in range(self._next_row, row + 1):
+                one, frozen = bars.select(slice(due, due + 1)), due >= self._frozen_from
+                self._journal.accounts.append(account)
+                answers |= {p.name: p.step(one, frozen, account) for p in self.runners if p.needs.account}
+            self._next_row = row + 1
+        return Ballot.of(self.composition, answers)
+
+    def refuse_account_readers(self) -> None:
+        if self.needs_account:
+            name = next(runner.name for runner in self.runners if runner.needs.account)
+            raise WizardError(
+                f"The signal '{name}' reads the real account, so it has scores only inside a backtest "
+                "on backtrader."
+            )
+
+
+def _seeds(composition: Composition, seed: int) -> dict[str, int]:
+    """A seed for each signal. Renaming one, ignoring one or adding another kind changes no other's."""
+    seeds, earlier = {}, Counter[str]()
+    for voter in composition.signals(ignored=True):
+        kind = voter.signal_class().__name__
+        digest = hashlib.sha256(f"{seed} {kind} {earlier[kind]}".encode()).digest()
+        seeds[voter.name] = int.from_bytes(digest[:4]) // 4
+        earlier[kind] += 1
+    return seeds
+
+
+def _require_warm_up(runner: SignalRunner, bars: int) -> None:
+    if bars <= runner.warm_up:
+        raise WizardError(
+            f"Too few bars: the signal '{runner.name}' needs more than {runner.warm_up} to warm up, "
+            f"and gets {bars}."
+        )
+
+
+def _replay(runner: SignalRunner, journal: Journal) -> None:
+    if runner.needs.account:
+        for row, (frozen, account) in enumerate(zip(journal.frozen, journal.accounts, strict=True)):
+            runner.step(journal.bars.select(slice(row, row + 1)), frozen, account)
+    else:
+        for bars, frozen in journal.stretches():
+            runner.score(bars, frozen)
+    runner.forget_answers()

@@ -1,0 +1,1 @@
+"""A strategy's frozen description, and its TOML file."""

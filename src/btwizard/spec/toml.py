@@ -1,0 +1,121 @@
+"""Strategy files in TOML."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from btwizard.errors import WizardError
+from btwizard.settings import Settings
+from btwizard.signal.composition import CommonSettings, Composition
+from btwizard.spec.file_names import move_paths
+from btwizard.spec.strategy import General, StrategySpec, changed
+from btwizard.storage import read_text, typed_path
+
+FORMAT = 1
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """A strategy's table, not yet checked."""
+    table = changed(_parse(path), {})
+    if (version := table.pop("format", FORMAT)) != FORMAT:
+        raise WizardError(
+            f"{path} has format = {version!r}, and this btwizard reads format {FORMAT}. Upgrade it."
+        )
+
+    def from_here(name: str) -> str:
+        return str(path.parent / typed_path(name))
+
+    move_paths(table, from_here, from_here)
+    return table
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    # TOML knows neither an old Mac's line ends nor the no-break spaces that come with pasted text.
+    text = "\n".join(read_text(path).replace("\xa0", " ").splitlines())
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        number = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
+        raise WizardError(f"{path} is not valid TOML: {error}: {line[:80]}{_advice(line)}") from None
+
+
+def _advice(line: str) -> str:
+    causes = {
+        r"^[^=\[]*$": "Start a title or a remark with #.",
+        r"=\s*-?\d+,\d": "Write decimals with a point.",
+        r'=\s*"[^"]*\\': "Put a Windows path in single quotes.",
+        r"=\s*(True|TRUE|False|FALSE)\b": "Write true and false in lower case.",
+        r"=\s*\d{1,4}[./-]\d\d?[./-]\d": "Write a date as 2023-01-31.",
+        r"=\s*[^\s\d\"'\[{+-]": 'Put text in straight quotes, as in "EURUSD".',
+    }
+    return next((f"\n{advice}" for pattern, advice in causes.items() if re.search(pattern, line)), "")
+
+
+def strategy_text(spec: StrategySpec, folder: Path) -> str:
+    """Every setting, each with its line of help."""
+    if not isinstance(spec.data, str | Path):
+        raise WizardError(
+            "A strategy file can't hold prices given in Python. Save them, and name the file as data."
+        )
+
+    def from_folder(name: str) -> str:
+        # Windows has no relative path to another drive.
+        with suppress(ValueError):
+            name = name if Path(name).is_absolute() else os.path.relpath(name, folder)
+        return Path(name).as_posix()
+
+    table = spec.to_table()
+    table["instrument"] = dict(spec.given.get("instrument", {}))
+    move_paths(table, from_folder, str)
+    lines = [f"format = {FORMAT}", *_lines(table, General)]
+    lines += _signal_lines(spec.signals, table["signals"], ["signals"])
+    for section in ("orders", "money", "trailing", "account", "fills", "read", "instrument"):
+        part = getattr(spec, section)
+        declared = type(part) if isinstance(part, Settings) else part.rule_class().Settings
+        if table[section]:
+            lines += ["", f"[{section}]", *_lines(table[section], declared)]
+    return "\n".join(lines) + "\n"
+
+
+def _signal_lines(composition: Composition, table: Mapping[str, Any], place: list[str]) -> list[str]:
+    lines = []
+    for voter in composition.voters:
+        own, here = table[voter.name], [*place, voter.name]
+        lines += ["", f"[{tomlkit.key(here).as_string()}]"]
+        if voter.members:
+            lines += _lines(own, CommonSettings) + _signal_lines(
+                voter.members, own["signals"], [*here, "signals"]
+            )
+        else:
+            declared = voter.signal_class().Settings
+            unset = {
+                key: own.pop(key)
+                for key in [*own]
+                if key not in ("kind", *CommonSettings.model_fields, *voter.settings)
+            }
+            # Written as remarks, since a value that is set overrides the signal's presets.
+            lines += _lines(own, CommonSettings, declared) + [f"# {line}" for line in _lines(unset, declared)]
+    return lines
+
+
+def _lines(table: Mapping[str, Any], *declared: type[Settings]) -> list[str]:
+    helps = {own.name: own.help for settings in declared for own in settings.declarations()}
+    pairs = {key: f"{key} = {_spell(value)}" for key, value in table.items() if key in helps or key == "kind"}
+    return [f"{pair:<28} # {helps[key]}" if helps.get(key) else pair for key, pair in pairs.items()]
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, Mapping):
+        pairs = (f"{tomlkit.key(key).as_string()} = {_spell(own)}" for key, own in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spell, value))}]"
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return str(tomlkit.item(int(value) if whole else value).as_string())

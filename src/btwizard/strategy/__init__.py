@@ -1,1 +1,0 @@
-"""A strategy's frozen description and its files."""

@@ -1,0 +1,110 @@
+"""A study's runs as tables of spreads over the seeds. No cell shows a best run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from btwizard.analysis.luck import sharpe_interval
+from btwizard.printing import Printable
+from btwizard.studies.setup import StudySetup
+from btwizard.studies.trials import Run
+from btwizard.trading.pricing import bars_per_year
+
+MISSING = "-"
+
+
+class Form(NamedTuple):
+    """One row of a table."""
+
+    label: str
+    runs: Mapping[str, Sequence[Run]]
+    """For each period by name, a run a seed."""
+
+    def values(self, period: str, key: str) -> "pd.Series":
+        return pd.Series([run.figures.get(key) for run in self.runs.get(period, ())], dtype=float)
+
+
+Cell = Callable[[Form, Form], str]
+"""From a row's form, and the form in its table's first row."""
+
+
+def median(period: str, key: str, spelling: str) -> Cell:
+    return lambda form, _: _spelt(form.values(period, key), spelling, quartiles=False)
+
+
+def quartiles(period: str, key: str, spelling: str) -> Cell:
+    return lambda form, _: _spelt(form.values(period, key), spelling)
+
+
+def change_from_first(period: str, key: str) -> Cell:
+    """In percent, seed by seed."""
+    return lambda form, first: _spelt(
+        100 * (form.values(period, key) / first.values(period, key) - 1), "+z.2f"
+    )
+
+
+def in_profit(period: str) -> Cell:
+    def cell(form: Form, _: Form) -> str:
+        profits = form.values(period, "net_profit")
+        return f"{(profits > 0).sum()} of {len(profits)}" if len(profits) > 1 else MISSING
+
+    return cell
+
+
+def pooled_sharpe(period: str, setup: StudySetup) -> Cell:
+    """The 95% interval for an account that shares its money equally among the seeds."""
+    a_year = bars_per_year(setup.bars.time, setup.bars.period)
+
+    def cell(form: Form, _: Form) -> str:
+        ends = sharpe_interval(np.mean([run.returns for run in form.runs[period]], axis=0), a_year)
+        return f"{ends[0]:z.2f} to {ends[1]:z.2f}" if ends else MISSING
+
+    return cell
+
+
+def _spelt(values: "pd.Series", spelling: str, *, quartiles: bool = True) -> str:
+    if values.isna().all():
+        return MISSING
+    low, middle, high = (f"{value:{spelling}}" for value in values.quantile([0.25, 0.5, 0.75]))
+    return f"{middle} ({low} to {high})" if quartiles and low != high else middle
+
+
+def usual_columns(period: str, setup: StudySetup) -> dict[str, Cell]:
+    return {
+        "Net profit": quartiles(period, "net_profit", "z,.0f"),
+        "Before costs": median(period, "before_costs", "z,.0f"),
+        "In profit": in_profit(period),
+        "Sharpe": quartiles(period, "sharpe", "z.2f"),
+        "Pooled Sharpe, 95%": pooled_sharpe(period, setup),
+        "Trades": median(period, "trades", ",.0f"),
+        "Hit %": median(period, "hit_percent", ".1f"),
+    }
+
+
+class Comparison(NamedTuple):
+    title: str
+    columns: Mapping[str, Cell]
+    forms: Sequence[Form]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Printable):
+    """One study's outcome on one symbol."""
+
+    setup: StudySetup
+    comparisons: Sequence[Comparison]
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row a run."""
+        return pd.DataFrame(
+            {"symbol": self.setup.spec.symbol, "table": table.title, "form": form.label}
+            | {"period": period, "seed": seed, **run.figures}
+            for table in self.comparisons
+            for form in table.forms
+            for period, runs in form.runs.items()
+            for seed, run in enumerate(runs)
+        )

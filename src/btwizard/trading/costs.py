@@ -1,0 +1,153 @@
+"""Profit, costs and margin, in the account's currency."""
+
+import math
+
+from btwizard.trading.records import (
+    LIMIT,
+    MARKET,
+    NO_STOP_OUT,
+    STOP,
+    TAKE_PROFIT,
+    Order,
+    Position,
+    PricedBar,
+    Terms,
+)
+from btwizard.trading.rule import rule
+
+
+@rule
+def tick_value(terms: Terms, bar: PricedBar, price: float) -> float:
+    """What one tick on one lot is worth when the position closes at `price`."""
+    return bar.worth / max(price, 1.0) if terms.inverse else bar.worth
+
+
+@rule
+def lot_value(terms: Terms, bar: PricedBar, price: float) -> float:
+    return bar.worth if terms.inverse else bar.worth * price
+
+
+@rule
+def margin_for(terms: Terms, bar: PricedBar, lots: float, price: float) -> float:
+    return lots * lot_value(terms, bar, price) * terms.margin_share
+
+
+@rule
+def commission_on(terms: Terms, bar: PricedBar, lots: float, price: float) -> float:
+    return lots * (terms.commission + terms.commission_share * lot_value(terms, bar, price))
+
+
+@rule
+def floating(terms: Terms, bar: PricedBar, position: Position, price: float) -> float:
+    """The profit from the price alone."""
+    return (price - position.entry) * position.side * position.lots * tick_value(terms, bar, price)
+
+
+@rule
+def open_profit(terms: Terms, bar: PricedBar, position: Position, price: float) -> float:
+    """What the position adds to equity. Its costs reach the balance only when it closes."""
+    return floating(terms, bar, position, price) - position.swap - position.commission
+
+
+@rule
+def charge_swap(bar: PricedBar, position: Position) -> None:
+    position.swap += position.lots * (bar.long_swap if position.side > 0 else bar.short_swap)
+
+
+@rule
+def fill_price(terms: Terms, bar: PricedBar, order: Order, price: float) -> float:
+    if order.kind == LIMIT:
+        return price
+    touched = bar.overshoot > 0 and order.kind == STOP and price == order.level
+    return price + order.side * (terms.slippage + (bar.overshoot if touched else 0.0))
+
+
+@rule
+def affordable(terms: Terms, bar: PricedBar, lots: float, price: float, free_margin: float) -> bool:
+    return margin_for(terms, bar, lots, price) <= free_margin + 1e-9
+
+
+@rule
+def open_position(
+    terms: Terms, bar: PricedBar, position: Position, order: Order, price: float, spread: float, row: int
+) -> None:
+    """Fill `order` where its side of the market is quoted at `price`."""
+    side, lots, entry = order.side, order.lots, fill_price(terms, bar, order, price)
+    anchor = entry if order.kind == MARKET else order.level
+    per_tick = lots * tick_value(terms, bar, entry)
+    position.side, position.lots, position.entry_row = side, lots, row
+    position.entry = position.best = position.worst = entry
+    position.stop, position.take = anchor - side * order.stop, anchor + side * order.take
+    position.margin = margin_for(terms, bar, lots, entry)
+    position.commission = commission_on(terms, bar, lots, entry)
+    position.spread = spread * per_tick if side > 0 else 0.0
+    position.slippage = abs(entry - price) * per_tick
+    position.swap, position.guessed = 0.0, False
+
+
+@rule
+def exit_price(terms: Terms, bar: PricedBar, position: Position, price: float, reason: int) -> float:
+    if terms.slippage + bar.overshoot == 0 or reason == TAKE_PROFIT:
+        return price
+    touched = bar.overshoot > 0 and price == position.stop
+    return price - position.side * (terms.slippage + (bar.overshoot if touched else 0.0))
+
+
+@rule
+def close_position(
+    terms: Terms, bar: PricedBar, position: Position, price: float, spread: float, reason: int, row: int
+) -> None:
+    """Turn `position` into a trade, where its closing side is quoted at `price`."""
+    fill = exit_price(terms, bar, position, price, reason)
+    per_tick = position.lots * tick_value(terms, bar, fill)
+    position.exit, position.exit_row, position.reason = fill, row, reason
+    position.commission += commission_on(terms, bar, position.lots, fill)
+    if position.side < 0:
+        position.spread += spread * per_tick
+    position.slippage += abs(fill - price) * per_tick
+    position.gross = floating(terms, bar, position, fill)
+    position.profit = position.gross - position.swap - position.commission
+    note_best(position, fill)
+    note_worst(position, fill)
+    position.mfe = floating(terms, bar, position, position.best)
+    position.mae = -floating(terms, bar, position, position.worst)
+
+
+@rule
+def note_best(position: Position, price: float) -> None:
+    position.best = cut_off(position, position.best, price)
+
+
+@rule
+def note_worst(position: Position, price: float) -> None:
+    position.worst = min(position.worst, price) if position.side > 0 else max(position.worst, price)
+
+
+@rule
+def losing_run(losses: int, gross: float) -> int:
+    """The count of losses in a row after one more trade. A trade that breaks even is passed over."""
+    return (losses + (gross < 0)) * (gross <= 0)
+
+
+@rule
+def loss_barrier(terms: Terms, bar: PricedBar, position: Position, cushion: float, worst: float) -> float:
+    """The price at which a loss ends the position: its stop, or the stop-out if that comes first.
+
+    `cushion` is the equity without this position, less what other positions need to escape a stop-out.
+    The stop-out is worked out only when the price `worst` comes within a tick of it.
+    """
+    if terms.stop_out == NO_STOP_OUT:
+        return position.stop
+    side = position.side
+    bearable = cushion - position.swap - position.commission - terms.stop_out * position.margin
+    if floating(terms, bar, position, cut_off(position, worst, position.stop) - side) > -bearable:
+        return position.stop
+    ticks = bearable / (position.lots * bar.worth)
+    price = position.entry / max(1 + side * ticks, 1e-9) if terms.inverse else position.entry - side * ticks
+    return cut_off(position, side * float(math.floor(side * price + 1e-6)), position.stop)
+
+
+@rule
+def cut_off(position: Position, price: float, limit: float) -> float:
+    """`price`, or `limit` if the position would lose more at `price`."""
+    return max(price, limit) if position.side > 0 else min(price, limit)

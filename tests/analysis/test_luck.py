@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from benchmarks.synthetic import brownian_bars
+from btwizard.analysis.backtest import trade_market
+from btwizard.analysis.findings import verdict
+from btwizard.analysis.luck import sharpe_interval
+from btwizard.spec.market_data import MarketData
+from tests.markets import random_votes, spec_of, votes_of
+
+
+def test_the_interval_covers_the_true_sharpe_ratio_about_95_times_in_100():
+    samples = np.random.default_rng(0).normal(0.03, 1, (300, 500))
+    intervals = np.array([sharpe_interval(returns, 260) for returns in samples])
+    covered = (intervals[:, 0] < 0.03 * 260**0.5) & (intervals[:, 1] > 0.03 * 260**0.5)
+    assert covered.mean() == pytest.approx(0.95, abs=0.035)
+
+
+def test_too_few_bars_have_no_interval():
+    assert sharpe_interval(np.ones(10), 260) is None
+
+
+def test_votes_that_know_the_next_move_beat_every_shift_of_themselves():
+    bars = brownian_bars(0, 400)
+    result = trade_market(spec_of(), MarketData(bars, 0), votes_of(bars, 50 * np.sign(np.diff(bars.close))))
+    assert result.luck.shifted_p_value == 1 / 200
+    assert "more than luck explains" in verdict(result)
+    assert "more often a leak" in " ".join(str(result).split())
+
+
+def test_random_votes_rank_anywhere_among_their_shifts():
+    markets = [brownian_bars(seed, 250) for seed in range(30)]
+    results = (
+        trade_market(spec_of(), MarketData(bars, 0), random_votes(bars, n)) for n, bars in enumerate(markets)
+    )
+    p_values = np.array([result.luck.shifted_p_value for result in results])
+    assert p_values.mean() == pytest.approx(0.5, abs=0.16)
+    assert np.sum(p_values <= 0.05) <= 4
+
+
+def test_each_path_seeds_profit_is_that_of_a_run_with_that_seed():
+    bars, spec = brownian_bars(1, 300), spec_of(orders={"price_level": -20})
+    votes = random_votes(bars, 0)
+    specs = (spec.with_settings({"fills.path_seed": seed}) for seed in range(5))
+    profits = [
+        trade_market(own, MarketData(bars, 0), votes, doubts=False).statistics.net_profit for own in specs
+    ]
+    assert trade_market(spec, MarketData(bars, 0), votes).luck.path_profits == pytest.approx(profits)
+    assert len(set(profits)) > 1

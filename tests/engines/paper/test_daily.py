@@ -1,0 +1,287 @@
+import numpy as np
+import pytest
+
+from btwizard.engines.paper import daily as live
+from btwizard.engines.paper.advice import Instruction
+from btwizard.engines.paper.daily import next_orders
+from btwizard.errors import WizardError
+from btwizard.market.bars import DAY, Bars
+from btwizard.spec.strategy import StrategySpec
+from tests.signal.toys import Banker, Quiet, Tally
+
+FLAT = (1.1, 1.1, 1.1, 1.1)
+ORDERS = {"price_level": 20, "stop_level": 50, "take_level": 80, "expiration": 2}
+
+
+class VolumeVoter(Quiet):
+    """Votes 100 less than the bar's volume, so that a table of candles can script it."""
+
+    def long_condition(self):
+        return max(self.bar.volume - 100, 0)
+
+    def short_condition(self):
+        return max(100 - self.bar.volume, 0)
+
+
+def candles(*rows):
+    """Weekday bars from rows of open, high, low, close and vote. 2024-01-02 is the first row."""
+    opened, high, low, close, vote = np.array([(*FLAT, 0), *rows]).T
+    days = np.busday_offset("2024-01-01", np.arange(len(close)))
+    return Bars.of("EURUSD", days, close, opened, high, low, volume=vote + 100, period=DAY)
+
+
+@pytest.fixture
+def ask(tmp_path):
+    """Run `next` on a table of candles, with one state file, a spread of 1 pip and no swap."""
+
+    def run(*rows, settings=None, data=None, **real):
+        table = {
+            "data": data or candles(*rows),
+            "to": "2030-01-01",
+            "signals": {"voter": {"kind": VolumeVoter}},
+            "orders": ORDERS,
+            "account": {"spread": 1, "swap_markup": 0},
+        }
+        return next_orders(StrategySpec.from_table(table).with_settings(settings or {}), run.state, **real)
+
+    run.state = tmp_path / "daily.state"
+    return run
+
+
+BUY, SELL, QUIET = (*FLAT, 50), (*FLAT, -50), (*FLAT, 0)
+BUY_LIMIT = Instruction("place", "long", "limit", 0.1, 1.0981, 1.0931, 1.1061, 2)
+DIP = (1.1, 1.1, 1.097, 1.098, 0)
+# The limit and the target are both in range, and the close doesn't tell which came first.
+WILD = (1.1, 1.107, 1.097, 1.1, 0)
+
+
+def actions(advice):
+    return [(order.action, order.side, order.reason) for order in advice.orders]
+
+
+@pytest.mark.parametrize(
+    ("bar", "order"),
+    [(BUY, BUY_LIMIT), (SELL, Instruction("place", "short", "limit", 0.1, 1.102, 1.107, 1.094, 2))],
+)
+def test_the_first_run_starts_flat_at_the_last_close(ask, bar, order):
+    advice = ask(SELL, BUY, bar)
+    assert advice.orders == (order,)
+    assert (advice.time, advice.position, advice.pending, advice.balance) == (
+        "2024-01-04",
+        None,
+        None,
+        10_000,
+    )
+
+
+def test_the_signals_parts_add_up_to_the_vote(ask):
+    advice = ask(
+        BUY, settings={"signals.b.kind": VolumeVoter, "signals.b.invert": True, "signals.b.weight": 0.4}
+    )
+    assert {part.name: part.share for part in advice.signals} == {"voter": 25, "b": -10}
+    assert advice.vote == 15
+
+
+def test_a_pending_order_waits_and_is_cancelled_when_it_expires(ask):
+    ask(BUY)
+    waiting = ask(BUY, BUY)
+    assert (waiting.orders, waiting.pending.price, waiting.pending.bars_left) == ((), 1.0981, 1)
+    assert actions(ask(BUY, BUY, BUY)) == [("cancel", "long", "expired"), ("place", "long", None)]
+
+
+def test_a_vote_against_a_pending_order_cancels_it(ask):
+    ask(BUY)
+    assert actions(ask(BUY, SELL)) == [("cancel", "long", "signal")]
+
+
+def test_a_fill_is_reported_and_a_vote_against_it_closes_and_reverses(ask):
+    ask(BUY)
+    filled = ask(BUY, DIP)
+    assert filled.position == Instruction("hold", "long", "position", 0.1, 1.0981, 1.0931, 1.1061)
+    assert filled.events == ("A long of 0.1 lots opened at 1.09810.",)
+    assert not filled.guessed
+    assert actions(ask(BUY, DIP, SELL)) == [("close", "long", "signal"), ("place", "short", None)]
+    assert ask(BUY, DIP, SELL, QUIET).balance == 10_019
+
+
+def test_a_trailed_stop_is_given_as_a_change(ask):
+    trailing = {"trailing.kind": "fixed_pips", "trailing.stop_level": 30, "trailing.profit_level": 0}
+    ask(BUY)
+    advice = ask(BUY, DIP, settings=trailing)
+    assert advice.orders == (
+        Instruction("modify", "long", "position", 0.1, 1.0981, 1.095, 1.1061, None, "trailing"),
+    )
+    assert advice.position.stop_loss == 1.0931
+
+
+def test_running_twice_on_the_same_bars_changes_nothing(ask):
+    ask(BUY)
+    first, written = ask(BUY, DIP, SELL), (ask.state.read_bytes(), ask.state.stat().st_mtime_ns)
+    second = ask(BUY, DIP, SELL)
+    assert second == first
+    assert (ask.state.read_bytes(), ask.state.stat().st_mtime_ns) == written
+
+
+def test_a_learner_learns_from_each_bar_once_however_often_it_is_asked(ask):
+    rising = [(price, price, price, price, 0) for price in (1.11, 1.12, 1.13, 1.14)]
+    learner = {"signals.voter.kind": Tally}
+    assert [ask(*rising[:count], settings=learner).vote for count in (1, 1, 3, 3)] == [1, 1, 3, 3]
+    assert ask(*rising, settings=learner, freeze=True).vote == 2
+
+
+def test_the_data_need_hold_only_the_new_bars(ask):
+    ask(BUY)
+    assert ask(data=candles(BUY, DIP).select(slice(2, None))).position.price == 1.0981
+
+
+def test_new_bars_that_may_leave_one_out_are_pointed_out(ask):
+    ask(BUY)
+    advice = ask(data=candles(BUY, DIP, QUIET).select(slice(3, None)))
+    assert "begins at 2024-01-04, later than expected" in advice.notes[0]
+
+
+def test_a_file_of_one_new_close_opens_at_the_close_before(ask):
+    def closes(start, *values):
+        days = np.busday_offset(start, np.arange(len(values)))
+        return Bars.of("EURUSD", days, values, volume=np.full(len(values), 150.0))
+
+    at_market = {"orders.price_level": 0}
+    ask(data=closes("2024-01-01", 1.1, 1.1), settings=at_market)
+    assert ask(data=closes("2024-01-03", 1.103), settings=at_market).position.price == 1.1001
+
+
+def test_skipped_closes_are_pointed_out(ask):
+    ask(BUY)
+    assert ask(BUY, QUIET).notes == ()
+    assert "every order from 2024-01-04 on was sent" in ask(BUY, QUIET, QUIET, QUIET).notes[0]
+
+
+def test_orders_already_given_stand_when_the_settings_change(ask):
+    ask(BUY)
+    assert ask(BUY, QUIET, settings={"orders.price_level": 70}).pending.price == 1.0981
+
+
+def test_a_guessed_path_is_pointed_out_until_the_real_position_and_balance_are_given(ask):
+    ask(BUY)
+    guessed = ask(BUY, WILD, QUIET)
+    assert guessed.guessed
+    assert "The position depends on a guessed path inside the bar of 2024-01-03" in " ".join(guessed.notes)
+    assert not ask(BUY, WILD, QUIET, position="flat", balance=10_080).guessed
+    assert not ask(BUY, WILD, QUIET, QUIET).guessed
+
+
+def test_the_real_position_replaces_the_records_and_is_remembered(ask):
+    ask(BUY)
+    assert actions(ask(BUY, BUY)) == []
+    real = ask(BUY, BUY, position="Sell: lots=0.3, entry=1.105, stop=1.11")
+    assert real.orders == (
+        Instruction("close", "short", "position", 0.3, 1.105, 1.11, None, None, "signal"),
+        BUY_LIMIT,
+    )
+    assert ask(BUY, BUY).orders == real.orders
+    # Bought back at the ask of 1.1001: 49 pips on 0.3 lots.
+    assert ask(BUY, BUY, QUIET).balance == 10_147
+
+
+def test_a_corrected_position_casts_doubt_on_the_balance_until_that_is_given(ask):
+    ask(BUY)
+    ask(BUY, DIP, position="flat")
+    assert "corrected on 2024-01-03, so the balance may be off" in ask(BUY, DIP, QUIET).notes[0]
+    assert ask(BUY, DIP, QUIET, balance=9_990).notes == ()
+
+
+def test_a_real_pending_order_replaces_a_position_and_keeps_its_age(ask):
+    ask(BUY)
+    unfilled = ask(BUY, DIP, pending={"type": "buy_limit", "lots": 0.1, "price": 1.0981})
+    assert (unfilled.position, unfilled.events, unfilled.pending.bars_left) == (None, (), 1)
+
+
+def test_a_real_pending_order_that_is_too_old_is_cancelled(ask):
+    advice = ask(QUIET, pending="sell stop:lots=0.2,price=1.09,stop=1.095,age=2")
+    assert advice.orders == (Instruction("cancel", "short", "stop", 0.2, 1.09, 1.095, None, 0, "expired"),)
+
+
+def test_an_order_that_was_never_sent_is_given_again(ask):
+    ask(BUY)
+    assert ask(BUY, BUY, pending="none").orders == (BUY_LIMIT,)
+
+
+def test_the_real_balance_sizes_the_order(ask):
+    risk = {"money.kind": "fixed_risk", "money.percent": 1}
+    assert [ask(BUY, settings=risk, balance=balance).orders[0].lots for balance in (10_000, 50_000)] == [
+        0.2,
+        1,
+    ]
+    tiny = ask(BUY, settings=risk, balance=100)
+    assert tiny.orders == ()
+    assert "below the smallest order" in tiny.notes[0]
+
+
+def test_a_signal_that_reads_the_account_sees_the_real_one(ask):
+    banker = {"signals.voter.kind": Banker}
+    assert ask(QUIET, settings=banker).vote == 0
+    assert ask(QUIET, settings=banker, position="long:lots=2,entry=1.1").vote == 2
+    assert ask(QUIET, QUIET, settings=banker).vote == 4
+
+
+def test_a_bar_that_was_unfinished_last_time_is_taken_in_again(ask):
+    ask(BUY)
+    assert ask(BUY, QUIET).position is None
+    finished = ask(BUY, DIP, QUIET)
+    assert finished.position.price == 1.0981
+    assert "2024-01-03 had changed since the run before" in finished.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("now", "time", "note"),
+    [
+        ("2024-01-03T09:00", "2024-01-02", "have not closed yet"),
+        ("2024-01-03T22:05", "2024-01-03", "is taken as closed"),
+        ("2024-02-01T00:00", "2024-01-03", "out of date"),
+    ],
+)
+def test_the_clock_decides_which_bar_is_the_last(ask, monkeypatch, now, time, note):
+    monkeypatch.setattr(live, "_now", lambda: np.datetime64(now, "s"))
+    advice = ask(BUY, SELL, settings={"to": None})
+    assert advice.time == time
+    assert note in advice.notes[0]
+
+
+@pytest.mark.parametrize(("day", "week"), [("2024-06-12", "2024-06-03"), ("2024-06-14", "2024-06-10")])
+def test_a_resampled_bar_gives_no_orders_before_it_has_ended(tmp_path, monkeypatch, day, week):
+    monkeypatch.setattr(live, "_now", lambda: np.datetime64(f"{day}T18:00", "s"))
+    advice = next_orders(None, tmp_path / "state", signals="ma", end=day, settings={"read.timeframe": "W1"})
+    assert advice.time == week
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"position": "long"}, "give its lots and entry"),
+        ({"position": "up:lots=1,entry=1.1"}, r"position\.side"),
+        ({"position": "long:lots=0,5,entry=1.1"}, "with a decimal point"),
+        ({"position": "long:lots=1,entry=1.1,stp=1"}, r"position\.stp"),
+        ({"position": "long:lots=1,entry=1.1,stop=1.12"}, "should lie below 1.1"),
+        ({"position": "short:lots=1,entry=1.1,stop=50"}, "a price, not a distance"),
+        ({"pending": "buy_limit:lots=1"}, "give its lots and price"),
+        ({"pending": "buy_stop:lots=1,price=1.11", "position": "long:lots=1,entry=1.1"}, "never both"),
+        ({"balance": -5}, "balance = -5"),
+        ({"settings": {"account.currency": "EUR"}}, "account.currency = USD, but this run has EUR"),
+        ({"settings": {"signals.voter.kind": Quiet}}, "kind = VolumeVoter, but this run has Quiet"),
+        ({"settings": {"to": "2024-01-02"}}, "has reached 2024-01-03, but the data ends at 2024-01-02"),
+        ({"data": candles((1.2, 1.2, 1.2, 1.2, 0), QUIET, QUIET)}, "saved on other prices"),
+    ],
+)
+def test_a_mistake_is_refused_and_leaves_the_state_as_it_was(ask, given, message):
+    ask(BUY, QUIET)
+    before = ask.state.read_bytes()
+    with pytest.raises(WizardError, match=message):
+        ask(BUY, QUIET, QUIET, **given)
+    assert ask.state.read_bytes() == before
+
+
+def test_a_file_that_is_not_a_state_is_never_overwritten(ask):
+    ask.state.write_text("my notes")
+    with pytest.raises(WizardError, match="not a daily state"):
+        ask(BUY)
+    assert ask.state.read_text() == "my notes"

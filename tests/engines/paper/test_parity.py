@@ -1,0 +1,87 @@
+"""`next`, run bar by bar from its state file, against one backtest on backtrader."""
+
+from dataclasses import replace
+
+import pytest
+
+from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.engines.paper.advice import Instruction
+from btwizard.engines.paper.daily import next_orders
+from btwizard.market.instrument import find_instrument
+from btwizard.market.loading import load_bars
+from btwizard.signal.ensemble import Ensemble
+from btwizard.signal.trial import random_walk
+from btwizard.spec.strategy import StrategySpec
+from tests.signal.learners import LEARNERS
+from tests.signal.toys import Banker, Coin
+
+
+class Contrarian(Banker):
+    """Its vote depends on the account's whole history."""
+
+    def long_condition(self):
+        return 0
+
+    def short_condition(self):
+        return self.lots * 700 % 100
+
+
+def backtest(spec, bars, first_row):
+    """The entries by the bar that decided them, the trades closed before the last bar, and the labels."""
+    ensemble = Ensemble(spec.signals, spec.context)
+    ensemble.prepare(bars, first_row=first_row)
+    lane, labels = run_strategy(spec, bars, first_row, ensemble).lane, bars.labels()[first_row:]
+    ledger, entries = lane.book.ledger, {}
+    for ticket in ledger.entries:
+        bar = lane.tape.periods[ticket.placed_row]
+        level = ticket.level if ticket.kind else bar["close"] + bar["spread"] * (ticket.side > 0)
+        as_placed = replace(ticket, age=0, level=level)
+        entries[labels[ticket.placed_row]] = Instruction.for_order("place", as_placed, spec.instrument)
+    return entries, [trade for trade in ledger.trades if trade.exit_row < len(labels) - 1], labels
+
+
+def assert_same_orders(table, bars, days, state):
+    first_row = len(bars) - days
+    spec = StrategySpec.from_table({**table, "symbol": bars.symbol})
+    entries, trades, labels = backtest(spec, bars, first_row)
+    advices = [
+        next_orders(spec, state, data=bars.select(slice(stop))) for stop in range(first_row + 1, len(bars))
+    ]
+    placed = {advice.time: order for advice in advices for order in advice.orders if order.action == "place"}
+    assert placed == entries
+    assert len(trades) > days / 15
+    for row, advice in enumerate(advices):
+        profit = sum(trade.profit for trade in trades if trade.exit_row <= row)
+        assert (advice.time, advice.balance) == (labels[row], pytest.approx(10_000 + profit, abs=0.006))
+
+
+def test_a_year_with_a_learner_limit_orders_and_a_trailing_stop(tmp_path):
+    table = {
+        "signals": {"mlp": LEARNERS["mlp"], "ma": {"period": 3, "timeframe": "W1", "weight": 0.2}},
+        "orders": {
+            "threshold_open": 5,
+            "unit": "atr",
+            "price_level": 0.3,
+            "stop_level": 1.5,
+            "take_level": 1,
+        },
+        "money": {"kind": "fixed_risk"},
+        "trailing": {"kind": "atr", "multiple": 1},
+    }
+    assert_same_orders(table, random_walk(find_instrument("USDJPY"), 330), 261, tmp_path / "state")
+
+
+@pytest.mark.parametrize("price_level", [0, -20])
+def test_a_signal_that_reads_the_account(tmp_path, price_level):
+    table = {
+        "signals": {"coin": {"kind": Coin}, "account": {"kind": Contrarian}},
+        "orders": {"price_level": price_level, "expiration_unit": "calendar", "expiration": 2},
+        "money": {"kind": "size_optimized", "percent": 2},
+    }
+    assert_same_orders(table, random_walk(find_instrument("EURUSD"), 80), 70, tmp_path / "state")
+
+
+def test_a_real_year(tmp_path, market_dir):
+    bars = load_bars(market_dir / "bars/USDJPY_D1.csv", find_instrument("USDJPY"))
+    table = {"signals": {"rsi": {}, "macd": {}}, "orders": {"price_level": 20}, "trailing": {"kind": "sar"}}
+    assert_same_orders(table, bars.select(slice(-320, None)), 261, tmp_path / "state")

@@ -1,0 +1,142 @@
+"""What goes onto a run's page, before any browser sees it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies as st
+
+import btwizard as bw
+from btwizard.analysis.backtest import trade_market
+from btwizard.analysis.buy_and_hold import held_beside
+from btwizard.analysis.measures import hits
+from btwizard.report.html import write_report
+from btwizard.report.html.account_blocks import costs_table, drawdown_percent, period_returns
+from btwizard.report.html.learner_blocks import learner_blocks
+from btwizard.report.html.price_chart import price_chart
+from btwizard.report.html.run_page import run_page
+from btwizard.report.html.statistics_tables import LABELS
+from btwizard.spec.market_data import Market
+from btwizard.trading.statistics import Statistics
+from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, votes_of
+
+NO_LEVELS = {"stop_level": 0, "take_level": 0}
+
+
+def traded(bars, votes, **tables):
+    return trade_market(spec_of(**tables), Market(bars, 0), votes, doubts=False)
+
+
+def flat_bars(*prices):
+    return candles([[price] * 4 for price in prices])
+
+
+def random_result(seed):
+    bars = bars_of(fine_walk(300, 8, seed))
+    return traded(bars, random_votes(bars, seed), account={"spread": 2, "swap_markup": 1, "commission": 3})
+
+
+def test_every_statistic_has_a_place():
+    assert LABELS.keys() == set(Statistics._fields)
+
+
+def test_buy_and_hold_has_the_strategys_size_and_pays_its_costs():
+    bars = flat_bars(1.0, 1.1, 1.2, 1.15)
+    account = {"spread": 2, "commission": 5, "swap_long": -10, "swap_short": 0}
+    result = traded(bars, votes_of(bars, [0, -100]), money={"lots": 0.3}, account=account)
+    # Tuesday's open to Thursday's close: 500 pips, less the spread, two fees, and 1 + 3 nights.
+    assert held_beside(result).statistics.net_profit == pytest.approx(0.3 * (5000 - 20 - 2 * 5 - 4 * 10))
+
+
+def test_buy_and_hold_takes_no_stop_or_loss_limit_from_the_strategy():
+    bars = flat_bars(1.1, 1.1, 0.9, 0.8, 1.2)
+    result = traded(bars, votes_of(bars, [100]), trailing={"kind": "fixed_pips"})
+    assert held_beside(result).equity == pytest.approx([10_000, 10_000, 8_000, 7_000, 11_000])
+
+
+def test_buy_and_hold_stays_out_after_a_stop_out_and_says_so():
+    bars = flat_bars(1.1, 1.1, 1.0, 1.0, 1.5)
+    held = held_beside(traded(bars, votes_of(bars, [-100]), money={"lots": 1}))
+    assert held.statistics.trades == 1
+    assert "stopped it out after 1 bar." in held.terms
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 10_000))
+def test_the_charts_and_tables_add_up_to_the_statistics(seed):
+    result = random_result(seed)
+    own = result.statistics
+    assert -drawdown_percent(result).min() == pytest.approx(own.equity_drawdown_percent)
+    for unit in "MY":
+        growth = np.prod([1 + change / 100 for change in period_returns(result, unit).values()])
+        assert 100 * (growth - 1) == pytest.approx(own.return_percent)
+    before = sum(
+        (row["exit_price"] - row["entry_price"]) * (1 if row["side"] == "long" else -1) * 10_000 + 2
+        for row in result.trade_rows
+    )
+    assert costs_table(result).rows[0][:2] == ["Profit before costs", f"{before:,.2f}"]
+
+
+def test_a_months_return_runs_from_the_last_close_before_it():
+    days = np.array(["2021-01-28", "2021-01-29", "2021-02-01", "2021-02-26", "2021-03-01"], "datetime64[D]")
+    bars = candles([[1.0] * 4, [1.0, 1.1, 1.0, 1.1], [1.15] * 4, [1.21] * 4, [1.089] * 4], days=days)
+    result = traded(bars, votes_of(bars, [100]), orders=NO_LEVELS)
+    assert period_returns(result, "M") == pytest.approx({"2021-01": 10, "2021-02": 10, "2021-03": -10})
+
+
+def test_the_price_chart_marks_an_order_its_fill_and_its_levels():
+    rows = [[1.1] * 4, [1.1] * 4, [1.1, 1.1, 1.097, 1.097], [1.099] * 4, [1.1, 1.104, 1.1, 1.104]]
+    bars = candles(rows)
+    chart = price_chart(traded(bars, votes_of(bars, [100]), orders={"price_level": 20}))
+    marks = {own["name"]: (own["rows"], own["y"]) for own in chart.traces if "rows" in own}
+    assert marks == {
+        "Pending order": ([(0, 2)], [[1.098, 1.098]]),
+        "Buy": ([2], [1.098]),
+        "Stop": ([3, 4], [1.093, 1.093]),
+        "Target": ([3, 4], [1.103, 1.103]),
+        "Exit, won": ([4], [1.103]),
+    }
+
+
+def test_a_forecast_is_judged_on_the_change_after_it():
+    called = hits(np.array([1.0, 1, -1, 0, 1, 1]), np.array([5.0, 6, 5, 4, 5, 5]))
+    np.testing.assert_equal(called, [np.nan, 1, 0, 1, np.nan, np.nan])
+
+
+def test_the_learners_charts_follow_the_diagnostics_that_there_are():
+    result = random_result(1)
+    assert learner_blocks(result) == []
+    diagnostics = {
+        "forecast": np.append(np.diff(result.bars.close), 0),
+        "sparsity": np.full(300, 0.25),
+        "attention": np.tile([0.1, 0.7, 0.2], (300, 1)),
+        "loss": np.full(300, "not a number"),
+    }
+    scores = {"voter": replace(result.votes.scores["voter"], diagnostics=diagnostics)}
+    hit, sparsity, attention = learner_blocks(replace(result, votes=replace(result.votes, scores=scores)))
+    assert "voter 100.0%" in hit.note
+    assert sparsity.traces[0]["y"][-1] == 25
+    assert "Lag 2 got the most, 70.0%" in attention.note
+
+
+def test_the_strategy_on_the_page_repeats_the_run(tmp_path):
+    changes = {"orders.price_level": 10, "account.spread": 3}
+    result = bw.backtest(signals="rsi", symbol="USDJPY", start=2020, end=2021, settings=changes, doubts=False)
+    (code,) = (block for block in run_page(result).sections[-1].blocks if block.kind == "code")
+    (tmp_path / "strategy.toml").write_text(code.text, "utf-8")
+    assert bw.backtest(tmp_path / "strategy.toml", doubts=False).stats == result.stats
+    assert run_page(replace(result, frozen=True)).sections[-1].blocks[1].note.endswith("toml --freeze")
+
+
+def test_prices_given_in_python_and_two_bars_are_enough(tmp_path):
+    result = bw.backtest(signals="itf", data=flat_bars(1.1, 1.2), doubts=False)
+    write_report(result, tmp_path / "short.html")
+    assert re.search(r'class="verdict">No trades', (tmp_path / "short.html").read_text("utf-8"))
+
+
+def test_what_is_no_result_is_refused_and_the_old_file_stays(tmp_path):
+    (tmp_path / "old.html").write_text("old")
+    with pytest.raises(bw.WizardError, match="not a dict"):
+        write_report({}, tmp_path / "old.html")
+    assert (tmp_path / "old.html").read_text() == "old"

@@ -1,0 +1,216 @@
+"""Each kind of report, in a real browser with no network."""
+
+import csv
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import btwizard as bw
+from btwizard.analysis.backtest import trade_market
+from btwizard.market.bars import Bars
+from btwizard.report.html import write_report
+from btwizard.spec.market_data import Market
+from tests.markets import bars_of, fine_walk, random_votes, spec_of
+
+STRATEGY = ("--signal", "ma", "--from", "2018", "--to", "2021")
+RANGES = ("--range", "orders.stop_level=40:120:40", "--range", "orders.take_level=40:120:40")
+SCRIPT = "</script><script>alert(1)</script><b>x</b>"
+
+
+class Explaining(bw.Signal):
+    """Buys after a rise and sells after a fall, and can say why."""
+
+    def start(self):
+        self.change = 0.0
+
+    def update(self, bar):
+        self.change = bar.close - bar.open
+
+    def long_condition(self):
+        return 100 * (self.change > 0)
+
+    def short_condition(self):
+        return 100 * (self.change < 0)
+
+    def diagnostics(self):
+        return {"forecast": self.change, "loss": 1.0, "attention": np.array([0.25, 0.75])}
+
+    @staticmethod
+    def explain(scores, row):
+        return f"{SCRIPT} moved {scores.diagnostics['forecast'][row]:+.5f}"
+
+
+@pytest.fixture
+def reported(cli, opened, tmp_path):
+    def run(*words):
+        outcome = cli(*words, "--json", "--report", tmp_path / "report.html")
+        assert outcome.code == 0, outcome.err
+        return opened(tmp_path / "report.html"), json.loads(outcome.out)
+
+    return run
+
+
+def assert_headline(page, figures):
+    shown = page.eval_on_selector_all(
+        "[data-figure]", "all => all.map(e => [e.dataset.figure, e.textContent])"
+    )
+    figures = figures | {"costs": sum(value for key, value in figures.items() if key.endswith("_paid"))}
+    assert len(shown) == 6
+    for key, text in shown:
+        number = None if text == "undefined" else float(text.replace(",", "").removesuffix("%"))
+        assert number == pytest.approx(figures[key], abs=0.00501), key
+
+
+def assert_fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.wait_for_function("document.documentElement.scrollWidth <= 360")
+
+
+def block(page, title):
+    return page.locator(".block", has=page.get_by_role("heading", name=title, exact=True))
+
+
+def plotted(page, title):
+    traces = block(page, title).locator(".plot").evaluate("plot => plot.data")
+    return {trace.get("name", trace.get("type")): trace for trace in traces}
+
+
+def column(page, title, heading):
+    table = block(page, title)
+    place = table.locator("thead th").all_text_contents().index(heading) + 1
+    return table.locator(f"tbody td:nth-child({place})").all_text_contents()
+
+
+def test_a_runs_page_shows_the_numbers_of_its_json(reported):
+    page, printed = reported("run", *STRATEGY)
+    assert_headline(page, printed["stats"])
+    equity = plotted(page, "Balance, equity and drawdown")["Equity"]
+    assert (equity["x"][0], equity["x"][-1]) == (printed["data"]["from"], printed["data"]["to"])
+    assert equity["y"][-1] == pytest.approx(printed["stats"]["final_balance"], abs=0.01)
+    assert "{:.2f} to {:.2f}".format(*printed["luck"]["sharpe_interval"]) in page.inner_text(".gauge")
+
+    profits = sorted(trade["profit"] for trade in printed["trades"])
+    block(page, "Every trade").get_by_role("button", name="Profit").click()
+    block(page, "Every trade").get_by_label("Next page").click()
+    assert column(page, "Every trade", "Profit") == [f"{profit:+,.2f}" for profit in profits[15:30]]
+    assert_fits_a_phone(page)
+
+
+def test_an_optimisations_page_shows_the_winner_its_neighbours_and_the_forward_test(reported):
+    page, printed = reported("optimize", *STRATEGY, *RANGES, "--forward", "third")
+    best = printed["best"]
+    assert_headline(page, best["stats"] | printed)
+    assert f"Forward {printed['forward']['stats']['net_profit']:+,.2f}" in page.inner_text(".tiles")
+    stop, take = (int(best["settings"][f"orders.{key}_level"]) for key in ("stop", "take"))
+    heat = plotted(page, "Sharpe ratio in sample")["heatmap"]["z"]
+    assert heat[take // 40 - 1][stop // 40 - 1] == np.max(heat) == round(best["stats"]["sharpe"], 2)
+
+    listed = (column(page, "The winner's neighbours", f"orders.{key}_level") for key in ("stop", "take"))
+    near = {(s, t) for s in (40, 80, 120) for t in (40, 80, 120) if abs(s - stop) + abs(t - take) <= 40}
+    assert {(int(s), int(t)) for s, t in zip(*listed, strict=True)} == near
+    winner = plotted(page, "In sample against forward")["Winner"]
+    assert winner["y"] == [round(printed["forward"]["stats"]["sharpe"], 3)]
+    forward = plotted(page, "Forward: balance, equity and drawdown")["Equity"]
+    assert forward["x"][0] == printed["forward"]["data"]["from"]
+    assert_fits_a_phone(page)
+
+
+def test_a_walk_forward_page_shows_each_window_and_its_threshold(reported):
+    ranges = "--range", "orders.threshold_open=10:70:30"
+    page, printed = reported("walkforward", *STRATEGY, *ranges, "--train", "1y", "--test", "1y")
+    assert_headline(page, printed["stats"])
+    windows = printed["windows"]
+    assert column(page, "Windows", "Net profit") == [
+        f"{own['out_of_sample']['net_profit']:+,.2f}" for own in windows
+    ]
+    threshold = next(
+        own for name, own in plotted(page, "Prices, orders and votes").items() if "hreshold" in name
+    )
+    assert abs(threshold["y"][-1]) == windows[-1]["settings"]["orders.threshold_open"]
+    assert_fits_a_phone(page)
+
+
+def test_a_scouts_page_ranks_its_candidates(reported):
+    page, printed = reported("scout", *STRATEGY, "--symbols", "EURUSD,USDJPY,GBPUSD")
+    assert_headline(page, printed["best"]["stats"] | printed)
+    assert column(page, "Candidates", "Symbol") == [own["symbol"] for own in printed["candidates"]]
+    assert_fits_a_phone(page)
+
+
+def test_a_run_with_no_trades_says_why(reported):
+    page, printed = reported("run", *STRATEGY, "--set", "signals.ma.weight=0.01")
+    assert_headline(page, printed["stats"])
+    assert page.inner_text(".verdict") == "No trades."
+    assert "The strongest vote was" in page.inner_text(".findings")
+    assert "nan" not in page.inner_text("body").lower().split()
+
+
+def test_names_stay_text_and_a_trade_is_explained_by_its_deciding_bar(opened, tmp_path):
+    bars = replace(bars_of(fine_walk(60, 8, 3), SCRIPT), source=SCRIPT)
+    strategy = {
+        "name": SCRIPT,
+        "symbol": SCRIPT,
+        "instrument": {"quote": "USD", "digits": 5, "spread": 1},
+        "signals": {SCRIPT: {"kind": Explaining}, "=1+1": {"kind": Explaining}},
+    }
+    result = bw.backtest(strategy, data=bars, doubts=False)
+    write_report(result, tmp_path / "report.html")
+    page = opened(tmp_path / "report.html")
+    assert page.inner_text("h1") == SCRIPT
+    prices = block(page, "Prices, orders and votes")
+    assert {SCRIPT, "=1+1"} <= set(prices.locator(".legendtext").all_text_contents())
+    assert prices.locator(".ytitle").text_content() == SCRIPT
+
+    block(page, "Every trade").locator("tbody tr").nth(3).click()
+    row = result.ledger.trades[3].entry_row - 1
+    details = prices.locator(".details").inner_text()
+    assert f"ordered at the close of {bars.labels()[row]}" in details
+    assert f"{SCRIPT} moved {bars.close[row] - bars.open[row]:+.5f}" in details
+    assert page.locator("body b").count() == 0
+
+
+def test_a_symbol_like_a_formula_stays_text_in_csv(cli, tmp_path):
+    bars_of(fine_walk(200, 8, 3)).to_frame().to_csv(tmp_path / "prices.csv")
+    strategy = tmp_path / "strategy.toml"
+    strategy.write_text(
+        'symbol = "=1+1"\ndata = "prices.csv"\nsignals."=1+1".kind = "ma"\n'
+        'instrument = { quote = "USD", digits = 5, spread = 1 }'
+    )
+    assert "'=1+1_long" in cli("scores", strategy).out
+    outcome = cli("scout", strategy, "--out", tmp_path / "passes.csv")
+    assert outcome.code == 0, outcome.err
+    passes = csv.DictReader((tmp_path / "passes.csv").read_text("utf-8").splitlines())
+    assert {row["symbol"] for row in passes} == {"'=1+1"}
+
+
+def test_70_000_bars_stay_under_15_mb_and_can_be_zoomed_to_single_candles(opened, tmp_path):
+    walk = fine_walk(70_000, 4, 0, daily=0.001)
+    hours = np.datetime64("2010-01-04T00") + np.arange(70_000)
+    bars = Bars.of("EURUSD", hours, walk[:, -1], walk[:, 0], walk.max(1), walk.min(1))
+    result = trade_market(
+        spec_of(orders={"price_level": 1}, account={"deposit": 1e6}),
+        Market(bars, 0),
+        random_votes(bars, 0),
+        doubts=False,
+    )
+    assert result.statistics.trades > 15_000
+    write_report(result, tmp_path / "long.html")
+    assert (tmp_path / "long.html").stat().st_size < 15_000_000
+
+    page, title = opened(tmp_path / "long.html"), "Prices, orders and votes"
+    deepest = min(plotted(page, "Balance, equity and drawdown")["Drawdown, %"]["y"])
+    assert -deepest == round(result.statistics.equity_drawdown_percent, 2)
+    block(page, title).get_by_role("button", name="All").click()
+    merged = plotted(page, title)["Bid"]
+    assert len(merged["x"]) <= 400
+    assert (max(merged["high"]), min(merged["low"])) == (bars.high.max(), bars.low.min())
+    assert block(page, title).locator(".crowded").is_visible()
+
+    zoom = {"xaxis.range[0]": "2010-01-08 04:00", "xaxis.range[1]": "2010-01-10 06:00"}
+    block(page, title).locator(".plot").evaluate(
+        "async (plot, zoom) => void await Plotly.relayout(plot, zoom)", zoom
+    )
+    assert plotted(page, title)["Bid"]["close"] == bars.close[100:151].tolist()
+    assert block(page, title).locator(".crowded").is_hidden()
