@@ -5,16 +5,20 @@ from typing import Any
 import backtrader as bt
 
 from btwizard.engines.backtrader.broker import FxBroker
-from btwizard.engines.backtrader.pilot import Pilot, SettingsWindow
-from btwizard.engines.backtrader.tickets import EXEC_TYPES
+from btwizard.engines.backtrader.feed import BarsFeed
+from btwizard.engines.backtrader.runner import SettingsWindow
+from btwizard.engines.backtrader.translation import EXEC_TYPES
 from btwizard.errors import WizardError, suggest
 from btwizard.signal.composition import Composition, compose
+from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
-from btwizard.signal.vote import Votes
+from btwizard.signal.vote import VoteSource
 from btwizard.spec.rules import RuleSpec
+from btwizard.trading.commands import Cancel, Close, Command, Place, apply, lots_to_close
 from btwizard.trading.records import MARKET, BarVote, Order
 from btwizard.trading.settings import Orders
-from btwizard.trading.trader import Decision
+from btwizard.trading.trader import Decision, Trader, account_view
+from btwizard.trading.votes import bar_vote, require_proposals
 
 
 class WizardStrategy(bt.Strategy):
@@ -28,7 +32,7 @@ class WizardStrategy(bt.Strategy):
     A subclass may override `decide` or `enter`. `self.vote` is the latest vote.
     """
 
-    params = dict.fromkeys(["signals", "money", "trailing", "spec", "seed", "stints", *Orders.model_fields])
+    params = dict.fromkeys(["signals", "money", "trailing", "spec", "seed", "windows", *Orders.model_fields])
 
     def __init__(self, **unknown: Any) -> None:
         """backtrader passes on the keywords that are no parameters, and would otherwise drop them."""
@@ -49,42 +53,56 @@ class WizardStrategy(bt.Strategy):
                 "The broker's account or fills differ from the strategy's."
                 " Add the line: cerebro.broker = btwizard.FxBroker.for_strategy(spec)"
             )
-        self.lane = self.broker.lane(self.data)
-        self.lane.claim(self)
-        seed = self.p.seed if self.p.seed is not None else (spec or self.broker).seed
-        self._pilot = Pilot(self.lane, self.p.stints or [self._stint()], seed, self.broker.reading)
+        self.symbol_feed = self.broker.symbol_feed(self.data)
+        self.symbol_feed.claim(self)
+        self._windows = list(reversed(self.p.windows or [self._only_window()]))
+        self._begin(self._windows.pop())
         self._bars_taken = 0
         self.vote = 0.0
 
-    def _stint(self) -> SettingsWindow:
+    def _only_window(self) -> SettingsWindow:
         spec, given = self.p.spec, self.p._getkwargs()
         signals = given["signals"] if given["signals"] is not None else spec and spec.signals
         if signals is None:
             raise WizardError('WizardStrategy needs signals, as in signals=btwizard.compose("mlp").')
-        if not isinstance(signals, Composition | Votes | Ensemble):
-            signals = compose(*signals) if isinstance(signals, list | tuple) else compose(signals)
         orders = {key: given[key] for key in Orders.model_fields if given[key] is not None}
         return SettingsWindow(
-            signals,
+            signals if isinstance(signals, VoteSource) else self._fresh_signals(signals),
             Orders.parse((dict(spec.orders) if spec else {}) | orders),
             RuleSpec.of("money", given["money"] or (spec.money if spec else {})),
             RuleSpec.of("trailing", given["trailing"] or (spec.trailing if spec else {})),
         )
 
+    def _fresh_signals(self, given: Any) -> Ensemble:
+        if not isinstance(given, Composition):
+            given = compose(*given) if isinstance(given, list | tuple) else compose(given)
+        feed, source = self.symbol_feed, self.data.source if isinstance(self.data, BarsFeed) else "ecb"
+        seed = self.p.seed if self.p.seed is not None else (self.p.spec or self.broker).seed
+        ensemble = Ensemble(given, Context(feed.instrument, seed), source, self.broker.reading)
+        if feed.known:
+            ensemble.prepare(feed.bars, first_row=feed.first_row)
+        return ensemble
+
+    def _begin(self, window: SettingsWindow) -> None:
+        feed = self.symbol_feed
+        money, trailing = (
+            rule.build(feed.instrument, feed.period) for rule in (window.money, window.trailing)
+        )
+        for rule in (money, trailing):
+            rule.check(feed.instrument, window.orders)
+        self._trader = Trader(window.orders, money, trailing)
+        self._signals, self._next_ballot = window.signals, window.signals.ballots()
+        if not window.signals.needs_account:
+            require_proposals(window.signals.votes(), window.orders)
+
     def prenext(self) -> None:
         self._take_bar()
 
     def next(self) -> None:
-        cue = self._take_bar()
-        if cue is None or self.lane.at_end:
-            return
-        decision = self.decide(cue)
-        if decision.cancel:
-            self.cancel(self.broker.order_of(decision.cancel))
-        if decision.close:
-            self.close(reason_code=decision.close)
-        if decision.entry:
-            self.enter(decision.entry)
+        vote = self._take_bar()
+        if vote is not None and not self.symbol_feed.book.at_end:
+            for command in self.decide(vote).commands():
+                self._send(command)
 
     def _take_bar(self) -> BarVote | None:
         # backtrader keeps every notification there, and nothing reads them.
@@ -92,18 +110,36 @@ class WizardStrategy(bt.Strategy):
         if len(self.data) == self._bars_taken:
             return None
         self._bars_taken = len(self.data)
-        cue = self._pilot.take_bar()
-        self.vote = cue.vote
-        return cue
+        feed = self.symbol_feed
+        if self._windows and self._windows[-1].first_row <= feed.row:
+            self._begin(self._windows.pop())
+        self._trader.observe(feed.bars, feed.row)
+        account = account_view(feed.book) if self._signals.needs_account else None
+        vote = bar_vote(self._next_ballot(feed.bars, feed.row, account), self._trader.orders)
+        self.vote = vote.vote
+        return vote
 
-    def decide(self, cue: BarVote) -> Decision:
-        return self._pilot.decide(cue)
+    def decide(self, vote: BarVote) -> Decision:
+        return Decision.of(self._trader.decide(self.symbol_feed.book, vote))
+
+    def _send(self, command: Command) -> None:
+        """By way of backtrader's own calls where it has one, so that its orders and notifications follow."""
+        feed = self.symbol_feed
+        match command:
+            case Place(order):
+                self.enter(order)
+            case Cancel(order):
+                self.cancel(self.broker.order_of(order))
+            case Close():
+                self.close(size=feed.units(lots_to_close(command, feed.book)), command=command)
+            case _:
+                apply(command, feed.book)
 
     def enter(self, entry: Order) -> Any:
         """Place an entry. Its stop, target and expiry travel with it, and its prices are in ticks."""
         return (self.buy if entry.side > 0 else self.sell)(
-            size=self.lane.units(entry.lots),
-            price=None if entry.kind == MARKET else self.lane.price(entry.level),
+            size=self.symbol_feed.units(entry.lots),
+            price=None if entry.kind == MARKET else self.symbol_feed.price(entry.level),
             exectype=EXEC_TYPES[entry.kind],
             draft=entry,
         )

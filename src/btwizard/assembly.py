@@ -60,8 +60,8 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
     return StrategySpec.from_table(changed(table, general | dict(options.get("settings") or {})))
 
 
-def _joined(own: Mapping[str, Any], added: Any) -> dict[str, Any]:
-    signals = dict(own)
+def _joined(present: Mapping[str, Any], added: Any) -> dict[str, Any]:
+    signals = dict(present)
     if isinstance(added, Composition):
         return signals | added.to_table(defaults=False)
     for given in added if isinstance(added, list | tuple) else [added]:

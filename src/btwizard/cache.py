@@ -68,6 +68,6 @@ def _source_of(kind: type) -> Path | None:
 
 
 def cache_compiled(function: Any) -> None:
-    """Keep a numba function's machine code on disk. With nowhere to write, each process compiles for itself."""
+    """Keep numba's machine code on disk. With nowhere to write, each process compiles for itself."""
     with suppress(RuntimeError):
         function.enable_caching()

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from btwizard.engines.backtrader.runner import run_strategy
-from btwizard.engines.compiled.groups import PassResults
+from btwizard.engines.compiled.passes import PassResults
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.spec.rules import money

@@ -7,7 +7,8 @@ from hypothesis import given, strategies as st
 from scipy.stats import linregress
 
 from btwizard.trading.records import Counts, Position
-from btwizard.trading.statistics import BLOCKS, Curves, as_table, measure
+from btwizard.trading.statistics import as_table, measure
+from btwizard.trading.totals import BLOCKS, Curves
 
 PROFITS = [100, -50, -150, 200, 0, 300, -100]
 

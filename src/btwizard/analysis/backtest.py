@@ -7,9 +7,8 @@ from typing import Unpack
 from btwizard.analysis.result import Result
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.backtrader.runner import run_strategy
-from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.scoring import score_bars
-from btwizard.signal.vote import Votes
+from btwizard.signal.vote import Votes, VoteSource
 from btwizard.spec.market_data import MarketData, load_market
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable
@@ -38,18 +37,18 @@ def score_market(
 
 
 def trade_market(
-    spec: StrategySpec, market: MarketData, signals: Votes | Ensemble, *, doubts: bool = True
+    spec: StrategySpec, market: MarketData, signals: VoteSource, *, doubts: bool = True
 ) -> Result:
     """One backtest on backtrader, on ready votes or a prepared ensemble."""
     strategy = run_strategy(spec, *market, signals)
-    votes = signals if isinstance(signals, Votes) else signals.votes()
+    votes = signals.votes()
     result = Result.of(spec, strategy, votes)
     if not doubts:
         return result
     # It imports numba, which takes longer than a short backtest does.
-    from btwizard.analysis.luck import examine
+    from btwizard.analysis.luck import judge_luck
 
-    return replace(result, luck=examine(result, market.bars, votes, strategy.lane.tape))
+    return replace(result, luck=judge_luck(result, market.bars, votes, strategy.symbol_feed.priced))
 
 
 def backtest(

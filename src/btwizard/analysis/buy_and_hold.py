@@ -14,7 +14,8 @@ from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.records import STOP_OUT, BarVote, layout
 from btwizard.trading.settings import Orders
-from btwizard.trading.statistics import Statistics, bar_returns
+from btwizard.trading.statistics import Statistics
+from btwizard.trading.totals import bar_returns
 from btwizard.wording import counted
 
 # Later trades are sized on profits that the deposit didn't have.
@@ -45,9 +46,9 @@ def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> BuyAndHold:
         money=RuleSpec.of("money", {"kind": "fixed_lot", "lots": lots, "percent": 0}),
         trailing=RuleSpec.of("trailing", {}),
     )
-    cues = np.full(len(bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
-    cues["vote"][0] = 100
-    traced = Sweep(holding, bars).trace(Passes(1, [cues]))
+    votes = np.full(len(bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
+    votes["vote"][0] = 100
+    traced = Sweep(holding, bars).trace(Passes(1, [votes]))
     returns = bar_returns(spec.account.deposit, traced.equity.tolist())
     return BuyAndHold(traced.statistics, traced.equity, returns, _terms(traced, lots))
 

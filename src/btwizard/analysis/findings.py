@@ -76,9 +76,9 @@ def path_finding(result: Result) -> str:
 def _closes_finding(result: Result) -> str:
     text = "The data has closes alone, so every fill is at a close, and stops see nothing in between."
     brief = sum(
-        own.exit_row - own.entry_row <= 1
-        and abs(own.gross + own.spread + own.slippage) < 1e-3 * own.spread + 1e-9
-        for own in result.ledger.trades
+        trade.exit_row - trade.entry_row <= 1
+        and abs(trade.gross + trade.spread + trade.slippage) < 1e-3 * trade.spread + 1e-9
+        for trade in result.ledger.trades
     )
     if result.spec.orders.price_level and brief > result.statistics.trades / 10:
         text += (
@@ -100,8 +100,10 @@ def _silence_finding(result: Result) -> str:
 def _level_findings(result: Result) -> list[str]:
     """Levels in the wrong unit are the likeliest mistake on an instrument that is not a major pair."""
     orders, trades, found = result.spec.orders, result.ledger.trades, []
-    stopped = (own for own in trades if own.reason == STOP_LOSS and own.side * (own.entry - own.stop) > 0)
-    at_once = sum(own.mae <= 1.001 * (own.spread + own.slippage) for own in stopped)
+    stopped = (
+        trade for trade in trades if trade.reason == STOP_LOSS and trade.side * (trade.entry - trade.stop) > 0
+    )
+    at_once = sum(trade.mae <= 1.001 * (trade.spread + trade.slippage) for trade in stopped)
     if at_once > len(trades) / 10:
         found.append(
             f"{counted(at_once, 'trade')} met the stop at once: it lies inside the spread. A pip of"

@@ -15,10 +15,10 @@ from btwizard.market.timeframes import timeframe_name
 from btwizard.printing import Printable
 from btwizard.signal.vote import Votes
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.book import Ticket
-from btwizard.trading.ledger import Ledger
+from btwizard.trading.ledger import EntryOrder, Ledger
 from btwizard.trading.records import EXIT_REASONS, MARKET, ORDER_KINDS, Position
-from btwizard.trading.statistics import Statistics, as_table, bar_returns
+from btwizard.trading.statistics import Statistics, as_table
+from btwizard.trading.totals import bar_returns
 
 FEWEST_BARS = 40
 """Luck is not judged on fewer."""
@@ -69,13 +69,20 @@ class Result(Printable):
     @classmethod
     def of(cls, spec: StrategySpec, strategy: Any, votes: Votes) -> "Result":
         """From a finished `WizardStrategy`, and votes whose last rows are those of its bars."""
-        lane, broker = strategy.lane, strategy.broker
-        bars = lane.bars.select(slice(lane.first_row, None))
-        levels = np.array(lane.levels) / 10**spec.instrument.digits
+        feed, broker = strategy.symbol_feed, strategy.broker
+        bars = feed.bars.select(slice(feed.first_row, None))
+        levels = np.array(feed.levels) / 10**spec.instrument.digits
         levels[~np.isfinite(levels) | (levels <= 0)] = np.nan
         votes = votes.select(slice(len(votes.time) - len(bars), None))
         return cls(
-            spec, bars, votes, broker.statistics(), broker.ledger, levels, lane.first_row, lane.tape.fine_bars
+            spec,
+            bars,
+            votes,
+            broker.statistics(),
+            broker.machine.ledger,
+            levels,
+            feed.first_row,
+            feed.priced.fine_bars,
         )
 
     @property
@@ -141,19 +148,23 @@ class Result(Printable):
 
     @property
     def order_rows(self) -> list[dict[str, Any]]:
-        return [dict(zip(ORDER_COLUMNS, self._order(ticket), strict=True)) for ticket in self.ledger.entries]
+        return [
+            dict(zip(ORDER_COLUMNS, self._order(entry), strict=True))
+            for entry in self.ledger.entries.values()
+        ]
 
-    def _order(self, ticket: Ticket) -> tuple[Any, ...]:
+    def _order(self, entry: EntryOrder) -> tuple[Any, ...]:
+        order = entry.order
         return (
             *(
-                self._labels[ticket.placed_row],
-                _side(ticket.side),
-                ORDER_KINDS[ticket.kind],
-                _tidy(ticket.lots),
+                self._labels[entry.placed_row],
+                _side(order.side),
+                ORDER_KINDS[order.kind],
+                _tidy(order.lots),
             ),
-            None if ticket.kind == MARKET else self._price(ticket.level),
-            *(self._price(ticket.stop), self._price(ticket.take)),
-            *(None if ticket.ended_row is None else self._labels[ticket.ended_row], ticket.fate),
+            None if order.kind == MARKET else self._price(order.level),
+            *(self._price(order.stop), self._price(order.take)),
+            *(None if entry.ended_row is None else self._labels[entry.ended_row], entry.fate),
         )
 
     @property

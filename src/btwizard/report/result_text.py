@@ -45,35 +45,37 @@ def aligned(rows: list[tuple[str, str]]) -> list[str]:
 
 
 def _outcome(result: Result) -> list[tuple[str, str]]:
-    own, account = result.statistics, result.spec.account
-    sharpe = figure(own.sharpe)
+    stats, account = result.statistics, result.spec.account
+    sharpe = figure(stats.sharpe)
     if interval := result.luck.sharpe_interval:
         sharpe += f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})"
-    trades = f"{own.trades:,.0f}"
-    if own.trades:
-        trades += f" ({own.long_trades:,.0f} long, {own.short_trades:,.0f} short), {own.win_percent:.1f}% won"
-    gain = f"{own.return_percent:+.2f}% on {account.deposit:,.0f}"
+    trades = f"{stats.trades:,.0f}"
+    if stats.trades:
+        trades += (
+            f" ({stats.long_trades:,.0f} long, {stats.short_trades:,.0f} short), {stats.win_percent:.1f}% won"
+        )
+    gain = f"{stats.return_percent:+.2f}% on {account.deposit:,.0f}"
     fates = {
-        "filled": own.orders_filled,
-        "expired": own.orders_expired,
-        "cancelled": own.orders_cancelled,
-        "refused": own.orders_refused_margin,
+        "filled": stats.orders_filled,
+        "expired": stats.orders_expired,
+        "cancelled": stats.orders_cancelled,
+        "refused": stats.orders_refused_margin,
     }
     orders = [
-        f"{own.orders_placed:,.0f} placed",
+        f"{stats.orders_placed:,.0f} placed",
         *(f"{count:,.0f} {fate}" for fate, count in fates.items() if count),
     ]
     return [
         (
             "Net profit",
-            f"{own.net_profit:+,.2f} {account.currency} ({gain})",
+            f"{stats.net_profit:+,.2f} {account.currency} ({gain})",
         ),
         ("Sharpe ratio", sharpe),
         (
             "Drawdown",
-            f"{own.equity_drawdown:,.2f} {account.currency}, {own.equity_drawdown_percent:.2f}% of equity",
+            f"{stats.equity_drawdown:,.2f} {account.currency}, {stats.equity_drawdown_percent:.2f}% of equity",
         ),
-        ("Profit factor", figure(own.profit_factor)),
+        ("Profit factor", figure(stats.profit_factor)),
         ("Trades", trades),
         ("Orders", ", ".join(orders)),
     ]

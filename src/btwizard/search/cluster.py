@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from btwizard.engines.compiled.groups import PassResults
+from btwizard.engines.compiled.passes import PassResults
 from btwizard.errors import WizardError
 from btwizard.progress import progress
 from btwizard.search.tasks import ScoreTask, Stage, Task, explain, name_passes

@@ -12,7 +12,7 @@ from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.analysis.result import LuckTests, Result
 from btwizard.arrays import Floats, Ints
 from btwizard.trading.pricing import bars_per_year
-from btwizard.trading.statistics import BLOCKS
+from btwizard.trading.totals import BLOCKS
 
 CONFIDENCE = 0.95
 _FEWEST_WEIGHED = 2 * BLOCKS

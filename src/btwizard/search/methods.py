@@ -12,7 +12,8 @@ from btwizard.errors import WizardError, suggest
 from btwizard.search.criteria import Criterion, column
 from btwizard.search.space import Space
 from btwizard.search.store import Finished
-from btwizard.trading.statistics import BLOCKS, Statistics
+from btwizard.trading.statistics import Statistics
+from btwizard.trading.totals import BLOCKS
 
 MAX_GRID = 5_000_000
 # A sampler that has settled proposes the same passes again and again.

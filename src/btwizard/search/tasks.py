@@ -11,7 +11,7 @@ import backtrader as bt
 import numpy as np
 
 from btwizard.engines.backtrader.runner import build_cerebro, wrapper_of
-from btwizard.engines.compiled.groups import PassResults
+from btwizard.engines.compiled.passes import PassResults
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
@@ -23,7 +23,7 @@ from btwizard.spec.market_data import MarketData
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.pricing import PricedBars
 from btwizard.trading.settings import Orders
-from btwizard.trading.statistics import BLOCKS, bar_returns
+from btwizard.trading.totals import BLOCKS, bar_returns
 from btwizard.trading.votes import bar_votes
 
 _BUILDING = Lock()
@@ -40,7 +40,7 @@ class Stage:
     def tape(self) -> PricedBars:
         spec, (bars, first_row) = self.spec, self.market
         venue = spec.venue()
-        return venue.tape(bars.select(slice(first_row, None)))
+        return venue.price(bars.select(slice(first_row, None)))
 
     def sweep(self, spec: StrategySpec) -> Sweep:
         """One for each process. `spec` has rules that can be compiled, which the stage's own may not."""

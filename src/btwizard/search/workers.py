@@ -11,7 +11,7 @@ from contextlib import suppress
 from multiprocessing import resource_tracker
 from typing import Any
 
-from btwizard.engines.compiled.groups import PassResults
+from btwizard.engines.compiled.passes import PassResults
 from btwizard.errors import WizardError
 from btwizard.search.batching import Share
 from btwizard.search.tasks import CerebroTask, ScoreTask, Stage, Task, name_passes

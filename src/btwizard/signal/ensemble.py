@@ -18,7 +18,7 @@ from btwizard.signal.contract import AccountView, Context, Scores
 from btwizard.signal.feed import Market
 from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
-from btwizard.signal.vote import Ballot, Votes, with_groups
+from btwizard.signal.vote import Ballot, NextBallot, Votes, with_groups
 
 
 class Ensemble:
@@ -50,7 +50,7 @@ class Ensemble:
     @property
     def warm_up(self) -> int:
         """The traded bars that pass before every signal which reads them can speak."""
-        return max((own.warm_up for own in self.runners if own.feed.reads_traded_bars), default=0)
+        return max((runner.warm_up for runner in self.runners if runner.feed.reads_traded_bars), default=0)
 
     def freeze(self) -> None:
         """Stop all learning, from the next bar on."""
@@ -78,7 +78,7 @@ class Ensemble:
         self._admit(one)
         if account is not None and self.needs_account:
             self._journal.accounts.append(account)
-        answers = {own.name: own.step(one, self._frozen, account) for own in self.runners}
+        answers = {runner.name: runner.step(one, self._frozen, account) for runner in self.runners}
         return Ballot.of(self.composition, answers)
 
     def prepare(
@@ -106,7 +106,7 @@ class Ensemble:
             runner.add(Scores.silent(first_new))
             if runner.feed.reads_traded_bars:
                 _require_warm_up(runner, len(self._journal))
-        for runner in (own for own in self.runners if not own.needs.account):
+        for runner in (runner for runner in self.runners if not runner.needs.account):
             runner.use_cache()
             for stretch, frozen in zip(stretches, (False, True), strict=True):
                 runner.score(stretch, frozen)
@@ -118,10 +118,13 @@ class Ensemble:
     def votes(self) -> Votes:
         """A row for each bar that has been given to every signal."""
         scores = {runner.name: runner.scores() for runner in self.runners}
-        rows = slice(min(len(own.long) for own in scores.values()))
-        scores = {name: own.select(rows) for name, own in scores.items()}
+        rows = slice(min(len(given.long) for given in scores.values()))
+        scores = {name: given.select(rows) for name, given in scores.items()}
         self._times = [np.concatenate(self._times)]
         return Votes(self.composition, self._times[0][rows], with_groups(self.composition, scores))
+
+    def ballots(self) -> NextBallot:
+        return self.step if self.needs_account or self._prepared is None else self.votes().ballots()
 
     def checkpoint(self) -> Checkpoint:
         if self.needs_account and len(self._journal.accounts) < len(self._journal):

@@ -1,14 +1,16 @@
 """The weighted vote."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from btwizard.arrays import Bools, Floats, Times
+from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
 from btwizard.signal.composition import CommonSettings, Composition
-from btwizard.signal.contract import SIDES, Answer, Proposal, Scores, Side
+from btwizard.signal.contract import SIDES, AccountView, Answer, Proposal, Scores, Side
 
 
 def term(common: CommonSettings, long: Any, short: Any) -> Any:
@@ -41,12 +43,12 @@ def with_groups(
 
 
 def _count(composition: Composition, scores: Mapping[str, Scores], prefix: str = "") -> tuple[Floats, Bools]:
-    seated = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
-    vote = np.asarray(tally([term(common, own.long, own.short) for common, own in seated]), float)
+    voters = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
+    vote = np.asarray(tally([term(common, voted.long, voted.short) for common, voted in voters]), float)
     veto = np.zeros(len(vote), bool)
-    for _, own in seated:
-        if own.veto is not None:
-            veto |= own.veto
+    for _, voted in voters:
+        if voted.veto is not None:
+            veto |= voted.veto
     return vote, veto
 
 
@@ -68,9 +70,29 @@ class Votes:
     def veto(self) -> Bools:
         return _count(self.composition, self.scores)[1]
 
+    needs_account = False
+
+    def votes(self) -> "Votes":
+        return self
+
+    def ballots(self) -> "NextBallot":
+        vote, veto = _count(self.composition, self.scores)
+        proposing = {name: scores for name, scores in self.scores.items() if scores.proposals is not None}
+
+        def ballot(bars: Bars, row: int, account: AccountView | None) -> Ballot:
+            time = bars.time[row]
+            at = int(self.time.searchsorted(time))
+            if at == len(vote) or self.time[at] != time:
+                raise WizardError(f"The votes have no row for the bar of {bars.labels()[row]}.")
+            return Ballot(
+                vote.item(at), veto.item(at), {name: scores.answer(at) for name, scores in proposing.items()}
+            )
+
+        return ballot
+
     def select(self, rows: slice) -> "Votes":
-        scores = {name: own.select(rows) for name, own in self.scores.items()}
-        return Votes(self.composition, self.time[rows], scores)
+        selected = {name: scores.select(rows) for name, scores in self.scores.items()}
+        return Votes(self.composition, self.time[rows], selected)
 
 
 @dataclass(frozen=True)
@@ -80,6 +102,7 @@ class Ballot:
     vote: float
     veto: bool
     answers: Mapping[str, Answer]
+    """By name. Ready votes give only those of the signals that propose levels or sizes."""
 
     @classmethod
     def of(cls, composition: Composition, answers: Mapping[str, Answer], prefix: str = "") -> "Ballot":
@@ -97,3 +120,21 @@ class Ballot:
     def proposal(self, name: str, side: Side) -> Proposal:
         """The named signal's stop, target and size for an entry on `side`; NaN where it offers none."""
         return self.answers.get(name, Answer()).proposals[SIDES.index(side)] or Proposal()
+
+
+NextBallot = Callable[[Bars, int, AccountView | None], Ballot]
+"""Takes the traded bars, the row that has just closed and, if it is needed, the account."""
+
+
+@runtime_checkable
+class VoteSource(Protocol):
+    """What a strategy trades on: ready `Votes`, or an `Ensemble` of live signals."""
+
+    @property
+    def needs_account(self) -> bool: ...
+
+    def ballots(self) -> NextBallot:
+        """The function that gives one run its votes, bar by bar."""
+
+    def votes(self) -> Votes:
+        """All that are known so far."""

@@ -27,15 +27,15 @@ class RuleSpec:
         """From a table with an optional `kind`, or from a kind alone."""
         if isinstance(given, RuleSpec):
             return given
-        own = dict(given) if isinstance(given, Mapping) else {"kind": given}
-        choice = cls(group, own.pop("kind", DEFAULT_KINDS[group]), own)
+        table = dict(given) if isinstance(given, Mapping) else {"kind": given}
+        choice = cls(group, table.pop("kind", DEFAULT_KINDS[group]), table)
         if not isinstance(choice.kind, str | type):
             raise WizardError(f"{group}.kind = {choice.kind!r}: should be the name of a {group} rule.")
         declared = choice.rule_class().Settings
-        for key in own.keys() - declared.model_fields.keys():
+        for key in table.keys() - declared.model_fields.keys():
             hint = suggest(key, [*declared.model_fields, "kind"])
             raise WizardError(f"Unknown setting '{group}.{key}' for the kind '{choice.name}'. {hint}")
-        declared.parse(own, group)
+        declared.parse(table, group)
         return choice
 
     @property

@@ -18,7 +18,7 @@ from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
 from btwizard.spec.rules import DEFAULT_KINDS, RuleSpec
-from btwizard.trading.pricing import Venue
+from btwizard.spec.venue import Venue
 from btwizard.trading.settings import MAX_SEED, Account, Fills, Orders
 
 SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "fills")

@@ -17,7 +17,8 @@ from btwizard.search.walking import walkforward
 from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes
 from btwizard.studies.setup import StudySetup
-from btwizard.trading.statistics import Statistics, bar_returns
+from btwizard.trading.statistics import Statistics
+from btwizard.trading.totals import bar_returns
 from btwizard.trading.votes import bar_votes
 
 THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5, 60, 5)}

@@ -63,26 +63,43 @@ def fill_price(terms: Terms, bar: PricedBar, order: Order, price: float) -> floa
 
 
 @rule
-def affordable(terms: Terms, bar: PricedBar, lots: float, price: float, free_margin: float) -> bool:
-    return margin_for(terms, bar, lots, price) <= free_margin + 1e-9
+def start_position(position: Position, order: Order, fill: float, row: int) -> None:
+    """A position with the order's stop and target, and as yet no lots."""
+    side, anchor = order.side, fill if order.kind == MARKET else order.level
+    position.side, position.entry_row, position.guessed = side, row, False
+    position.entry = position.best = position.worst = fill
+    position.stop, position.take = anchor - side * order.stop, anchor + side * order.take
+    position.lots = position.closing = position.margin = position.swap = 0.0
+    position.commission = position.spread = position.slippage = 0.0
 
 
 @rule
-def open_position(
-    terms: Terms, bar: PricedBar, position: Position, order: Order, price: float, spread: float, row: int
+def add_lots(
+    terms: Terms, bar: PricedBar, position: Position, lots: float, price: float, fill: float, spread: float
 ) -> None:
-    """Fill `order` where its side of the market is quoted at `price`."""
-    side, lots, entry = order.side, order.lots, fill_price(terms, bar, order, price)
-    anchor = entry if order.kind == MARKET else order.level
-    per_tick = lots * tick_value(terms, bar, entry)
-    position.side, position.lots, position.entry_row = side, lots, row
-    position.entry = position.best = position.worst = entry
-    position.stop, position.take = anchor - side * order.stop, anchor + side * order.take
-    position.margin = margin_for(terms, bar, lots, entry)
-    position.commission = commission_on(terms, bar, lots, entry)
-    position.spread = spread * per_tick if side > 0 else 0.0
-    position.slippage = abs(entry - price) * per_tick
-    position.swap, position.guessed = 0.0, False
+    """Charge for an entry at `fill`, where its side of the market was quoted at `price`."""
+    per_tick = lots * tick_value(terms, bar, fill)
+    position.lots += lots
+    position.margin += margin_for(terms, bar, lots, fill)
+    position.commission += commission_on(terms, bar, lots, fill)
+    position.spread += spread * per_tick if position.side > 0 else 0.0
+    position.slippage += abs(fill - price) * per_tick
+
+
+@rule
+def split(position: Position, copy: Position, share: float) -> None:
+    """Leave `share` of the size and the costs in a copy of a position, and the rest in the position."""
+    copy.lots, position.lots = _parts(position.lots, share)
+    copy.margin, position.margin = _parts(position.margin, share)
+    copy.swap, position.swap = _parts(position.swap, share)
+    copy.commission, position.commission = _parts(position.commission, share)
+    copy.spread, position.spread = _parts(position.spread, share)
+    copy.slippage, position.slippage = _parts(position.slippage, share)
+
+
+@rule
+def _parts(whole: float, share: float) -> tuple[float, float]:
+    return whole * share, whole - whole * share
 
 
 @rule
@@ -94,7 +111,7 @@ def exit_price(terms: Terms, bar: PricedBar, position: Position, price: float, r
 
 
 @rule
-def close_position(
+def close_trade(
     terms: Terms, bar: PricedBar, position: Position, price: float, spread: float, reason: int, row: int
 ) -> None:
     """Turn `position` into a trade, where its closing side is quoted at `price`."""
@@ -151,3 +168,11 @@ def loss_barrier(terms: Terms, bar: PricedBar, position: Position, cushion: floa
 def cut_off(position: Position, price: float, limit: float) -> float:
     """`price`, or `limit` if the position would lose more at `price`."""
     return max(price, limit) if position.side > 0 else min(price, limit)
+
+
+@rule
+def whole_lots(terms: Terms, lots: float) -> float:
+    """The size as the broker takes it. 0 when that is below the minimum."""
+    if not lots >= terms.min_lots * (1 - 1e-9):
+        return 0.0
+    return math.floor(min(lots, terms.max_lots) / terms.lot_step + 1e-7) * terms.lot_step

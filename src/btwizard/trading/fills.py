@@ -8,7 +8,7 @@ from btwizard.trading.rule import rule
 @rule
 def quote(side: float, bid: float, spread: float) -> float:
     """The price for a deal on `side`: buyers pay the ask, sellers get the bid."""
-    return bid + spread if side > 0 else bid
+    return bid + spread * max(side, 0.0)
 
 
 @rule
@@ -41,7 +41,7 @@ def touch(leg: Leg, level: float, way: float, start: float) -> tuple[float, floa
 @rule
 def entry_bid(order: Order, leg: Leg) -> float:
     """The bid at which a pending order is reached."""
-    return order.level - leg.spread if order.side > 0 else order.level
+    return order.level - leg.spread * max(order.side, 0.0)
 
 
 @rule
@@ -88,20 +88,3 @@ def depends_on_path(leg: Leg, lower: float, upper: float, came: float) -> bool:
     """
     down, up = leg.low <= lower, leg.high >= upper
     return (down & up) | ((came < 0) & up & (leg.close < upper)) | ((came > 0) & down & (leg.close > lower))
-
-
-@rule
-def has_lapsed(terms: Terms, order: Order, time: int) -> bool:
-    """Whether a pending order that has been live is gone before a bar that opens at `time`."""
-    if order.expiration == 0 or order.age == 0:
-        return False
-    if order.calendar:
-        return time >= order.first_time + order.expiration * terms.period
-    return order.age >= order.expiration
-
-
-@rule
-def grow_older(order: Order, bar: PricedBar) -> None:
-    if order.age == 0:
-        order.first_time = bar.time
-    order.age += 1

@@ -1,66 +1,44 @@
-"""The account that the books of one or more symbols share, and its history."""
+"""What has happened in an account: its trades, its entry orders, and its equity bar by bar."""
 
-import math
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import NamedTuple
 
-from btwizard.trading.costs import losing_run
-from btwizard.trading.records import Counts, Position
+from btwizard.trading.records import Order, Position
 
 
-class Holder(Protocol):
-    position: Position
-
-    def open_profit(self) -> float: ...
+@dataclass(slots=True)
+class EntryOrder:
+    order: Order
+    placed_row: int
+    ended_row: int | None = None
+    fate: str | None = None
 
 
 @dataclass(eq=False)
 class Ledger:
-    balance: float
-    books: list[Holder] = field(default_factory=list)
-    row: int = -1
-    """The bar being traded, counted from the first."""
-    losses: int = 0
-    counts: Counts = field(default_factory=Counts)
     trades: list[Position] = field(default_factory=list)
-    entries: list[Any] = field(default_factory=list)
-    """The ticket of every entry order."""
+    entries: dict[int, EntryOrder] = field(default_factory=dict)
+    """By the order's number."""
     equities: list[float] = field(default_factory=list)
     troughs: list[float] = field(default_factory=list)
     margins: list[float] = field(default_factory=list)
-    """The most margin held at once in each bar."""
 
-    def equity(self, but: Holder | None = None) -> float:
-        equity = self.balance
-        for book in self.books:
-            if book is not but:
-                equity += book.open_profit()
-        return equity
 
-    def margin(self, but: Holder | None = None) -> float:
-        margin = 0.0
-        for book in self.books:
-            if book is not but:
-                margin += book.position.margin
-        return margin
+class Opened(NamedTuple):
+    order: Order
+    lots: float
+    price: float
 
-    def begin_bar(self) -> None:
-        self.row += 1
-        self.equities.append(math.nan)
-        self.troughs.append(math.inf)
-        self.margins.append(self.margin())
 
-    def note_trough(self, equity: float) -> None:
-        self.troughs[-1] = min(self.troughs[-1], equity)
+class Closed(NamedTuple):
+    number: int
+    """Of the order that closed it, or else `BY_ITSELF` or `AS_ASKED`."""
+    trade: Position
 
-    def note_margin(self) -> None:
-        self.margins[-1] = max(self.margins[-1], self.margin())
 
-    def settle(self, trade: Position) -> None:
-        self.trades.append(trade)
-        self.balance += trade.profit
-        self.losses = losing_run(self.losses, trade.gross)
+class Ended(NamedTuple):
+    order: Order
+    fate: int
 
-    def mark(self) -> None:
-        self.equities[-1] = self.equity()
-        self.note_trough(self.equities[-1])
+
+Event = Opened | Closed | Ended

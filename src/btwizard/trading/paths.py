@@ -10,7 +10,7 @@ called `decay` here. Averaging over the decay is the same as averaging over the 
 import math
 from collections.abc import MutableSequence, Sequence
 
-from btwizard.trading.records import OHLC, WORST, Leg, Terms
+from btwizard.trading.records import LOW_FIRST, OHLC, WALK, Leg
 from btwizard.trading.rule import rule
 
 Points = MutableSequence[float]
@@ -27,31 +27,20 @@ _MASK = 0xFFFFFFFF
 
 
 @rule
-def draw_path(points: Points, terms: Terms, leg: Leg) -> int:
-    """Write the path that `walk` or `ohlc` gives this leg, and return its length."""
-    if terms.intrabar == OHLC:
-        return corners(points, leg, leg.close >= leg.open)
-    return walk(points, leg, terms.path_seed)
-
-
-@rule
-def corners(points: Points, leg: Leg, low_first: bool) -> int:
+def draw_path(points: Points, leg: Leg, kind: int, seed: int) -> int:
+    """Write the leg's path of this kind, and return its length."""
+    if kind == WALK:
+        return walk(points, leg, seed)
+    low_first = leg.close >= leg.open if kind == OHLC else kind == LOW_FIRST
     points[0], points[3] = leg.open, leg.close
     points[1], points[2] = (leg.low, leg.high) if low_first else (leg.high, leg.low)
     return 4
 
 
 @rule
-def takes_high_first(terms: Terms, low_first_equity: float, high_first_equity: float) -> bool:
-    """The choice of `worst` or `best`, given the equity that each path leaves."""
-    gain = high_first_equity - low_first_equity
-    return (-gain if terms.intrabar == WORST else gain) > 1e-6
-
-
-@rule
-def first_touch(points: Sequence[float], start: int, stop: int, lower: float, upper: float) -> int:
-    """The first point from `start` that reaches either level, or `stop` if none does."""
-    for point in points[start:stop]:
+def first_touch(path: Sequence[float], start: int, lower: float, upper: float) -> int:
+    """The first point from `start` that reaches either level, or the path's length if none does."""
+    for point in path[start:]:
         if not lower < point < upper:
             break
         start += 1
@@ -68,14 +57,14 @@ def walk(points: Points, leg: Leg, seed: int) -> int:
     span = up + down
     shape = (up / span, (leg.close - leg.low + 0.5) / span)
     total = _weigh_decays(shape, math.inf)[0]
-    _, decay, way = _weigh_decays(shape, total * _chance(key, 0))
+    _, decay, way = _weigh_decays(shape, total * _uniform(key, 0))
     first, second = (up, down) if way > 0 else (down, up)
-    dice = (key, STRAIGHTNESS * decay / span, max(1.0, span / RUNGS))
+    draws = (key, STRAIGHTNESS * decay / span, max(1.0, span / RUNGS))
 
     points[0] = 0.0
-    count, reach = _go_to_first_extreme(points, dice, way, first, second)
-    count = _climb(points, count, dice, -way, reach, second, -first)
-    back = _last_swing(dice, count, second + way * (leg.close - leg.open), span)
+    count, reach = _go_to_first_extreme(points, draws, way, first, second)
+    count = _climb(points, count, draws, -way, reach, second, -first)
+    back = _last_swing(draws, count, second + way * (leg.close - leg.open), span)
     points[count], points[count + 1] = way * (back - second), leg.close - leg.open
     for index in range(count + 2):
         points[index] = min(max(leg.open + round(points[index]), leg.low), leg.high)
@@ -104,15 +93,15 @@ def _weigh_decays(shape: tuple[float, float], enough: float) -> tuple[float, flo
 
 @rule
 def _go_to_first_extreme(
-    points: Points, dice: tuple[int, float, float], way: float, first: float, second: float
+    points: Points, draws: tuple[int, float, float], way: float, first: float, second: float
 ) -> tuple[int, float]:
     """Climb to `first`. Also return how far the pull-backs went the other way."""
     count, height, reach = 1, 0.0, 0.0
     while height < first:
-        height, peak, dip = _rung(dice, count, height, first, -second)
+        height, peak, dip = _rung(draws, count, height, first, -second)
         points[count] = way * peak
         if -dip > reach:
-            count = _climb(points, count + 1, dice, -way, reach, -dip, -peak)
+            count = _climb(points, count + 1, draws, -way, reach, -dip, -peak)
             reach = -dip
         else:
             points[count + 1] = way * dip
@@ -125,7 +114,7 @@ def _go_to_first_extreme(
 def _climb(
     points: Points,
     count: int,
-    dice: tuple[int, float, float],
+    draws: tuple[int, float, float],
     way: float,
     height: float,
     top: float,
@@ -133,7 +122,7 @@ def _climb(
 ) -> int:
     """Go from `height` to `top`, never reaching `floor`. Heights are distances from the open, along `way`."""
     while height < top:
-        height, peak, dip = _rung(dice, count, height, top, floor)
+        height, peak, dip = _rung(draws, count, height, top, floor)
         points[count], points[count + 1] = way * peak, way * dip
         count += 2
     points[count] = way * top
@@ -142,22 +131,22 @@ def _climb(
 
 @rule
 def _rung(
-    dice: tuple[int, float, float], count: int, height: float, top: float, floor: float
+    draws: tuple[int, float, float], count: int, height: float, top: float, floor: float
 ) -> tuple[float, float, float]:
     """One step of a climb: the new height, where the deepest pull-back began, and where it ended."""
-    key, decay, step = dice
+    key, decay, step = draws
     above = min(height + step, top)
     start, end = _scale(decay, height - floor), _scale(decay, above - floor)
-    dip = floor + _distance(decay, end + (start - end) / _chance(key, 2 * count))
-    return above, height + (above - height) * _chance(key, 2 * count + 1), dip
+    dip = floor + _distance(decay, end + (start - end) / _uniform(key, 2 * count))
+    return above, height + (above - height) * _uniform(key, 2 * count + 1), dip
 
 
 @rule
-def _last_swing(dice: tuple[int, float, float], count: int, close: float, span: float) -> float:
+def _last_swing(draws: tuple[int, float, float], count: int, close: float, span: float) -> float:
     """How far the price gets from the second extreme before it settles at the distance `close`."""
-    key, decay, _ = dice
+    key, decay, _ = draws
     near, far = _scale(decay, close), _scale(decay, span)
-    return _distance(decay, far + (near - far) * _chance(key, 2 * count))
+    return _distance(decay, far + (near - far) * _uniform(key, 2 * count))
 
 
 @rule
@@ -172,7 +161,7 @@ def _distance(decay: float, scale: float) -> float:
 
 
 @rule
-def _chance(key: int, draw: int) -> float:
+def _uniform(key: int, draw: int) -> float:
     """A uniform number inside 0..1. It is a hash, so that Python and compiled code draw alike."""
     return (_scramble(key + draw * 0x9E3779B9) + 0.5) / (_MASK + 1)
 

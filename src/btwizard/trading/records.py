@@ -17,10 +17,18 @@ ORDER_KINDS: dict[float, str] = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
 SIGNAL, STOP_LOSS, TAKE_PROFIT, FORCED, STOP_OUT, END = range(1, 7)
 EXIT_REASONS = dict(enumerate(("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"), 1))
 
+FILLED, EXPIRED, CANCELLED, REFUSED_MARGIN = range(4)
+FATES = ("filled", "expired", "cancelled", "refused_margin")
+
+BY_ITSELF, AS_ASKED = 0, -1
+"""In place of an order's number, for what closed a position: a level or the end, or a `Close` command."""
+
 NO_STOP_OUT = -1.0
+NO_LOTS = 1e-12
+"""Sizes that differ by less are the same."""
 
 PATH_RULES = get_args(Intrabar)
-WALK, OHLC, WORST, BEST = range(4)
+WALK, OHLC, WORST, BEST, LOW_FIRST, HIGH_FIRST = range(6)
 
 
 class Terms(NamedTuple):
@@ -111,8 +119,6 @@ class Readings(NamedTuple):
 
 @dataclass(slots=True)
 class Order:
-    """An order. A side of 0 means that there is none."""
-
     side: float = 0
     kind: float = MARKET
     level: float = 0.0
@@ -125,6 +131,18 @@ class Order:
     age: int = 0
     """The bars on which it has been live."""
     first_time: int = 0
+    number: int = 0
+    closing: float = 0.0
+    """The lots that are meant to close a position. They never open one, even if it has gone by then."""
+    valid_until: float = math.inf
+    waits_for: int = 0
+    """The number of the entry that must fill before this exit is live."""
+    group: int = 0
+    """Orders of one group end together. A bracket's exits have a group below 0."""
+    trail: float = 0.0
+    trail_share: float = 0.0
+    trailing: bool = False
+    """Whether it follows the path of the present leg."""
 
 
 @dataclass(slots=True)
@@ -146,19 +164,32 @@ class Position:
     worst: float = 0.0
     guessed: bool = False
     """Whether another path inside some bar could have changed the outcome."""
+    closing: float = 0.0
+    """The lots to close at the next open, for the `reason`."""
+    reason: int = 0
     exit_row: int = 0
     exit: float = 0.0
-    reason: int = 0
     gross: float = 0.0
     profit: float = 0.0
+    """While it is open: what it added to equity at its last close."""
     mfe: float = 0.0
     mae: float = 0.0
 
 
 @dataclass(slots=True)
-class Counts:
-    """What became of the entry orders."""
-
+class AccountState:
+    balance: float
+    row: int = -1
+    """The bar being traded, counted from the first."""
+    losses: int = 0
+    """The latest trades that lost in a row."""
+    trough: float = math.inf
+    """The lowest equity in this bar."""
+    margin: float = 0.0
+    """The most margin held at once in this bar."""
+    last_number: int = 0
+    trades: int = 0
+    # What became of the entry orders.
     placed: int = 0
     filled: int = 0
     expired: int = 0

@@ -1,4 +1,4 @@
-"""The mark on a function that both engines run: backtrader as plain Python, the sweep compiled."""
+"""The mark on a function that backtrader and `next` run as plain Python, and the sweep compiles."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

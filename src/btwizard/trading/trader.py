@@ -1,17 +1,21 @@
-"""The decision at each close, with live money and trailing rules."""
+"""The strategy's decisions in Python: its settings, its live money and trailing rules, and their readings."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import NamedTuple
 
 from btwizard.errors import WizardError, own_line
+from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
-from btwizard.market.instrument import Instrument
-from btwizard.signal.contract import AccountView, Bar
-from btwizard.trading import costs, decisions
-from btwizard.trading.book import Book, Ticket
-from btwizard.trading.plugins import MoneyRule, StrategyRule, TrailingRule
+from btwizard.signal.contract import AccountView, Bar, History
+from btwizard.trading import costs
+from btwizard.trading.account import totals
+from btwizard.trading.commands import Cancel, Close, Command, Place
+from btwizard.trading.decide import decide
+from btwizard.trading.machine import Book
+from btwizard.trading.plugins import Entry, Holding, MoneyRule, StrategyRule, TrailingRule
 from btwizard.trading.records import BarVote, Order, Plan, Readings
 from btwizard.trading.settings import Orders
 
@@ -23,12 +27,37 @@ _ANSWERS = (
 
 
 class Decision(NamedTuple):
+    """One close's commands, with the usual ones by name, so that a subclass can `_replace` them."""
+
     close: int = 0
-    """The reason to close the position at the next open; 0: leave it."""
-    cancel: Ticket | None = None
+    """The reason to close the whole position at the next open; 0: leave it."""
+    cancel: Order | None = None
     entry: Order | None = None
-    trailed: bool = False
-    """Whether the position's stop or target has just been moved."""
+    others: tuple[Command, ...] = ()
+
+    @classmethod
+    def of(cls, commands: Iterable[Command]) -> "Decision":
+        close, cancel, entry, others = 0, None, None, list[Command]()
+        for command in commands:
+            match command:
+                case Close(reason, 1.0):
+                    close = reason
+                case Cancel(order) if cancel is None:
+                    cancel = order
+                case Place(order) if entry is None:
+                    entry = order
+                case _:
+                    others.append(command)
+        return cls(close, cancel, entry, tuple(others))
+
+    def commands(self) -> Iterator[Command]:
+        if self.cancel:
+            yield Cancel(self.cancel)
+        if self.close:
+            yield Close(self.close, 1.0)
+        if self.entry:
+            yield Place(self.entry)
+        yield from self.others
 
 
 def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule) -> Plan:
@@ -50,67 +79,68 @@ def observes(rule: StrategyRule) -> bool:
     return type(rule).observe is not StrategyRule.observe
 
 
-def view_of(book: Book) -> AccountView:
+def account_view(book: Book) -> AccountView:
     """The account as a signal sees it."""
-    position, ledger = book.position, book.ledger
+    position, account = book.position, book.account
     lots = position.side * position.lots
     value = lots * costs.lot_value(book.terms, book.bar, book.bar.close)
-    exposure = value / ledger.balance if ledger.balance > 0 else 0.0
-    held = ledger.row - position.entry_row + 1 if position.side else 0
-    return AccountView(ledger.balance, ledger.equity(), lots, exposure, book.open_profit(), held)
+    exposure = value / account.balance if account.balance > 0 else 0.0
+    held = account.row - position.entry_row + 1 if position.side else 0
+    equity = totals(account.balance, book.positions, -1)[0]
+    return AccountView(account.balance, equity, lots, exposure, position.profit, held)
 
 
 class Trader:
-    def __init__(
-        self, orders: Orders, money: MoneyRule, trailing: TrailingRule, instrument: Instrument
-    ) -> None:
-        self._money, self._trailing = money, trailing
-        self._money.check(instrument, orders)
-        self._trailing.check(instrument, orders)
-        self.plan = plan_of(orders, self._money, self._trailing)
-        self.reads_bars = self.plan.in_atr or observes(self._money) or observes(self._trailing)
+    def __init__(self, orders: Orders, money: MoneyRule, trailing: TrailingRule) -> None:
+        self.orders, self._money, self._trailing = orders, money, trailing
+        self.plan = plan_of(orders, money, trailing)
+        self._reads_bars = self.plan.in_atr or observes(money) or observes(trailing)
         self._atr = Atr(ATR_PERIOD)
         self._readings = Readings(math.nan, math.nan, math.nan)
+        self._bars: Bars | None = None
+        self._last_time = datetime.min
 
-    def observe(self, bar: Bar) -> None:
-        """Take in each closed bar, those before trading starts too. It is needed only if `reads_bars`."""
-        with blaming(self._money):
+    def observe(self, bars: Bars, row: int) -> None:
+        """Take in the bars up to `row` that are new, those before trading starts too."""
+        if not self._reads_bars:
+            return
+        if bars is not self._bars:
+            self._bars, self._unseen = bars, enumerate(History(bars))
+        for seen, bar in self._unseen:
+            if bar.time > self._last_time:
+                self._observe(bar)
+            if seen == row:
+                break
+
+    def _observe(self, bar: Bar) -> None:
+        with naming_failures(self._money):
             sizing = self._money.observe(bar)
-        with blaming(self._trailing):
-            self._readings = Readings(
-                self._atr.update(bar.high, bar.low, bar.close), sizing, self._trailing.observe(bar)
-            )
+        with naming_failures(self._trailing):
+            trailing = self._trailing.observe(bar)
+        self._readings = Readings(self._atr.update(bar.high, bar.low, bar.close), sizing, trailing)
+        self._last_time = bar.time
 
-    def decide(self, book: Book, cue: BarVote) -> Decision:
-        """What to do after the bar that `book` has just traded. Only trailing is carried out here."""
-        plan, terms, bar, position, ledger = self.plan, book.terms, book.bar, book.position, book.ledger
-        funds, reason = (ledger.balance, ledger.losses), 0
-        if position.side:
-            reason = decisions.closing_reason(plan, terms, bar, position, ledger.balance, cue.vote)
-            if not reason:
-                return Decision(trailed=plan.trails and self._trail(book))
-            funds = decisions.as_if_flat(terms, bar, position, *funds)
-        elif pending := next((ticket for ticket in book.tickets if ticket.opens), None):
-            return Decision(cancel=pending if decisions.votes_against(plan, pending.side, cue.vote) else None)
-        if not decisions.opening_side(plan, cue.vote):
-            return Decision(close=reason)
-        entry, sizer = Order(), (self._money, type(self._money).lots)
-        with blaming(self._money):
-            decisions.consider_entry(
-                plan, terms, bar, cue, self._readings, funds, sizer, entry, ledger.counts
-            )
-        return Decision(close=reason, entry=entry if entry.side else None)
+    def decide(self, book: Book, vote: BarVote) -> list[Command]:
+        """What to do after the bar that `book` has just played."""
+        commands: list[Command] = []
+        sizer, trailer = (self._money, _ask_lots), (self._trailing, _ask_levels)
+        decide(book, self.plan, vote, self._readings, sizer, trailer, commands)
+        return commands
 
-    def _trail(self, book: Book) -> bool:
-        position, trailer = book.position, (self._trailing, type(self._trailing).levels)
-        before = position.stop, position.take
-        with blaming(self._trailing):
-            decisions.trail(book.terms, book.bar, position, book.ledger.row, self._readings.trailing, trailer)
-        return (position.stop, position.take) != before
+
+def _ask_lots(rule: MoneyRule, entry: Entry) -> float:
+    with naming_failures(rule):
+        return float(rule.lots(entry))
+
+
+def _ask_levels(rule: TrailingRule, holding: Holding) -> tuple[float, float]:
+    with naming_failures(rule):
+        stop, take = rule.levels(holding)
+        return float(stop), float(take)
 
 
 @contextmanager
-def blaming(rule: StrategyRule) -> Iterator[None]:
+def naming_failures(rule: StrategyRule) -> Iterator[None]:
     try:
         yield
     except WizardError:

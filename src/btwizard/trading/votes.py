@@ -1,4 +1,4 @@
-"""From votes to the cues that decisions read."""
+"""From the signals' votes to what a decision reads."""
 
 import math
 
@@ -11,23 +11,26 @@ from btwizard.trading.pricing import Records
 from btwizard.trading.records import BarVote, layout
 from btwizard.trading.settings import Orders
 
+_PROPOSERS = {"stop": "levels_from", "take": "levels_from", "size": "size_from"}
+
+
+def require_proposals(votes: Votes, orders: Orders) -> None:
+    for key in ("levels_from", "size_from"):
+        name = getattr(orders, key)
+        if name and len(votes.time) and (name not in votes.scores or votes.scores[name].proposals is None):
+            raise WizardError(f"orders.{key} = '{name}', but that signal proposes no levels or size.")
+
 
 def bar_votes(votes: Votes, orders: Orders) -> Records:
     """A `BarVote` a bar. Only the vote's own side can be entered, so only its proposals are kept."""
-    cues = np.empty(len(votes.time), layout(BarVote))
-    cues["vote"] = np.where(votes.veto, 0.0, votes.vote)
-    rows, sides = np.arange(len(cues)), (cues["vote"] < 0).astype(int)
-    for field, (name, key) in enumerate(
-        (("stop", "levels_from"), ("take", "levels_from"), ("size", "size_from"))
-    ):
-        source = getattr(orders, key)
-        if source is None:
-            cues[name] = np.nan
-        elif source not in votes.scores or (proposals := votes.scores[source].proposals) is None:
-            raise WizardError(f"orders.{key} = '{source}', but that signal proposes no levels or size.")
-        else:
-            cues[name] = proposals[rows, sides, field]
-    return cues
+    require_proposals(votes, orders)
+    table = np.empty(len(votes.time), layout(BarVote))
+    table["vote"] = np.where(votes.veto, 0.0, votes.vote)
+    rows, sides = np.arange(len(table)), (table["vote"] < 0).astype(int)
+    for place, (field, key) in enumerate(_PROPOSERS.items()):
+        proposals = votes.scores[name].proposals if (name := getattr(orders, key)) else None
+        table[field] = np.nan if proposals is None else proposals[rows, sides, place]
+    return table
 
 
 def bar_vote(ballot: Ballot, orders: Orders) -> BarVote:

@@ -8,21 +8,26 @@ import backtrader as bt
 import numpy as np
 
 from btwizard.engines.backtrader.feed import BarsFeed, to_seconds
-from btwizard.engines.backtrader.guards import is_a_close, refuse_look_ahead, refuse_order
-from btwizard.engines.backtrader.lane import Lane, Pricing
+from btwizard.engines.backtrader.guards import OrderCalls, refuse_look_ahead, refuse_order
 from btwizard.engines.backtrader.orders import Buy, Sell
-from btwizard.engines.backtrader.reporting import exit_order, report
-from btwizard.engines.backtrader.tickets import is_blank_exit, is_through_the_market, ticket_for
+from btwizard.engines.backtrader.reporting import STATUSES, exit_order, report_entry, report_exit
+from btwizard.engines.backtrader.symbol_feed import CommissionInfo, SymbolFeed
+from btwizard.engines.backtrader.translation import is_blank_exit, is_through_the_market, translate
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.source import ReadOptions
 from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.venue import Venue
 from btwizard.trading import costs
-from btwizard.trading.book import Ticket
-from btwizard.trading.ledger import Ledger
-from btwizard.trading.pricing import Venue, bars_per_year
+from btwizard.trading.account import totals
+from btwizard.trading.advance import advance, close_out, end_bar
+from btwizard.trading.commands import Cancel, Close, Place, apply
+from btwizard.trading.ledger import Closed, Ended, Opened
+from btwizard.trading.machine import Machine
+from btwizard.trading.pricing import bars_per_year
+from btwizard.trading.records import AS_ASKED, BY_ITSELF, CANCELLED, FILLED, Order
 from btwizard.trading.settings import Account, Fills
-from btwizard.trading.statistics import BLOCKS, Curves, Statistics, measure
+from btwizard.trading.statistics import Statistics, measure_run
 
 _ORDER_KEYS = (
     "price",
@@ -43,7 +48,7 @@ class FxBroker(bt.BrokerBase):
     With no `symbol`, each feed's name is its symbol. Sizes are in units: 10,000 is 0.1 lot.
     """
 
-    # backtrader takes this keyword for its own before `__init__` sees it.
+    # backtrader takes this keyword for its carried before `__init__` sees it.
     params = (("commission", 0),)
 
     def __init__(
@@ -78,73 +83,70 @@ class FxBroker(bt.BrokerBase):
     def start(self) -> None:
         """Every pass of an optimisation begins with a new account."""
         self.startingcash = self.account.deposit
-        self.ledger = Ledger(self.account.deposit)
-        self._lanes: list[Lane] = []
+        self.machine, self._calls = Machine(self.account.deposit), OrderCalls()
+        self._feeds: list[SymbolFeed] = []
         self._times: list[int] = []
         self.positions: defaultdict[Any, Any] = defaultdict(bt.Position)
-        self._alive: dict[int, tuple[Any, Ticket]] = {}
+        self._alive: dict[int, tuple[Any, Order]] = {}
         self._notifications: deque[Any] = deque()
 
-    def lane(self, data: Any) -> Lane:
-        for lane in self._lanes:
-            if lane.data is data:
-                return lane
+    def symbol_feed(self, data: Any) -> SymbolFeed:
+        for feed in self._feeds:
+            if feed.data is data:
+                return feed
         instrument = self._instrument_of(data)
         if instrument not in self._venues:
             self._venues[instrument] = Venue(instrument, self.account, self.fills, self.seed, self.reading)
-        self._lanes.append(Lane(data, self._venues[instrument], self.ledger, self.cerebro._dopreload))
-        self.positions[data] = self._lanes[-1].position
-        return self._lanes[-1]
+        self._feeds.append(SymbolFeed(data, self._venues[instrument], self.machine, self.cerebro._dopreload))
+        self.positions[data] = self._feeds[-1].position
+        return self._feeds[-1]
 
     def _instrument_of(self, data: Any) -> Instrument:
-        own = data.instrument if isinstance(data, BarsFeed) else None
+        carried = data.instrument if isinstance(data, BarsFeed) else None
         is_first = data is self.cerebro.datas[0]
         if self._instrument and (is_first or not data._name or data._name == self._instrument.symbol):
-            if own and own.symbol != self._instrument.symbol:
+            if carried and carried.symbol != self._instrument.symbol:
                 raise WizardError(
-                    f"The broker trades {self._instrument.symbol}, but the feed is {own.symbol}."
+                    f"The broker trades {self._instrument.symbol}, but the feed is {carried.symbol}."
                 )
             return self._instrument
-        if not (own or data._name):
+        if not (carried or data._name):
             raise WizardError(
                 'Name the symbol, as in FxBroker("EURUSD") or cerebro.adddata(feed, name="EURUSD").'
             )
-        if own and not (is_first and self._changes):
-            return own
-        return find_instrument(own.symbol if own else data._name, self._changes if is_first else None)
+        if carried and not (is_first and self._changes):
+            return carried
+        return find_instrument(carried.symbol if carried else data._name, self._changes if is_first else None)
 
     def next(self) -> None:
         if not self._times:
             self._finest = refuse_look_ahead(self.cerebro)
-            self.lane(self.cerebro.datas[0])
-        self.ledger.begin_bar()
-        for lane in self._lanes:
-            if lane.advance() and lane.at_end:
-                lane.book.finish()
-            self._report(lane)
-        times = [lane.book.bar.time for lane in self._lanes if len(lane.data)]
+            self.symbol_feed(self.cerebro.datas[0])
+            for strategy in self.cerebro.runningstrats:
+                self._calls.watch(strategy)
+        for feed in self._feeds:
+            feed.load_bar()
+        advance(self.machine)
+        for feed in self._feeds:
+            self._report(feed)
+        times = [feed.book.bar.time for feed in self._feeds if len(feed.data)]
         self._times.append(
             max(times or [to_seconds(data.datetime[0]) for data in self.cerebro.datas if len(data)])
         )
-        self.ledger.mark()
 
     def finish(self) -> None:
         """End a run whose last bar wasn't known to be the last."""
         if self._times:
-            for lane in self._lanes:
-                lane.book.finish()
-                self._report(lane)
-            self.ledger.mark()
+            for feed in self._feeds:
+                close_out(feed.book)
+                self._report(feed)
+            end_bar(self.machine)
 
     def statistics(self) -> Statistics:
-        ledger = self.ledger
         if not self._times:
             raise WizardError("No bar has been traded.")
-        per_year = bars_per_year(np.array(self._times, "datetime64[s]"), self._lanes[0].period)
-        curves = Curves(ledger.equities, ledger.troughs, ledger.margins)
-        return measure(
-            self.account.deposit, per_year, curves, ledger.trades, ledger.counts, [0.0] * 2 * BLOCKS
-        )
+        per_year = bars_per_year(np.array(self._times, "datetime64[s]"), self._feeds[0].period)
+        return measure_run(self.machine.ledger, self.machine.account, self.account.deposit, per_year)
 
     def buy(self, owner: Any, data: Any, size: float, **terms: Any) -> Any:
         return self._order(Buy, owner, data, size, terms)
@@ -161,48 +163,75 @@ class FxBroker(bt.BrokerBase):
         return self.submit(order)
 
     def submit(self, order: Any) -> Any:
-        lane = self.lane(order.data)
-        refuse_order(order, lane, self._finest)
-        lane.claim(order.owner)
+        feed = self.symbol_feed(order.data)
+        refuse_order(order, feed, self._finest)
+        feed.claim(order.owner)
         parent = order.parent
         if is_blank_exit(order) or (parent is not None and not parent.alive() and not parent.executed.size):
             order.cancel()
             return order
-        ticket = ticket_for(order, lane, is_a_close(order))
+        translated = translate(order, feed, self._calls.closing)
         order.submit(self)
         self._notifications.append(order.clone())
-        if is_through_the_market(ticket, lane):
+        if is_through_the_market(translated, feed):
             order.reject(self)
         else:
             order.accept(self)
-            self._join(ticket, order.oco if parent is None else None)
-            self._alive[order.ref] = order, ticket
-            lane.book.place(ticket)
+            self._join(translated, order.oco if parent is None else None)
+            self._alive[order.ref] = order, translated
+            if "command" in order.info:
+                self._end_asked_close(feed, CANCELLED)
+                feed.asked_close = order.ref
+            apply(order.info.get("command") or Place(translated), feed.book)
         self._notifications.append(order.clone())
         return order
 
-    def _join(self, ticket: Ticket, other: Any) -> None:
+    def _join(self, order: Order, other: Any) -> None:
         if other is not None and other.ref in self._alive:
             partner = self._alive[other.ref][1]
-            ticket.group = partner.group = partner.group or partner.number
+            order.group = partner.group = partner.group or partner.number
 
     def cancel(self, order: Any) -> bool:
         if order is None or order.ref not in self._alive:
             return False
-        lane = self.lane(order.data)
-        lane.book.end(self._alive[order.ref][1], "cancelled")
-        self._report(lane)
+        feed = self.symbol_feed(order.data)
+        if order.ref == feed.asked_close:
+            apply(Close(0, share=0.0), feed.book)
+            self._end_asked_close(feed, CANCELLED)
+        else:
+            apply(Cancel(self._alive[order.ref][1]), feed.book)
+            self._report(feed)
         return True
 
-    def order_of(self, ticket: Ticket) -> Any:
-        return self._alive[ticket.number][0]
+    def order_of(self, order: Order) -> Any:
+        return self._alive[order.number][0]
 
-    def _report(self, lane: Lane) -> None:
-        events, lane.book.events = lane.book.events, []
+    def _report(self, feed: SymbolFeed) -> None:
+        events, feed.book.events = feed.book.events, []
         for event in events:
-            order = self._alive.pop(event.ticket.number)[0] if event.ticket else exit_order(lane, event)
-            report(order, lane, event)
-            self._notifications.append(order.clone())
+            match event:
+                case Opened(order, lots, price):
+                    report_entry(self.order_of(order), feed, lots, price)
+                case Ended(order, fate):
+                    self._end(self._alive.pop(order.number)[0], fate)
+                case Closed(number, trade) if number == BY_ITSELF:
+                    report_exit(made := exit_order(feed, trade), feed, trade)
+                    self._end(made, FILLED)
+                    self._end_asked_close(feed, CANCELLED)
+                case Closed(number, trade) if number == AS_ASKED:
+                    report_exit(self._alive[feed.asked_close][0], feed, trade)
+                    self._end_asked_close(feed, FILLED)
+                case Closed(number, trade):
+                    report_exit(self._alive[number][0], feed, trade)
+
+    def _end_asked_close(self, feed: SymbolFeed, fate: int) -> None:
+        if feed.asked_close:
+            self._end(self._alive.pop(feed.asked_close)[0], fate)
+            feed.asked_close = 0
+
+    def _end(self, order: Any, fate: int) -> None:
+        order.executed.dt, order.status = order.data.datetime[0], STATUSES[fate]
+        self._notifications.append(order.clone())
 
     def get_notification(self) -> Any:
         return self._notifications.popleft() if self._notifications else None
@@ -215,13 +244,14 @@ class FxBroker(bt.BrokerBase):
 
     def getcash(self) -> float:
         """The free margin."""
-        return self.ledger.equity() - self.ledger.margin()
+        equity, margin = totals(self.machine.account.balance, self.machine.positions, -1)
+        return equity - margin
 
     def getvalue(self, datas: Any = None) -> float:
         """The equity, or with `datas` the value of their positions, negative for shorts."""
         if datas is None:
-            return self.ledger.equity()
-        books = [lane.book for lane in self._lanes if any(lane.data is data for data in datas)]
+            return totals(self.machine.account.balance, self.machine.positions, -1)[0]
+        books = [feed.book for feed in self._feeds if any(feed.data is data for data in datas)]
         return sum(
             b.position.side * b.position.lots * costs.lot_value(b.terms, b.bar, b.bar.close) for b in books
         )
@@ -233,9 +263,9 @@ class FxBroker(bt.BrokerBase):
 
     get_cash, get_value, set_cash = getcash, getvalue, setcash
 
-    def getcommissioninfo(self, data: Any) -> Pricing:
-        lane = self.lane(data)
-        return Pricing(lane.rate(lane.book.bar.close))
+    def getcommissioninfo(self, data: Any) -> CommissionInfo:
+        feed = self.symbol_feed(data)
+        return CommissionInfo(feed.rate(feed.book.bar.close))
 
     def setcommission(self, *args: Any, **kwargs: Any) -> None:
         raise WizardError("Give costs to FxBroker itself, as in FxBroker(commission=3.5, slippage=0.5).")

@@ -1,31 +1,48 @@
 """Uses of backtrader that would silently give a wrong result. Each is refused, with what to do instead."""
 
-import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import backtrader as bt
 import numpy as np
 
 from btwizard.engines.backtrader.feed import BarsFeed, period_of
-from btwizard.engines.backtrader.lane import Lane
+from btwizard.engines.backtrader.symbol_feed import SymbolFeed
 from btwizard.errors import WizardError
 
-_SIGN_DROPPERS = (bt.Strategy.buy.__code__, bt.Strategy.sell.__code__)
 
+class OrderCalls:
+    """Sees a strategy's `buy`, `sell` and `close` before backtrader does.
 
-def is_a_close(order: Any) -> bool:
-    """Whether `Strategy.close` made the order. It also refuses a negative size.
-
-    backtrader tells a broker neither, so they are read from the calls that led here.
+    backtrader tells a broker neither that an order is meant to close, nor that its size was negative.
     """
-    frame: Any = sys._getframe()
-    while frame.f_code not in _SIGN_DROPPERS:
-        if (frame := frame.f_back) is None:
-            return False
+
+    closing = False
+
+    def watch(self, strategy: Any) -> None:
+        # Many strategies keep a price line in `self.close`.
+        if "close" not in vars(strategy):
+            strategy.close = partial(self._close, strategy.close)
+        for name in ("buy", "sell"):
+            if getattr(type(strategy), name) is getattr(bt.Strategy, name) and name not in vars(strategy):
+                setattr(strategy, name, partial(_refusing_signs, getattr(strategy, name)))
+
+    def _close(self, close: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        self.closing = True
+        try:
+            return close(*arguments, **keywords)
+        finally:
+            self.closing = False
+
+
+def _refusing_signs(
+    send: Callable[..., Any], data: Any = None, size: Any = None, *rest: Any, **keywords: Any
+) -> Any:
     # `sell_bracket` gives its exits a negative size.
-    if order.parent is None and not (asked := frame.f_locals["size"]) > 0:
-        raise WizardError(f"size={asked}: a size is above zero. Use buy() or sell() for the side.")
-    return frame.f_back.f_code is bt.Strategy.close.__code__
+    if size and not size > 0 and keywords.get("parent") is None:
+        raise WizardError(f"size={size}: a size is above zero. Use buy() or sell() for the side.")
+    return send(data, size, *rest, **keywords)
 
 
 def refuse_look_ahead(cerebro: Any) -> np.timedelta64:
@@ -45,8 +62,8 @@ def refuse_look_ahead(cerebro: Any) -> np.timedelta64:
     return finest
 
 
-def refuse_order(order: Any, lane: Lane, finest: np.timedelta64) -> None:
-    if lane.period > finest:
+def refuse_order(order: Any, feed: SymbolFeed, finest: np.timedelta64) -> None:
+    if feed.period > finest:
         raise WizardError(
             "An order on a coarser feed would fill at prices from before it was placed. Use the finest."
         )
@@ -54,9 +71,9 @@ def refuse_order(order: Any, lane: Lane, finest: np.timedelta64) -> None:
         raise WizardError("Orders that cancel each other must be on one feed.")
     if (
         isinstance(order.owner.getsizer(), bt.sizers.PercentSizer)
-        and lane.instrument.quote != lane.venue.account.currency
+        and feed.instrument.quote != feed.venue.account.currency
     ):
         raise WizardError(
-            f"backtrader's percent sizers take {lane.instrument.quote} for the account's currency."
+            f"backtrader's percent sizers take {feed.instrument.quote} for the account's currency."
             " Use order_target_percent."
         )

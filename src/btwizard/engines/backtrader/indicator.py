@@ -25,19 +25,19 @@ class SignalIndicator(bt.Indicator):
     def __init__(self) -> None:
         given, data = self.p.signal, self.data
         self._signals = given if isinstance(given, Composition) else compose(given)
-        self._own = isinstance(data, BarsFeed) and not data._filters
-        if not (self._own or self.p.symbol or data._name):
+        self._is_ours = isinstance(data, BarsFeed) and not data._filters
+        if not (self._is_ours or self.p.symbol or data._name):
             raise WizardError('Name the symbol, as in SignalIndicator(self.data, symbol="EURUSD").')
-        instrument = data.instrument if self._own else find_instrument(self.p.symbol or data._name)
+        instrument = data.instrument if self._is_ours else find_instrument(self.p.symbol or data._name)
         self._symbol = instrument.symbol
         self._ensemble = Ensemble(
-            self._signals, Context(instrument, self.p.seed), data.source if self._own else "ecb"
+            self._signals, Context(instrument, self.p.seed), data.source if self._is_ours else "ecb"
         )
         self._ensemble.refuse_account_readers()
         self._bars = (
-            data.bars if self._own else preloaded_bars(data, self._symbol) if data.buflen() > 1 else None
+            data.bars if self._is_ours else preloaded_bars(data, self._symbol) if data.buflen() > 1 else None
         )
-        self._first_row = data.first_row if self._own else 0
+        self._first_row = data.first_row if self._is_ours else 0
         if self._bars is not None:
             self._ensemble.prepare(self._bars, first_row=self._first_row)
         self._taken = 0

@@ -2,21 +2,34 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import backtrader as bt
 
 from btwizard.engines.backtrader.broker import FxBroker
 from btwizard.engines.backtrader.feed import BarsFeed
-from btwizard.engines.backtrader.pilot import SettingsWindow
 from btwizard.market.bars import Bars
 from btwizard.plugins import find_plugin
 from btwizard.progress import progress
-from btwizard.signal.ensemble import Ensemble
-from btwizard.signal.vote import Votes
+from btwizard.signal.vote import VoteSource
+from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.settings import Orders
 
 _BARS_A_REPORT = 256
+
+
+@dataclass(frozen=True)
+class SettingsWindow:
+    """The settings that decide from one bar on. A walk-forward test has one for each of its windows."""
+
+    signals: VoteSource
+    orders: Orders
+    money: RuleSpec
+    trailing: RuleSpec
+    first_row: int = 0
+    """Counted in all the feed's bars, those for warming up too."""
 
 
 def wrapper_of(spec: StrategySpec) -> Any:
@@ -40,12 +53,16 @@ class _Ticker(bt.Analyzer):
 
 
 def run_strategy(
-    spec: StrategySpec, bars: Bars, first_row: int, signals: Votes | Ensemble | Sequence[SettingsWindow]
+    spec: StrategySpec,
+    bars: Bars,
+    first_row: int,
+    signals: VoteSource | None = None,
+    *,
+    windows: Sequence[SettingsWindow] = (),
 ) -> Any:
-    """Trade `bars` from `first_row`, and return the finished `WizardStrategy`."""
+    """Trade `bars` from `first_row`, on these signals or else by windows. Returns the finished strategy."""
     cerebro = build_cerebro(spec, bars, first_row)
-    voting = {"signals" if isinstance(signals, Votes | Ensemble) else "stints": signals}
-    cerebro.addstrategy(wrapper_of(spec), spec=spec, **voting)
+    cerebro.addstrategy(wrapper_of(spec), spec=spec, signals=signals, windows=windows)
     with progress("Trading", len(bars) - first_row) as advance:
         if sys.stderr.isatty():
             cerebro.addanalyzer(_Ticker, advance=advance)

@@ -3,40 +3,20 @@
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
-from typing import Any, cast, get_type_hints
+from typing import Any, get_type_hints
 
 import numba
-from numba.extending import register_jitable
+import numpy as np
 
 from btwizard import trading
 from btwizard.cache import code_fingerprint
-from btwizard.engines.compiled.groups import (
-    Inputs,
-    Market,
-    PassResults,
-    Picks,
-    Scratch,
-    make_scratch,
-    run_in_groups,
-)
+from btwizard.engines.compiled.compiling import compile_for, register, register_methods, register_rules
+from btwizard.engines.compiled.machine import CompiledBook, CompiledMachine, Prices, start_state
+from btwizard.engines.compiled.passes import Inputs, PassResults, Picks, Setup, make_scratch, run_in_groups
+from btwizard.trading.commands import apply
 from btwizard.trading.plugins import Entry, Holding
 from btwizard.trading.records import BarVote, Leg, Plan, PricedBar, Terms, layout
-from btwizard.trading.rule import RULES
-
-# No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_CALLED: dict[str, Any] = {"forceinline": False}
-# Sums of finite numbers, which may be taken four at a time.
-_REORDERED: dict[str, Any] = {"forceinline": False, "fastmath": {"reassoc", "nnan", "nsz"}}
-_SPECIAL: dict[str, dict[str, Any]] = {
-    "_draw": _CALLED,
-    "measure": _CALLED,
-    "go_on": _CALLED,
-    "_sum_returns": _REORDERED,
-}
-_registered: set[Callable[..., Any]] = set()
 
 
 def tuple_type(record: Any) -> Any:
@@ -54,24 +34,6 @@ SIZER = numba.float64(SETTINGS_BYTES, tuple_type(Entry))
 TRAILER = numba.types.UniTuple(numba.float64, 2)(SETTINGS_BYTES, tuple_type(Holding))
 
 
-def register_rules() -> None:
-    """Let compiled code call every rule that has been imported so far, a plug-in's too."""
-    for function in set(RULES) - _registered:
-        register_jitable(**_SPECIAL.get(function.__name__, {"forceinline": True}), **OPTIONS)(function)
-        _registered.add(function)
-
-
-def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -> Callable[..., Any]:
-    compiled: Any = numba.njit(nogil=True, **OPTIONS)(function)
-    if cached:
-        # With nowhere to write, each process compiles for itself.
-        with suppress(RuntimeError):
-            compiled.enable_caching()
-    compiled.compile(signature)
-    compiled.disable_compile()
-    return cast(Callable[..., Any], compiled)
-
-
 @cache
 def rules_digest() -> str:
     """numba watches only the compiled function's own file. Closing over this makes it watch the rules too."""
@@ -79,34 +41,44 @@ def rules_digest() -> str:
 
 
 @cache
-def kernel() -> Callable[..., None]:
+def kernel(symbols: int = 1, orders: int = 1) -> Callable[..., None]:
+    """`run_in_groups`, compiled for so many symbols, and so many orders in each."""
     register_rules()
     digest = rules_digest()
 
     def run_passes(
-        market: Market,
-        plans: Any,
-        picks: Any,
-        inputs: Inputs,
-        lots: Any,
-        levels: Any,
-        scratch: Scratch,
-        swept: PassResults,
+        setup: Any, plans: Any, picks: Any, inputs: Any, lots: Any, levels: Any, scratch: Any, results: Any
     ) -> None:
         _ = digest
-        run_in_groups(market, plans, picks, inputs, lots, levels, scratch, swept)
+        run_in_groups(setup, plans, picks, inputs, lots, levels, scratch, results)
 
-    table, bytes_table = _array(numba.float64, 2), _array(numba.uint8, 2)
-    market = tuple_type(Terms), tuple_type(Terms), _array(PricedBar), _array(Leg), numba.float64
-    inputs = _array(BarVote, 2), _array(numba.float64), bytes_table, table, bytes_table, table
-    signature = numba.void(
-        numba.types.NamedTuple(market, Market),
+    prices = Prices(
+        *(
+            np.zeros(shape, kind)
+            for shape, kind in (
+                (1, layout(Terms)),
+                ((1, 1), layout(PricedBar)),
+                (1, np.int64),
+                (1, layout(Leg)),
+            )
+        )
+    )
+    setup = Setup(start_state(0, symbols, orders), prices, prices, 0.0)
+    readings, settings = _array(numba.float64, 3), _array(numba.uint8, 2)
+    inputs = _array(BarVote, 3), _array(numba.float64, 2), settings, readings, settings, readings
+    arguments = (
+        numba.typeof(setup),
         _array(Plan),
         _array(Picks),
         numba.types.NamedTuple(inputs, Inputs),
         numba.types.FunctionType(SIZER),
         numba.types.FunctionType(TRAILER),
-        numba.typeof(make_scratch(1, 1, 1)),
-        numba.types.NamedUniTuple(table, 2, PassResults),
+        numba.typeof(make_scratch(setup)),
+        numba.types.NamedUniTuple(_array(numba.float64, 2), 2, PassResults),
     )
-    return compile_for(signature, run_passes, cached=True)
+    return compile_for(numba.void(*arguments), run_passes, cached=True)
+
+
+register(apply)
+register_methods(CompiledMachine)
+register_methods(CompiledBook)

@@ -1,4 +1,4 @@
-"""Three things with NumPy records that numba has no fast or safe way to do."""
+"""What is done with NumPy records that numba has no fast or safe way to do."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,25 +10,46 @@ from numba.core import cgutils, types
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
+def _copy(context: Any, builder: Any, kind: Any, target: Any, source: Any) -> None:
+    if isinstance(kind, types.Record):
+        rows, size = cgutils.intp_t(1), kind.size
+    else:
+        array = context.make_array(kind)(context, builder, source)
+        source, rows, size = array.data, array.nitems, array.itemsize
+    cgutils.raw_memcpy(builder, target, source, rows, size, align=8)
+
+
 @intrinsic
-def local_record(_: Any, kind: Any) -> Any:
-    """A zeroed record on the stack, whose fields the compiler can keep in registers."""
+def local_copy(_: Any, source: Any) -> Any:
+    """A copy on the stack of a record, or of an array inside one. Its fields can then live in registers.
+
+    It is gone when the calling function returns.
+    """
+    is_record = isinstance(source, types.Record)
 
     def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        record = cgutils.alloca_once(builder, context.get_data_type(kind.dtype))
-        record.align = 8
-        cgutils.memset(builder, record, cgutils.intp_t(kind.dtype.size), 0)
-        return record
+        row, rows = (source, 1) if is_record else (source.dtype, source.nitems)
+        memory = cgutils.alloca_once(builder, context.get_data_type(row), rows)
+        memory.align = 8
+        _copy(context, builder, source, memory, arguments[0])
+        if is_record:
+            return memory
+        array = context.make_array(source)(context, builder, arguments[0])
+        array.data = memory
+        return array._getvalue()
 
-    return kind.dtype(kind), allocate
+    return (source if is_record else types.Buffer(source.dtype, 1, "C"))(source), allocate
 
 
 @intrinsic
-def copy_record(_: Any, target: Any, source: Any) -> Any:
-    """`array[index] = record` would go byte by byte."""
+def copy_into(_: Any, target: Any, source: Any) -> Any:
+    """For two records or two arrays. `array[index] = record` would go byte by byte."""
 
     def copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cgutils.raw_memcpy(builder, arguments[0], arguments[1], cgutils.intp_t(source.size), 1, align=8)
+        start = arguments[0]
+        if isinstance(target, types.Buffer):
+            start = context.make_array(target)(context, builder, start).data
+        _copy(context, builder, source, start, arguments[1])
         return context.get_dummy_value()
 
     return types.void(target, source), copy
@@ -43,3 +64,17 @@ def as_record(_: Any, row: Any, kind: Any) -> Any:
         return builder.bitcast(first_byte, context.get_value_type(kind.dtype))
 
     return kind.dtype(row, kind), cast
+
+
+@intrinsic
+def view(_: Any, rows: Any, start: Any, count: Any) -> Any:
+    """`rows[start : start + count]`, unchecked. Without reference counts, numba would not return a slice."""
+    kind = types.Buffer(rows.dtype, 1, "C")
+
+    def cut(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(rows)(context, builder, arguments[0])
+        array.data, array.nitems = builder.gep(array.data, [arguments[1]]), arguments[2]
+        array.shape = cgutils.pack_array(builder, [arguments[2]])
+        return array._getvalue()
+
+    return kind(rows, types.intp, types.intp), cut

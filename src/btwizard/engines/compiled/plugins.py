@@ -7,28 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
-from numba.extending import register_jitable
 
 from btwizard.arrays import Floats
 from btwizard.cache import code_fingerprint
-from btwizard.engines.compiled.kernel import (
-    OPTIONS,
-    SIZER,
-    TRAILER,
-    compile_for,
-    register_rules,
-    rules_digest,
-)
+from btwizard.engines.compiled.compiling import compile_for, register, register_rules
+from btwizard.engines.compiled.kernel import SIZER, TRAILER, rules_digest
 from btwizard.engines.compiled.memory import as_record
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.settings import Settings
 from btwizard.signal.contract import History
 from btwizard.spec.rules import RuleSpec
-from btwizard.trading.decisions import whole_lots
+from btwizard.trading.costs import whole_lots
 from btwizard.trading.plugins import Entry, MoneyRule, StrategyRule
 from btwizard.trading.records import Terms, layout
-from btwizard.trading.trader import blaming
+from btwizard.trading.trader import naming_failures
 
 
 class NotCompilableError(WizardError):
@@ -65,7 +58,7 @@ def constant_lots(rule: MoneyRule, terms: Terms) -> float:
 
 
 def readings_of(rule: StrategyRule, bars: Bars) -> Floats:
-    with blaming(rule):
+    with naming_failures(rule):
         return np.array([rule.observe(bar) for bar in History(bars)], float)
 
 
@@ -82,7 +75,7 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
     """The compiled method, or why there is none."""
     method, signature = (rule.lots, SIZER) if issubclass(rule, MoneyRule) else (rule.levels, TRAILER)
     register_rules()
-    _register(method)
+    register(method)
     kind = _settings_layout(rule.Settings)
     # A user's rule may read other files, which the cache would not watch.
     built_in = method.__module__.startswith("btwizard.")
@@ -98,8 +91,3 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
         return compile_for(signature, call, cached=built_in)
     except (NumbaError, UnsupportedBytecodeError):
         return "it uses more than its argument, math, and the numbers in self.settings."
-
-
-@cache
-def _register(method: Callable[..., Any]) -> None:
-    register_jitable(forceinline=True, **OPTIONS)(method)

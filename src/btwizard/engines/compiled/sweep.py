@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
-from btwizard.engines.compiled.groups import Inputs, Market, PassResults, Picks, Scratch, make_scratch
 from btwizard.engines.compiled.kernel import kernel
+from btwizard.engines.compiled.machine import Prices, start_state
+from btwizard.engines.compiled.passes import Inputs, PassResults, Picks, Scratch, Setup, make_scratch
 from btwizard.engines.compiled.plugins import (
     NotCompilableError,
     compiled_method,
@@ -23,8 +24,9 @@ from btwizard.progress import progress
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.pricing import PricedBars, Records
-from btwizard.trading.records import NO_STOP_OUT, Plan, layout
-from btwizard.trading.statistics import BLOCKS, Statistics
+from btwizard.trading.records import NO_STOP_OUT, Plan, Terms, layout
+from btwizard.trading.statistics import Statistics
+from btwizard.trading.totals import BLOCKS
 from btwizard.trading.trader import ATR_PERIOD, observes, plan_of
 
 
@@ -33,9 +35,9 @@ class Passes:
     """What differs from pass to pass, with a value a pass. What is left out is the strategy's own."""
 
     count: int
-    cues: Sequence[Records]
+    votes: Sequence[Records]
     """From `bar_votes`, a row for each of the sweep's bars."""
-    cue_index: Ints | int = 0
+    vote_index: Ints | int = 0
     plans: Mapping[str, Any] = field(default_factory=dict)
     """By the fields of `Plan`. The values are not checked."""
     money: Sequence[RuleSpec] = ()
@@ -65,14 +67,14 @@ class Sweep:
     """Trades `bars` from `first_row` with the strategy's instrument, account and fills."""
 
     def __init__(
-        self, spec: StrategySpec, bars: Bars, first_row: int = 0, tape: PricedBars | None = None
+        self, spec: StrategySpec, bars: Bars, first_row: int = 0, priced: PricedBars | None = None
     ) -> None:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
-        if tape is None:
+        if priced is None:
             venue = spec.venue()
-            tape = venue.tape(bars.select(slice(first_row, None)))
-        self.tape = tape
+            priced = venue.price(bars.select(slice(first_row, None)))
+        self.priced = priced
         self._readings: dict[str, dict[str, Floats]] = {}
 
     def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> PassResults:
@@ -81,15 +83,19 @@ class Sweep:
 
     def trace(self, passes: Passes, rows: slice | None = None) -> PassTrace:
         """A single pass in full."""
-        swept, scratch = self._run(passes, rows, None)
+        swept, scratch = self._run(passes, rows, None, keep=True)
         statistics = Statistics(*swept.statistics.squeeze(0).tolist())
-        return PassTrace(statistics, scratch.trades[0, : int(statistics.trades)], scratch.curves[0, 0])
+        return PassTrace(
+            statistics, scratch.trades[: int(statistics.trades)], scratch.curves[0, : int(statistics.bars)]
+        )
 
-    def _run(self, passes: Passes, rows: slice | None, path_seed: int | None) -> tuple[PassResults, Scratch]:
+    def _run(
+        self, passes: Passes, rows: slice | None, path_seed: int | None, *, keep: bool = False
+    ) -> tuple[PassResults, Scratch]:
         start, stop, _ = (rows or slice(None)).indices(len(self.bars))
         rows = slice(max(start, self.first_row), stop)
-        tape = self.tape.select(slice(rows.start - self.first_row, stop - self.first_row))
-        terms = tape.terms if path_seed is None else tape.terms._replace(path_seed=path_seed)
+        priced = self.priced.select(slice(rows.start - self.first_row, stop - self.first_row))
+        terms = priced.terms if path_seed is None else priced.terms._replace(path_seed=path_seed)
         passes = replace(
             passes, money=passes.money or [self.spec.money], trailing=passes.trailing or [self.spec.trailing]
         )
@@ -98,31 +104,39 @@ class Sweep:
         swept = PassResults(
             np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS))
         )
-        market = Market(
-            terms, terms._replace(stop_out=NO_STOP_OUT), tape.periods, tape.legs, tape.bars_per_year
+        prices = [
+            Prices(
+                np.array([kept], layout(Terms)), priced.bars[None], np.array([len(priced) - 1]), priced.legs
+            )
+            for kept in (terms, terms._replace(stop_out=NO_STOP_OUT))
+        ]
+        setup = Setup(
+            start_state(terms.deposit, symbols=1, orders=1), prices[0], prices[1], priced.bars_per_year
         )
-        scratch = make_scratch(passes.count, len(tape), len(tape.legs))
-        kernel()(market, plans, picks, inputs, *methods, scratch, swept)
+        scratch = make_scratch(setup, keep=keep)
+        kernel()(setup, plans, picks, inputs, *methods, scratch, swept)
         return swept, scratch
 
     def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
-        money, trailing = ([self._build(choice) for choice in own] for own in (passes.money, passes.trailing))
+        money, trailing = (
+            [self._build(choice) for choice in rules] for rules in (passes.money, passes.trailing)
+        )
         plans = np.full(
             passes.count, np.array(plan_of(self.spec.orders, money[0], trailing[0]), layout(Plan))
         )
         plans["loss_limit"] = np.array([rule.loss_limit() for rule in money])[passes.money_index]
-        sizes = [constant_lots(rule, self.tape.terms) for rule in money]
+        sizes = [constant_lots(rule, self.priced.terms) for rule in money]
         plans["constant_lots"] = np.array(sizes)[passes.money_index]
         for name, values in passes.plans.items():
             plans[name] = values
         picks = np.empty(passes.count, layout(Picks))
-        picks["cues"] = passes.cue_index
+        picks["votes"] = passes.vote_index
         picks["money"], picks["trailing"] = passes.money_index, passes.trailing_index
         picks["money_reading"] = picks["money"] * observes(money[0])
         picks["trailing_reading"] = picks["trailing"] * observes(trailing[0])
         inputs = Inputs(
-            np.array([cues[rows] for cues in passes.cues]),
-            self._atr[rows] if plans["in_atr"].any() else np.zeros(rows.stop - rows.start),
+            np.array([[votes[rows]] for votes in passes.votes]),
+            self._atr[None, rows] if plans["in_atr"].any() else np.zeros((1, rows.stop - rows.start)),
             settings_table(money),
             self._readings_table(passes.money, rows),
             settings_table(trailing),
@@ -135,14 +149,14 @@ class Sweep:
 
     def _readings_table(self, choices: Sequence[RuleSpec], rows: slice) -> Floats:
         if not observes(self._build(choices[0])):
-            return np.full((1, rows.stop - rows.start), np.nan)
+            return np.full((1, 1, rows.stop - rows.start), np.nan)
         # Only the latest call's are kept, so that a long search holds no more than one batch of them.
         known, kept = self._readings.get(choices[0].group, {}), {}
         for choice in choices:
             key = repr(choice)
             kept[key] = known[key] if key in known else readings_of(self._build(choice), self.bars)
         self._readings[choices[0].group] = kept
-        return np.array([kept[repr(choice)][rows] for choice in choices])
+        return np.array([[kept[repr(choice)][rows]] for choice in choices])
 
     @cached_property
     def _atr(self) -> Floats:

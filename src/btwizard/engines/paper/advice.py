@@ -61,7 +61,7 @@ class Instruction:
         return cls(action, side, type, round(about.lots, 8), price, stop_loss, take_profit, *rest)
 
 
-class Part(NamedTuple):
+class SignalShare(NamedTuple):
     """One signal's part in the vote."""
 
     name: str
@@ -74,14 +74,14 @@ class Part(NamedTuple):
     veto: bool
 
 
-def parts_of(votes: Votes) -> tuple[Part, ...]:
+def shares_of(votes: Votes) -> tuple[SignalShare, ...]:
     """Those of the last bar."""
     parts, voters = [], votes.composition.active
     for voter in voters:
         answer = votes.scores[voter.name].answer(-1)
         share = term(voter.common, answer.long, answer.short) / len(voters) + 0.0
         parts.append(
-            Part(voter.name, answer.long, answer.short, term(voter.common, 1, 0), share, answer.veto)
+            SignalShare(voter.name, answer.long, answer.short, term(voter.common, 1, 0), share, answer.veto)
         )
     return tuple(parts)
 
@@ -98,7 +98,7 @@ class Advice(Printable):
     repairs: tuple[str, ...]
     vote: float
     veto: bool
-    signals: tuple[Part, ...]
+    signals: tuple[SignalShare, ...]
     orders: tuple[Instruction, ...]
     """In the order to send them. Empty when there is nothing to do."""
     position: Instruction | None

@@ -7,9 +7,9 @@ from typing import Unpack
 import numpy as np
 
 from btwizard.assembly import Options, Strategy, assemble
-from btwizard.engines.paper.advice import Advice, Instruction, parts_of
-from btwizard.engines.paper.desk import Desk
-from btwizard.engines.paper.real import Given, Real
+from btwizard.engines.paper.account import PaperAccount
+from btwizard.engines.paper.advice import Advice, Instruction, shares_of
+from btwizard.engines.paper.real import Given, RealAccount
 from btwizard.engines.paper.state import DailyState
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, Bars
@@ -17,7 +17,7 @@ from btwizard.market.loading import load_bars
 from btwizard.plugins import kind_name
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable
-from btwizard.trading.trader import view_of
+from btwizard.trading.trader import account_view
 from btwizard.trading.votes import bar_vote
 
 _LONG_WEEKEND = 4 * DAY
@@ -37,15 +37,15 @@ def next_orders(
 
     `balance`, `position` and `pending` are the real ones, where they may differ from the strategy's record.
     """
-    spec, path, real = assemble(strategy, **options), Path(state), Real.of(balance, position, pending)
+    spec, path, real = assemble(strategy, **options), Path(state), RealAccount.of(balance, position, pending)
     check_writable(path)
     if kind_name("wrappers", spec.wrapper) != "wizard":
         raise WizardError("`next` follows the standard rules, so it can't speak for a wrapper of your own.")
     saved = DailyState.read(path) if path.exists() else None
     bars, notes = _closed_bars(spec)
-    day = _Day(spec, bars, saved)
-    day.catch_up(freeze)
-    reached, advice = day.advise(real, notes)
+    run = _DailyRun(spec, bars, saved)
+    run.catch_up(freeze)
+    reached, advice = run.advise(real, notes)
     if saved is None or not reached.same_as(saved):
         reached.write(path)
     return advice
@@ -72,7 +72,7 @@ def _now() -> np.datetime64:
     return np.datetime64("now", "s")
 
 
-class _Day:
+class _DailyRun:
     """One run of `next`. It begins at the bar that was the last in the run before."""
 
     def __init__(self, spec: StrategySpec, bars: Bars, saved: DailyState | None) -> None:
@@ -94,39 +94,39 @@ class _Day:
                 raise WizardError(f"{error} {remedy}") from None
         self._bars, self._last = bars, len(bars) - 1
         self._revised = saved is not None and saved.was_revised(bars)
-        self._desk = Desk(spec, bars, self._first_row)
+        self._paper = PaperAccount(spec, bars, self._first_row)
         if saved is not None:
-            self._desk.restore(saved.opening)
+            self._paper.restore(saved.opening)
 
     def catch_up(self, freeze: bool) -> None:
         """Go through every bar but the last, as if each of their orders had been sent."""
-        desk, ensemble, saved = self._desk, self._ensemble, self._saved
+        paper, ensemble, saved = self._paper, self._ensemble, self._saved
         earlier = self._bars.select(slice(self._last))
         ensemble.prepare(earlier, first_row=self._start, freeze=freeze, load=saved.signals if saved else None)
         if saved is None and self._start:
-            ensemble.step(earlier, self._start - 1, view_of(desk.book))
+            ensemble.step(earlier, self._start - 1, account_view(paper.book))
         for row in range(self._start, self._last):
-            desk.trade(row)
-            if told := self._told(row):
-                desk.correct(told.real)
-            desk.decide(bar_vote(ensemble.step(earlier, row, view_of(desk.book)), self._spec.orders))
-            if told:
+            paper.trade(row)
+            if earlier_run := self._earlier_run(row):
+                paper.correct(earlier_run.real)
+            paper.decide(bar_vote(ensemble.step(earlier, row, account_view(paper.book)), self._spec.orders))
+            if earlier_run:
                 # The orders that were given stand, even if the settings have changed since.
-                desk.restore(told.closing)
+                paper.restore(earlier_run.closing)
 
-    def advise(self, real: Real, notes: list[str]) -> tuple[DailyState, Advice]:
-        spec, bars, desk, row = self._spec, self._bars, self._desk, self._last
-        signals, opening, book = self._ensemble.checkpoint(), desk.snapshot(), desk.book
-        if told := self._told(row):
-            real = real.over(told.real)
-        desk.trade(row)
-        desk.correct(real)
-        ballot = self._ensemble.step(bars, row, view_of(book))
-        position, pending = book.position, desk.pending
+    def advise(self, real: RealAccount, notes: list[str]) -> tuple[DailyState, Advice]:
+        spec, bars, paper, row = self._spec, self._bars, self._paper, self._last
+        signals, opening, book = self._ensemble.checkpoint(), paper.snapshot(), paper.book
+        if earlier_run := self._earlier_run(row):
+            real = real.over(earlier_run.real)
+        paper.trade(row)
+        paper.correct(real)
+        ballot = self._ensemble.step(bars, row, account_view(book))
+        position, pending = book.position, paper.pending
         held = Instruction.for_position("hold", position, spec.instrument) if position.side else None
         waiting = Instruction.for_order("wait", pending, spec.instrument) if pending else None
-        events = desk.events()
-        orders = desk.decide(bar_vote(ballot, spec.orders))
+        events = paper.events()
+        orders = paper.decide(bar_vote(ballot, spec.orders))
         advice = Advice(
             symbol=spec.symbol,
             time=bars.labels()[row],
@@ -135,32 +135,32 @@ class _Day:
             repairs=bars.repairs,
             vote=ballot.vote,
             veto=ballot.veto,
-            signals=parts_of(self._ensemble.votes()),
+            signals=shares_of(self._ensemble.votes()),
             orders=tuple(orders),
             position=held,
             pending=waiting,
-            balance=round(book.ledger.balance, 2),
+            balance=round(book.account.balance, 2),
             currency=spec.account.currency,
             events=events,
-            guessed=bool(desk.doubts),
+            guessed=bool(paper.guesses),
             notes=(*notes, *self._notes(real)),
             instrument=spec.instrument,
         )
-        last_bar, closing = bars.select(slice(row, None)), desk.snapshot()
+        last_bar, closing = bars.select(slice(row, None)), paper.snapshot()
         state = DailyState(
             signals, last_bar, self._first_row, self._units, opening, real, closing, self._remarks()
         )
         return state, advice
 
-    def _told(self, row: int) -> DailyState | None:
+    def _earlier_run(self, row: int) -> DailyState | None:
         """The run before, if it gave its orders on this very bar."""
         return self._saved if row == self._start and not self._revised else None
 
     def _remarks(self) -> dict[str, str]:
         """How the last bar was reached. A second run on the same bars says the same."""
-        if told := self._told(self._last):
-            return told.remarks
-        remarks, first_unasked = {}, self._start + bool(self._told(self._start))
+        if earlier_run := self._earlier_run(self._last):
+            return earlier_run.remarks
+        remarks, first_unasked = {}, self._start + bool(self._earlier_run(self._start))
         if self._revised:
             remarks["revised"] = self._bars.labels()[self._start]
         if self._after_gap:
@@ -169,7 +169,7 @@ class _Day:
             remarks["assumed"] = self._bars.labels()[first_unasked]
         return remarks
 
-    def _notes(self, real: Real) -> Iterator[str]:
+    def _notes(self, real: RealAccount) -> Iterator[str]:
         remarks = self._remarks()
         if label := remarks.get("revised"):
             yield f"The bar of {label} had changed since the run before, and was taken in again."
@@ -180,11 +180,11 @@ class _Day:
                 f"The record assumes that every order from {label} on was sent. "
                 "If not, give the real position and pending order."
             )
-        for subject, label in self._desk.doubts.items():
+        for subject, label in self._paper.guesses.items():
             yield f"The {subject} depends on a guessed path inside the bar of {label}. Give the real one."
-        if label := self._desk.strayed:
+        if label := self._paper.strayed:
             yield f"The position was corrected on {label}, so the balance may be off too. Give the real one."
-        if self._desk.too_small:
+        if self._paper.too_small:
             yield "The vote calls for an entry, but the money rule's size is below the smallest order."
 
 

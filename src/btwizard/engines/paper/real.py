@@ -9,7 +9,8 @@ from pydantic import model_validator
 from btwizard.errors import WizardError
 from btwizard.settings import Settings, setting
 from btwizard.trading import costs, fills
-from btwizard.trading.book import Book, Ticket
+from btwizard.trading.commands import Place, apply
+from btwizard.trading.machine import Book
 from btwizard.trading.records import LIMIT, MARKET, STOP, Order, Plan, Position
 
 Given = str | Mapping[str, Any] | None
@@ -45,20 +46,20 @@ class RealPending(Settings):
         return self
 
 
-class Real(Settings):
-    """The account at the last close. What is left unset stays as the strategy's own record has it."""
+class RealAccount(Settings):
+    """The account at the last close. What is left unset stays as the strategy's recorded record has it."""
 
     balance: float | None = setting(None, "The balance, without the open position", gt=0, le=1e15)
     position: RealPosition | None = setting(None, "The open position")
     pending: RealPending | None = setting(None, "The pending order")
 
     @classmethod
-    def of(cls, balance: float | None, position: Given, pending: Given) -> "Real":
+    def of(cls, balance: float | None, position: Given, pending: Given) -> "RealAccount":
         """From tables, or from text such as `long:lots=0.1,entry=1.085`."""
         held, waiting = _table(position, "side"), _table(pending, "type")
         if held and "side" in held:
             held["side"] = _SPELLINGS.get(str(held["side"]).lower(), held["side"])
-        # Each is read alone, so that an unknown key is answered with that table's own.
+        # Each is read alone, so that an unknown key is answered with that table's recorded.
         parts = {
             "position": None if held is None else RealPosition.parse(held, "position"),
             "pending": None if waiting is None else RealPending.parse(waiting, "pending"),
@@ -80,23 +81,23 @@ class Real(Settings):
     def settles_position(self) -> bool:
         return self.position is not None or self._waits
 
-    def over(self, earlier: "Real") -> "Real":
+    def over(self, earlier: "RealAccount") -> "RealAccount":
         """This, and whatever else was said earlier about the same close."""
-        return Real(
+        return RealAccount(
             balance=self.balance or earlier.balance,
             position=self.position or (None if self._waits else earlier.position),
             pending=self.pending or (None if self._holds else earlier.pending),
         )
 
-    def write_into(self, book: Book, plan: Plan, expected: Ticket | None) -> None:
+    def write_into(self, book: Book, plan: Plan, expected: Order | None) -> None:
         """`expected` is the pending order that the strategy had when this bar opened."""
-        book.ledger.balance = self.balance or book.ledger.balance
-        if self.pending is not None or self._holds:
-            book.tickets.clear()
+        book.account.balance = self.balance or book.account.balance
+        position = book.position
         if self.settles_position:
-            book.position = _position(self.position, book) if self.position else Position()
+            position = _position(self.position, book) if self.position else Position()
+        book.replace(position, [] if self.pending is not None or self._holds else book.open_orders())
         if self.pending is not None and self._waits:
-            book.place(_ticket(self.pending, book, plan, expected))
+            apply(Place(_order(self.pending, book, plan, expected)), book)
 
 
 def _table(given: Given, first_key: str) -> dict[str, Any] | None:
@@ -115,30 +116,30 @@ def _table(given: Given, first_key: str) -> dict[str, Any] | None:
 def _position(real: RealPosition, book: Book) -> Position:
     if real.side == "flat" or real.lots is None or real.entry is None:
         return Position()
-    side, bar, own = 1 if real.side == "long" else -1, book.bar, book.position
+    side, bar, recorded = 1 if real.side == "long" else -1, book.bar, book.position
     position = Position()
     entry = _ticks(real.entry, "position.entry", book)
-    order = Order(side, MARKET, entry, real.lots)
-    row = own.entry_row if own.side == side else book.ledger.row
-    costs.open_position(book.terms._replace(slippage=0), bar, position, order, entry, bar.spread, row)
+    row = recorded.entry_row if recorded.side == side else book.account.row
+    costs.start_position(position, Order(side, MARKET), entry, row)
+    costs.add_lots(book.terms, bar, position, real.lots, entry, entry, bar.spread)
     price = fills.quote(-side, bar.close, bar.spread)
     stop, take = _distances(real, "position", side, price, book)
-    swap = own.swap * real.lots / own.lots if own.side == side else 0.0
+    swap = recorded.swap * real.lots / recorded.lots if recorded.side == side else 0.0
     return replace(position, stop=price - side * stop, take=price + side * take, swap=swap)
 
 
-def _ticket(real: RealPending, book: Book, plan: Plan, expected: Ticket | None) -> Ticket:
+def _order(real: RealPending, book: Book, plan: Plan, expected: Order | None) -> Order:
     assert real.lots is not None and real.price is not None
     side, kind = 1 if real.type.startswith("buy") else -1, LIMIT if real.type.endswith("limit") else STOP
     level = _ticks(real.price, "pending.price", book)
     stop, take = _distances(real, "pending", side, level, book)
-    ticket = Ticket(side, kind, level, real.lots, stop, take, plan.expiration, plan.calendar)
+    order = Order(side, kind, level, real.lots, stop, take, plan.expiration, plan.calendar)
     if real.age is None and expected is not None and expected.side == side:
-        ticket.age, ticket.first_time = expected.age, expected.first_time
+        order.age, order.first_time = expected.age, expected.first_time
     else:
-        ticket.age = real.age or 1
-        ticket.first_time = book.bar.time - (ticket.age - 1) * book.terms.period
-    return ticket
+        order.age = real.age or 1
+        order.first_time = book.bar.time - (order.age - 1) * book.terms.period
+    return order
 
 
 def _distances(

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.engines.paper.real import Real
+from btwizard.engines.paper.real import RealAccount
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.market.next_bar import following
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
 
-FORMAT = ArrayFormat("daily state", 1)
+FORMAT = ArrayFormat("daily state", 2)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class DailyState:
     """The settings that give the record's numbers their meaning."""
     opening: dict[str, Any]
     """The record before the last bar."""
-    real: Real
+    real: RealAccount
     """What the user said about the last close."""
     closing: dict[str, Any]
     """The record with the orders that were given at the last close."""
@@ -50,7 +50,10 @@ class DailyState:
         description, arrays = FORMAT.read(path)
         signals = Checkpoint.unpack(description.pop("signals"), under("signals", arrays), str(path))
         columns: dict[str, Any] = under("last_bar", arrays)
-        real = Real.parse(description.pop("real"))
+        real = RealAccount.parse(description.pop("real"))
+        for key in ("opening", "closing"):
+            if "tickets" in description[key]:
+                description[key] = _from_version_1(description[key])
         return cls(signals, replace(signals.journal.bars, **columns), real=real, **description)
 
     @property
@@ -58,8 +61,8 @@ class DailyState:
         return len(self.signals.journal)
 
     def same_as(self, other: "DailyState") -> bool:
-        own, others = ((state.last_bar.digest(), state.real, state.closing) for state in (self, other))
-        return own == others
+        ours, theirs = ((state.last_bar.digest(), state.real, state.closing) for state in (self, other))
+        return ours == theirs
 
     def require_same_units(self, units: dict[str, Any]) -> None:
         for key, saved in self.units.items():
@@ -89,3 +92,16 @@ class DailyState:
             np.isclose(getattr(bars, name)[row], getattr(self.last_bar, name)[0], 1e-9, 0) for name in PRICES
         )
         return bars.time[row] != self.last_bar.time[0] or not all(same)
+
+
+def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
+    """There a close was an order, and each order carried its own history."""
+    position, orders = dict(record.pop("position")), []
+    for order in record.pop("tickets"):
+        if order["closing"]:
+            position |= {"closing": order["closing"], "reason": order["reason"]}
+        else:
+            orders.append(
+                {key: order[key] for key in order.keys() - {"reason", "placed_row", "ended_row", "fate"}}
+            )
+    return {"guesses": record.pop("doubts"), "position": position, "orders": orders, **record}

@@ -11,7 +11,7 @@ from btwizard.analysis.result import Result
 from btwizard.arrays import Floats
 from btwizard.report.html.charts import BLUE, GREEN, GREY, RED, axis, level, line
 from btwizard.report.html.parts import Chart, Shaded, Table
-from btwizard.trading.statistics import bar_return
+from btwizard.trading.totals import bar_return
 
 
 def drawdown_percent(result: Result) -> Floats:

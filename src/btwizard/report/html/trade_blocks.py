@@ -60,8 +60,8 @@ def _explainers(result: Result) -> dict[str, Any]:
 
 def _reasons(result: Result, explainers: dict[str, Any]) -> list[str]:
     """For each trade, the vote at the close that sent its order, and what the signals say of that bar."""
-    filled = (ticket for ticket in result.ledger.entries if ticket.fate == "filled")
-    deciding = {(ticket.ended_row, ticket.side): ticket.placed_row for ticket in filled}
+    filled = (entry for entry in result.ledger.entries.values() if entry.fate == "filled")
+    deciding = {(entry.ended_row, entry.order.side): entry.placed_row for entry in filled}
     labels, vote, trades, reasons = result.bars.labels(), result.votes.vote, result.ledger.trades, []
     for number, trade in enumerate(trades, 1):
         # A strategy's own wrapper may have opened it in some other way.

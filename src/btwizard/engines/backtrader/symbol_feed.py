@@ -7,16 +7,13 @@ import backtrader as bt
 from btwizard.engines.backtrader.feed import BarsFeed, latest_bars, period_of, preloaded_bars
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.spec.venue import Venue
 from btwizard.trading import costs
-from btwizard.trading.book import Book
-from btwizard.trading.ledger import Ledger
-from btwizard.trading.pricing import Venue
-from btwizard.trading.records import Leg, PricedBar
-from btwizard.trading.stepping import trade_bar
+from btwizard.trading.machine import Machine
 
 
-class Lane:
-    def __init__(self, data: Any, venue: Venue, ledger: Ledger, preloaded: bool) -> None:
+class SymbolFeed:
+    def __init__(self, data: Any, venue: Venue, machine: Machine, preloaded: bool) -> None:
         if data.replaying:
             raise WizardError(
                 "FxBroker trades closed bars, so it can't replay. Use fine_data for finer fills."
@@ -34,11 +31,14 @@ class Lane:
         elif len(data):
             self._hold(latest_bars(data, self.instrument.symbol))
         self.period = self.bars.period if self.known else period_of(data)
-        bar = self._period() if len(data) else PricedBar(0, 0, 0, 0, 1.0, 0.0, 0.0, 0.0, 0.0)
-        self.book = Book(venue.terms(self.period), ledger, bar)
+        self.book = machine.add_symbol(venue.pricer.terms(self.period))
+        if len(data):
+            self._show_bar()
         self.position = bt.Position()
         self.owner: Any = None
         """The strategy that hears of exits which no order of its own caused."""
+        self.asked_close = 0
+        """The number of the order that stands for a `Close` command, until that is carried out."""
         self.levels: list[tuple[float, float]] = []
         """The position's stop and target as each bar opened."""
 
@@ -46,10 +46,6 @@ class Lane:
     def row(self) -> int:
         """The current bar's place in `bars`."""
         return self.first_row + self._taken - 1 if self.known else len(self.bars) - 1
-
-    @property
-    def at_end(self) -> bool:
-        return self.known and self.row == len(self.bars) - 1
 
     def claim(self, strategy: Any) -> None:
         if self.owner is not None and self.owner is not strategy:
@@ -59,28 +55,24 @@ class Lane:
             )
         self.owner = strategy
 
-    def advance(self) -> bool:
-        """Trade the feed's new bar. False if it has none, so that nothing fills on a stale one."""
+    def load_bar(self) -> None:
+        """Give the book the feed's new bar, if there is one."""
         if len(self.data) == self._taken:
-            return False
+            self.book.has_new_bar = False
+            return
         self._taken = len(self.data)
         if not self.known:
             self._hold(latest_bars(self.data, self.instrument.symbol))
-        bar, book = self._period(), self.book
-        self.levels.append((book.position.stop, book.position.take))
-        legs = (
-            self.tape.legs[bar.first_leg : bar.stop_leg].tolist()
-            if book.position.side or book.tickets
-            else ()
-        )
-        trade_bar(book, bar, [Leg._make(leg) for leg in legs])
-        return True
+        position = self.book.position
+        self.levels.append((position.stop, position.take) if position.side else (0.0, 0.0))
+        self._show_bar()
 
     def _hold(self, bars: Bars) -> None:
-        self.bars, self.tape = bars, self.venue.tape(bars.select(slice(self.first_row, None)))
+        self.bars, self.priced = bars, self.venue.price(bars.select(slice(self.first_row, None)))
 
-    def _period(self) -> PricedBar:
-        return PricedBar._make(self.tape.periods[self.row - self.first_row].item())
+    def _show_bar(self) -> None:
+        row = self.row
+        self.book.load_bar(self.priced, row - self.first_row, at_end=self.known and row == len(self.bars) - 1)
 
     def ticks(self, price: float) -> float:
         return float(round(price * 10**self.instrument.digits))
@@ -98,7 +90,7 @@ class Lane:
         return per_lot / self.instrument.contract_size / self.instrument.tick
 
 
-class Pricing:
+class CommissionInfo:
     """What backtrader's trades and `order_target_*` ask of a commission scheme, at one conversion rate."""
 
     def __init__(self, rate: float) -> None:

@@ -1,0 +1,106 @@
+"""Letting compiled code call rules and the methods of named tuples.
+
+numba's own `register_jitable` optimises each function, and makes machine code for it, at every level of the
+calls. Rules nest ten deep, so here they are only lowered, and the caller at the top optimises them once.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import cache, wraps
+from typing import Any, cast
+
+import numba
+from numba.core import compiler, types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.cpu_options import FastMathOptions
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, overload_method
+
+from btwizard.cache import cache_compiled
+from btwizard.trading.rule import RULES
+
+# No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_NOT_INLINED = {"walk", "_draw", "measure", "run_stretch", "_sum_returns", "_margin_use"}
+# Sums of finite numbers, which may be taken several at a time.
+_REORDERED = {"_sum_returns", "_margin_use"}
+
+
+def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -> Callable[..., Any]:
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    if cached:
+        cache_compiled(compiled)
+    compiled.compile(signature)
+    compiled.disable_compile()
+    return cast(Callable[..., Any], compiled)
+
+
+def register_rules() -> None:
+    """Every rule that has been imported so far, a plug-in's too."""
+    for function in RULES:
+        register(function)
+
+
+@cache
+def register(function: Any) -> None:
+    """A `singledispatch` function is resolved by its first argument's class, as it is compiled."""
+
+    def lowered(arguments: tuple[Any, ...]) -> Any:
+        chosen = function.dispatch(arguments[0].instance_class) if hasattr(function, "dispatch") else function
+        return _lower(chosen, tuple(map(types.unliteral, arguments)))
+
+    class Typing(AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            return None if keywords else lowered(arguments).signature
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        callee = lowered(signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, callee.signature, arguments)
+
+    infer_global(function, types.Function(Typing))
+    lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+def register_methods(owner: type) -> None:
+    """numba knows a named tuple's fields, but not its methods."""
+    for name, method in vars(owner).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            _register_method(owner, method)
+
+
+def _register_method(owner: type, method: Callable[..., Any]) -> None:
+    @wraps(method)
+    def choose(self: Any, *arguments: Any) -> Any:
+        return method if self.instance_class is owner else None
+
+    # A call can't return a tuple that holds records, so such a method's body takes the place of the call.
+    inline = "always" if method.__name__ in ("book", "twin") else "never"
+    options = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
+    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=options, inline=inline)(
+        choose
+    )
+
+
+class _LinkedOnly(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        if self.name in _NOT_INLINED:
+            super()._optimize_final_module()
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+def _lower(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    name, flags, context = function.__name__, compiler.Flags(), cpu_target.target_context
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt, flags.error_model, flags.forceinline = False, "numpy", name not in _NOT_INLINED
+    flags.fastmath = FastMathOptions({"reassoc", "nnan", "nsz"} if name in _REORDERED else False)
+    library = _LinkedOnly(context.codegen(), name)
+    return compiler.compile_extra(
+        cpu_target.typing_context, context, function, arguments, None, flags, {}, library
+    )

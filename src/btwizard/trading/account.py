@@ -1,0 +1,49 @@
+"""Equity and margin, over all the symbols of an account."""
+
+from collections.abc import Sequence
+
+from btwizard.trading.costs import open_profit
+from btwizard.trading.fills import quote
+from btwizard.trading.machine import Book
+from btwizard.trading.records import Position
+from btwizard.trading.rule import rule
+
+
+@rule
+def totals(balance: float, positions: Sequence[Position], without: int) -> tuple[float, float]:
+    """The equity and the margin at each symbol's last close, leaving out the symbol `without`, or -1."""
+    equity, margin = balance, 0.0
+    for symbol in range(len(positions)):
+        if symbol != without:
+            equity, margin = equity + positions[symbol].profit, margin + positions[symbol].margin
+    return equity, margin
+
+
+@rule
+def without_position(book: Book) -> tuple[float, float]:
+    return totals(book.account.balance, book.positions, book.symbol)
+
+
+@rule
+def cushion(book: Book) -> float:
+    """The equity without this symbol, less what the others need to escape a stop-out."""
+    equity, margin = without_position(book)
+    return equity - book.terms.stop_out * margin if len(book.positions) > 1 else equity
+
+
+@rule
+def profit_at(book: Book, bid: float, spread: float) -> float:
+    position = book.position
+    if not position.side:
+        return 0.0
+    return open_profit(book.terms, book.bar, position, quote(-position.side, bid, spread))
+
+
+@rule
+def equity_at(book: Book, bid: float, spread: float) -> float:
+    return without_position(book)[0] + profit_at(book, bid, spread)
+
+
+@rule
+def mark_to_market(book: Book) -> None:
+    book.position.profit = profit_at(book, book.bar.close, book.bar.spread)

@@ -1,0 +1,105 @@
+"""The trading machine's state: an account, and for each symbol a position and a table of orders.
+
+Three steps change it: `advance` plays a bar, `decide` writes commands, and `apply` carries one out. They are
+rules, which reach the state through the fields and methods here. The methods only store and fetch. The sweep
+has the same ones over NumPy records, in `engines/compiled/machine.py`.
+"""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+
+from btwizard.trading import paths
+from btwizard.trading.ledger import Closed, Ended, EntryOrder, Event, Ledger, Opened
+from btwizard.trading.pricing import PricedBars
+from btwizard.trading.records import FATES, AccountState, Leg, Order, Position, PricedBar, Terms
+
+_NO_BAR = PricedBar(0, 0, 0, 0, close=1.0, spread=0.0, worth=0.0, long_swap=0.0, short_swap=0.0)
+
+
+class Machine:
+    def __init__(self, deposit: float) -> None:
+        self.account, self.ledger = AccountState(deposit), Ledger()
+        self.positions: list[Position] = []
+        self._books: list[Book] = []
+
+    def add_symbol(self, terms: Terms) -> "Book":
+        self.positions.append(Position())
+        self._books.append(Book(self, len(self._books), terms))
+        return self._books[-1]
+
+    def book(self, symbol: int) -> "Book":
+        return self._books[symbol]
+
+    def log_bar(self, equity: float) -> None:
+        ledger, account = self.ledger, self.account
+        curves = ledger.equities, ledger.troughs, ledger.margins
+        for curve, value in zip(curves, (equity, account.trough, account.margin), strict=True):
+            curve[account.row :] = [value]
+
+
+class Book:
+    """One symbol: its latest bar, its netted position and its orders."""
+
+    plain = False
+    """True where there is room for one order alone, a plain entry. Compiled code then leaves out the rest."""
+
+    def __init__(self, machine: Machine, symbol: int, terms: Terms) -> None:
+        self.account, self.positions, self._ledger = machine.account, machine.positions, machine.ledger
+        self.symbol, self.terms, self.position = symbol, terms, machine.positions[symbol]
+        self.bar = _NO_BAR
+        self.has_new_bar = self.at_end = False
+        self.events: list[Event] = []
+        """For the driver to take."""
+        self._orders: list[Order] = []
+
+    def load_bar(self, priced: PricedBars, row: int, *, at_end: bool = False) -> None:
+        """Give the next `advance` this bar to play."""
+        self.bar, self._legs = PricedBar._make(priced.bars[row].item()), priced.legs
+        self.has_new_bar, self.at_end = True, at_end
+
+    def leg(self, number: int) -> Leg:
+        return Leg._make(self._legs[number].item())
+
+    def path(self, number: int, kind: int) -> Sequence[float]:
+        points = [0.0] * paths.MAX_POINTS
+        return points[: paths.draw_path(points, self.leg(number), kind, self.terms.path_seed)]
+
+    def open_orders(self) -> list[Order]:
+        """The oldest first."""
+        return self._orders
+
+    def blank_order(self) -> Order:
+        return Order()
+
+    def add_order(self, order: Order, is_entry: bool) -> None:
+        self._orders.append(order)
+        if is_entry:
+            self._ledger.entries[order.number] = EntryOrder(order, self.account.row)
+
+    def remove_order(self, index: int, fate: int) -> None:
+        order = self._orders.pop(index)
+        self.events.append(Ended(order, fate))
+        if entry := self._ledger.entries.get(order.number):
+            entry.ended_row, entry.fate = self.account.row, FATES[fate]
+
+    def log_entry(self, order: Order, lots: float, price: float) -> None:
+        self.events.append(Opened(order, lots, price))
+
+    def log_trade(self, number: int) -> Position:
+        """A copy of the position, for the caller to close."""
+        trade = copy(self.position)
+        self._ledger.trades.append(trade)
+        self.events.append(Closed(number, trade))
+        return trade
+
+    def replace(self, position: Position, orders: Iterable[Order]) -> None:
+        """For a driver that knows better, from a file or from the user."""
+        self.position = self.positions[self.symbol] = position
+        self._orders = list(orders)
+
+    def twin(self) -> "Book":
+        """A copy to try a path on."""
+        twin = copy(self)
+        twin.account, twin.position = copy(self.account), copy(self.position)
+        twin._orders, twin._ledger, twin.events = list(map(copy, self._orders)), Ledger(), []
+        return twin

@@ -1,0 +1,132 @@
+"""What one quote does to a symbol's position and orders."""
+
+from btwizard.trading import costs
+from btwizard.trading.account import cushion, equity_at, without_position
+from btwizard.trading.fills import exit_at, quote, reaches
+from btwizard.trading.machine import Book
+from btwizard.trading.orders import cancel_orphans, end_order, is_live
+from btwizard.trading.records import (
+    AS_ASKED,
+    BY_ITSELF,
+    CANCELLED,
+    FILLED,
+    LIMIT,
+    MARKET,
+    NO_LOTS,
+    REFUSED_MARGIN,
+    SIGNAL,
+    STOP,
+    STOP_LOSS,
+    STOP_OUT,
+    TAKE_PROFIT,
+    Order,
+)
+from btwizard.trading.rule import rule
+
+
+@rule
+def match(book: Book, bid: float, spread: float) -> bool:
+    """Fill what this quote reaches, at this quote: the position's exits, then the oldest order.
+
+    Returns whether a position began, or any of one ended.
+    """
+    position, side, trades = book.position, book.position.side, book.account.trades
+    _exit_if_due(book, bid, spread)
+    for _ in range(len(book.open_orders())):
+        index = _oldest_reached(book, bid, spread)
+        if index < 0:
+            break
+        _fill(book, index, bid, spread)
+        _exit_if_due(book, bid, spread)
+    return (position.side != side) | (book.account.trades != trades)
+
+
+@rule
+def _exit_if_due(book: Book, bid: float, spread: float) -> None:
+    """At the position's own stop or target, by a stop-out, or else as the strategy has asked."""
+    position = book.position
+    if not position.side:
+        return
+    reason = exit_at(book.terms, book.bar, position, cushion(book), quote(-position.side, bid, spread))
+    lots, number = position.lots, BY_ITSELF
+    if not reason or (reason == STOP_OUT and _resting_exit_is_next(book, bid, spread)):
+        if not position.closing:
+            return
+        lots, reason, number = min(position.closing, lots), position.reason, AS_ASKED
+    position.closing = 0.0
+    close_position(book, lots, bid, spread, reason, position.stop, number)
+    cancel_orphans(book)
+
+
+@rule
+def _resting_exit_is_next(book: Book, bid: float, spread: float) -> bool:
+    index = -1 if book.plain else _oldest_reached(book, bid, spread)
+    if index < 0:
+        return False
+    order = book.open_orders()[index]
+    return order.kind != MARKET and order.side == -book.position.side
+
+
+@rule
+def _oldest_reached(book: Book, bid: float, spread: float) -> int:
+    orders = book.open_orders()
+    for index in range(len(orders)):
+        if is_live(book, orders[index]) and reaches(orders[index], bid, spread):
+            return index
+    return -1
+
+
+@rule
+def _fill(book: Book, index: int, bid: float, spread: float) -> None:
+    order, position = book.open_orders()[index], book.position
+    closing = min(order.lots, position.lots) if not book.plain and position.side == -order.side else 0.0
+    opening = order.lots if book.plain else order.lots - max(closing, order.closing)
+    fate, entry_price = CANCELLED, 0.0
+    if closing:
+        reason = SIGNAL if order.kind == MARKET else TAKE_PROFIT if order.kind == LIMIT else STOP_LOSS
+        stop = order.level if order.kind == STOP else position.stop
+        close_position(book, closing, bid, spread, reason, stop, order.number)
+        fate = FILLED
+    if opening > NO_LOTS:
+        entry_price = _open(book, order, opening, bid, spread)
+        fate = FILLED if entry_price else REFUSED_MARGIN
+    end_order(book, index, fate, entry_price)
+    cancel_orphans(book)
+
+
+@rule
+def _open(book: Book, order: Order, lots: float, bid: float, spread: float) -> float:
+    """Open a position, or add to it. Returns the fill's price, or 0 for want of margin."""
+    terms, bar, position, account = book.terms, book.bar, book.position, book.account
+    price = quote(order.side, bid, spread)
+    fill, margin = costs.fill_price(terms, bar, order, price), without_position(book)[1]
+    free_margin = equity_at(book, bid, spread) - (margin + position.margin)
+    if costs.margin_for(terms, bar, lots, fill) > free_margin + 1e-9:
+        return 0.0
+    if position.side:
+        position.entry = (position.entry * position.lots + fill * lots) / (position.lots + lots)
+    else:
+        costs.start_position(position, order, fill, account.row)
+    costs.add_lots(terms, bar, position, lots, price, fill, spread)
+    account.margin = max(account.margin, margin + position.margin)
+    book.log_entry(order, lots, fill)
+    return fill
+
+
+@rule
+def close_position(
+    book: Book, lots: float, bid: float, spread: float, reason: int, stop: float, number: int
+) -> None:
+    """Close so many lots. `stop` is the level that protected them, and `number` that of the order, if any."""
+    position, account, trade = book.position, book.account, book.log_trade(number)
+    if lots != position.lots and position.lots - lots > NO_LOTS:
+        costs.split(position, trade, lots / position.lots)
+    else:
+        position.side = position.margin = 0.0
+    trade.stop = stop
+    price = quote(-trade.side, bid, spread)
+    costs.close_trade(book.terms, book.bar, trade, price, spread, reason, account.row)
+    account.trades += 1
+    account.balance += trade.profit
+    account.losses = costs.losing_run(account.losses, trade.gross)
+    account.trough = min(account.trough, equity_at(book, bid, spread))
