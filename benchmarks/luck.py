@@ -9,7 +9,7 @@ import numpy as np
 
 import btwizard as bw
 from benchmarks.timing import print_table
-from btwizard.analysis.deflation import Record
+from btwizard.analysis.deflation import SharpeEstimate
 from btwizard.learning.planted import plant
 from btwizard.signal.contract import Scores
 
@@ -52,7 +52,7 @@ def row(kind, ranges, searches):
         bars = plant(kind, seed, count=BARS).bars
         search = bw.optimize(None, ranges, signals=Echo, data=bars, settings=FREE)
         sharpes.append(search.best.stats["sharpe"])
-        plain.append(Record.of(search.best.result.returns).probability_above(0) > 0.95)
+        plain.append(SharpeEstimate.of(search.best.result.returns).probability_above(0) > 0.95)
         deflated.append(search.deflated_sharpe > 0.95)
         pbos.append(search.pbo)
     return [

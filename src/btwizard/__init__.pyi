@@ -20,7 +20,7 @@ from .report.html import write_report as write_report
 from .search.optimizing import optimize as optimize
 from .search.outcomes import Optimization as Optimization, Scouting as Scouting, WalkForward as WalkForward
 from .search.scouting import scout as scout
-from .search.walking import walkforward as walkforward
+from .search.walk_forward import walkforward as walkforward
 from .settings import Settings as Settings, setting as setting
 from .signal.check import check_signal as check_signal
 from .signal.composition import Composition as Composition, compose as compose

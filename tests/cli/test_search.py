@@ -83,7 +83,7 @@ def test_walkforward_gives_each_window_and_the_one_account(cli, tmp_path):
 def test_scout_ranks_symbols_and_seeds(cli):
     words = "scout", *AVERAGE, "--symbols", "EURUSD,USDJPY", "--symbols", "EURGBP", "--seeds", 2
     found = printed(cli(*words, "--json"))
-    assert len({(own["symbol"], own["seed"]) for own in found["candidates"]}) == 6
+    assert len({(candidate["symbol"], candidate["seed"]) for candidate in found["candidates"]}) == 6
     assert f"Best             {found['best']['symbol']} with seed" in cli(*words).out
 
 

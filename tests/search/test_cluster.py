@@ -16,7 +16,7 @@ import btwizard as bw
 from btwizard.search import batching, cluster
 from btwizard.search.optimizing import optimize
 from btwizard.search.store import Store
-from btwizard.search.walking import walkforward
+from btwizard.search.walk_forward import walkforward
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Raising, options
 
 GRID = {"orders.threshold_open": (2, 80, 2), "orders.stop_level": (20, 200, 20), "signals.m.lag": None}

@@ -1,7 +1,7 @@
 import pytest
 
 import btwizard as bw
-from btwizard.analysis.deflation import Record, lucky_sharpe
+from btwizard.analysis.deflation import SharpeEstimate, lucky_sharpe
 from btwizard.learning.planted import plant
 from btwizard.search.optimizing import optimize
 from btwizard.search.scouting import MAJORS, scout
@@ -17,17 +17,19 @@ def test_the_majors_are_ranked_by_their_forward_backtests_and_deflated_for_their
     best = found.candidates[0]
     alone = bw.backtest(best.spec, start=found.test.first, doubts=False)
     assert best.result.stats == alone.stats
-    record = Record.of(alone.returns)
+    estimate = SharpeEstimate.of(alone.returns)
     assert found.luck.deflated_sharpe == pytest.approx(
-        record.probability_above(lucky_sharpe(7, 1 / record.periods))
+        estimate.probability_above(lucky_sharpe(7, 1 / estimate.periods))
     )
-    assert found.luck.deflated_sharpe < record.probability_above(0)
+    assert found.luck.deflated_sharpe < estimate.probability_above(0)
 
 
 def test_with_ranges_each_candidate_has_its_own_forward_test():
-    for own in scout(None, THRESHOLDS, symbols="eurusd, USD/JPY", forward="2023-03-01", **ECB).candidates:
-        alone = optimize(None, THRESHOLDS, forward="2023-03-01", symbol=own.spec.symbol, **ECB)
-        assert (own.settings, own.in_sample, own.result.stats) == (
+    for candidate in scout(
+        None, THRESHOLDS, symbols="eurusd, USD/JPY", forward="2023-03-01", **ECB
+    ).candidates:
+        alone = optimize(None, THRESHOLDS, forward="2023-03-01", symbol=candidate.spec.symbol, **ECB)
+        assert (candidate.settings, candidate.in_sample, candidate.result.stats) == (
             alone.best.settings,
             alone.best.stats,
             alone.forward.stats,

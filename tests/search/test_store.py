@@ -8,7 +8,7 @@ from btwizard.search import batching, store
 from btwizard.search.optimizing import optimize
 from btwizard.search.store import Store, read_passes
 from btwizard.search.tasks import SweepTask
-from btwizard.search.walking import walkforward
+from btwizard.search.walk_forward import walkforward
 from btwizard.signal.composition import compose
 from btwizard.trading.statistics import Statistics
 from tests.search.toys import BARS, altered, options

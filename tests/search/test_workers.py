@@ -31,9 +31,9 @@ def test_a_class_that_workers_cannot_import_runs_in_this_process():
     class Local(bw.WizardStrategy):
         pass
 
-    own = optimize(None, RANGES, **options(settings={"wrapper": Local}, jobs=2))
-    assert own.engine == "backtrader"
-    pd.testing.assert_frame_equal(own.passes, optimize(None, RANGES, **options()).passes)
+    search = optimize(None, RANGES, **options(settings={"wrapper": Local}, jobs=2))
+    assert search.engine == "backtrader"
+    pd.testing.assert_frame_equal(search.passes, optimize(None, RANGES, **options()).passes)
 
 
 def test_a_script_with_no_main_guard_is_told_to_add_one(tmp_path):

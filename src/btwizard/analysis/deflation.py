@@ -14,8 +14,8 @@ _DIRECTIONS = 256
 _TRIALS_AT_ONCE = 8192
 
 
-class Record(NamedTuple):
-    """A series of returns, as far as the formulas need it."""
+class SharpeEstimate(NamedTuple):
+    """A Sharpe ratio, and the moments of its returns that say how sure it is."""
 
     sharpe: float
     periods: int
@@ -24,7 +24,7 @@ class Record(NamedTuple):
     """Raw, not excess: 3 for a normal distribution."""
 
     @classmethod
-    def of(cls, returns: Floats) -> "Record | None":
+    def of(cls, returns: Floats) -> "SharpeEstimate | None":
         if len(returns) < 3 or not returns.std() > 0:
             return None
         scaled = (returns - returns.mean()) / returns.std()
@@ -32,19 +32,19 @@ class Record(NamedTuple):
         return cls(float(sharpe), len(returns), float(np.mean(scaled**3)), float(np.mean(scaled**4)))
 
     @property
-    def spread(self) -> float:
+    def scaled_variance(self) -> float:
         """The variance of the estimated ratio, times the periods."""
         return max(1 - self.skewness * self.sharpe + (self.kurtosis - 1) / 4 * self.sharpe**2, 1e-12)
 
     def probability_above(self, benchmark: float) -> float:
         """The probabilistic Sharpe ratio."""
-        return _NORMAL.cdf((self.sharpe - benchmark) * math.sqrt((self.periods - 1) / self.spread))
+        return _NORMAL.cdf((self.sharpe - benchmark) * math.sqrt((self.periods - 1) / self.scaled_variance))
 
     def periods_needed(self, benchmark: float, confidence: float = 0.95) -> float:
         """The minimum track record length: how long such returns must last to beat the benchmark."""
         if self.sharpe <= benchmark:
             return math.inf
-        return 1 + self.spread * (_NORMAL.inv_cdf(confidence) / (self.sharpe - benchmark)) ** 2
+        return 1 + self.scaled_variance * (_NORMAL.inv_cdf(confidence) / (self.sharpe - benchmark)) ** 2
 
 
 def expected_maximum(trials: int) -> float:
@@ -68,12 +68,12 @@ def effective_trials(sums: Floats) -> int:
     allows for the few blocks, which make even independent rows look alike.
     """
     count, blocks = sums.shape
-    chances = np.random.default_rng(0).standard_normal((_DIRECTIONS, blocks))
+    probes = np.random.default_rng(0).standard_normal((_DIRECTIONS, blocks))
     # In opposite pairs, so that a lone direction scores exactly 0.
-    chances = _directions(np.concatenate([chances, -chances]))
-    nearest = np.full(len(chances), -1.0)
+    probes = _directions(np.concatenate([probes, -probes]))
+    nearest = np.full(len(probes), -1.0)
     for first in range(0, count, _TRIALS_AT_ONCE):
-        cosines = chances @ _directions(sums[first : first + _TRIALS_AT_ONCE]).T
+        cosines = probes @ _directions(sums[first : first + _TRIALS_AT_ONCE]).T
         nearest = np.maximum(nearest, cosines.max(axis=1))
     edges = np.linspace(-1, 1, 2001)
     # The distribution of the cosine between two random directions, in one dimension fewer than the blocks.

@@ -17,7 +17,7 @@ from btwizard.cache import cache_compiled
 from btwizard.progress import progress
 
 _TILE = 128
-_SHARE = 64 * _TILE
+_CHUNK = 64 * _TILE
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
@@ -38,20 +38,20 @@ def overfitting_probability(blocks: Floats, trials: Ints, jobs: int = 1) -> floa
     are the rows that take part. Trials are ranked by Sharpe ratio, and equals share their ranks.
     """
     splits = _splits(blocks.shape[1] // 2)
-    shares = [trials[first : first + _SHARE] for first in range(0, len(trials), _SHARE)]
-    with ThreadPoolExecutor(jobs) as threads, progress("Weighing luck", 2 * len(shares)) as advance:
+    chunks = [trials[first : first + _CHUNK] for first in range(0, len(trials), _CHUNK)]
+    with ThreadPoolExecutor(jobs) as threads, progress("Weighing luck", 2 * len(chunks)) as advance:
 
-        def over_shares(work: Callable[[Ints], Any]) -> Any:
-            for done in threads.map(work, shares):
+        def over_chunks(work: Callable[[Ints], Any]) -> Any:
+            for done in threads.map(work, chunks):
                 advance(1)
                 yield done
 
         # Splits are in order, so the one that trains on a split's test blocks is at the mirrored place.
         best, tested = np.full(len(splits), -np.inf, np.float32), np.zeros(len(splits), np.float32)
-        for own_best, own_tested in over_shares(lambda share: _winners(blocks[share], splits)):
-            tested = np.where(own_best > best, own_tested, tested)
-            best = np.maximum(best, own_best)
-        leads = sum(over_shares(lambda share: _leads(blocks[share], splits, tested[::-1].copy())))
+        for chunk_best, chunk_tested in over_chunks(lambda chunk: _winners(blocks[chunk], splits)):
+            tested = np.where(chunk_best > best, chunk_tested, tested)
+            best = np.maximum(best, chunk_best)
+        leads = sum(over_chunks(lambda chunk: _leads(blocks[chunk], splits, tested[::-1].copy())))
     return float(np.mean(leads <= 0))
 
 
@@ -93,9 +93,9 @@ def _winners(blocks: Any, splits: Any) -> tuple[Any, Any]:
         _tabulate(blocks, first, half, tables)
         size = min(_TILE, len(blocks) - first)
         for split in range(count):
-            low, high, record, beaten = splits[split, 0], splits[split, 1], best[split], False
+            low, high, highest, beaten = splits[split, 0], splits[split, 1], best[split], False
             for trial in range(size):
-                beaten |= _score(tables, low, high, trial) > record
+                beaten |= _score(tables, low, high, trial) > highest
             for trial in range(size if beaten else 0):
                 score = _score(tables, low, high, trial)
                 if score > best[split]:
@@ -115,9 +115,9 @@ def _leads(blocks: Any, splits: Any, scores: Any) -> Any:
         _tabulate(blocks, first, half, tables)
         size = min(_TILE, len(blocks) - first)
         for split in range(len(splits)):
-            low, high, own, lead = splits[split, 0], splits[split, 1], scores[split], np.int32(0)
+            low, high, winner, lead = splits[split, 0], splits[split, 1], scores[split], np.int32(0)
             for trial in range(size):
                 score = _score(tables, low, high, trial)
-                lead = np.int32(lead + np.int32(score < own) - np.int32(score > own))
+                lead = np.int32(lead + np.int32(score < winner) - np.int32(score > winner))
             leads[split] += lead
     return leads

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @Parameter(name="*", group="Search")
 @dataclass(kw_only=True)
-class SearchOptions:
+class SearchFlags:
     range: list[str] = field(default_factory=list)
     """KEY=START:STOP:STEP with STOP included, KEY=A,B,C, or KEY alone for its usual range. Repeatable."""
     method: str = "grid"
@@ -76,39 +76,39 @@ def parse_range(key: str, text: str) -> Any:
             ) from None
         return start, stop, step
     values = parse_value(f"[{text}]")
-    return values if isinstance(values, list) else [parse_value(own.strip()) for own in text.split(",")]
+    return values if isinstance(values, list) else [parse_value(word.strip()) for word in text.split(",")]
 
 
-class Errand:
+class SearchCommand:
     """One search from the command line: its strategy, its ranges, and its files, checked before it starts."""
 
     def __init__(
         self,
         strategy: str | None,
         options: StrategyOptions | None,
-        search: SearchOptions | None,
+        search: SearchFlags | None,
         outputs: SearchOutputs | None,
         *,
         needs_ranges: bool = True,
     ) -> None:
         from btwizard.search.space import Space, usual_ranges
 
-        options, search = options or StrategyOptions(), search or SearchOptions()
+        options, search = options or StrategyOptions(), search or SearchFlags()
         self.spec, self.ranges, self.keywords = options.spec(strategy), search.ranges(), search.keywords()
         self._outputs = outputs = outputs or SearchOutputs()
         check_report(outputs.report)
         if needs_ranges and not self.ranges:
             self.ranges = usual_ranges(strategy, options.modules(), split_pairs(options.set, "--set"))
             print(f"note: with no --range, searching {', '.join(self.ranges)}.", file=sys.stderr)
-        listed = (own for given in self.ranges.values() if isinstance(given, list) for own in given)
-        named = [own for own in [search.criterion, *listed] if isinstance(own, str)]
+        listed = (value for given in self.ranges.values() if isinstance(given, list) for value in given)
+        named = [value for value in [search.criterion, *listed] if isinstance(value, str)]
         check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
-        self.spare(*named)
+        self.protect_inputs(*named)
         self._strategy, self._modules = strategy, options.modules()
         if is_set_file(outputs.best):
             self._check_expressible(Space.of(self.spec, self.ranges))
 
-    def spare(self, *inputs: str | None) -> None:
+    def protect_inputs(self, *inputs: str | None) -> None:
         """Refuse an output that would replace one of these."""
         spare_inputs(inputs, self._outputs.out, self._outputs.best, self._outputs.report)
 

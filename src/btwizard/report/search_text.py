@@ -10,8 +10,8 @@ from btwizard.analysis.findings import findings
 from btwizard.analysis.result import Result
 from btwizard.report.result_text import WIDTH, aligned, bullets, paragraphs
 from btwizard.search.criteria import column
-from btwizard.search.luck import CONFIDENCE, Luck
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, Scouting, Search, WalkForward, ranked
+from btwizard.search.significance import CONFIDENCE, Luck
 from btwizard.search.space import count_passes, spell_settings, spell_value
 from btwizard.trading.statistics import as_table
 from btwizard.wording import counted, figure
@@ -22,7 +22,7 @@ _HEADS = ["Net profit", "Sharpe", "Drawdown %", "Trades"]
 
 
 def optimization_text(search: Optimization) -> str:
-    best, rows, order = search.best, [], ranked(search.merits)[:FORWARD_PASSES]
+    best, rows, order = search.best, [], ranked(search.fitness)[:FORWARD_PASSES]
     outcomes = np.column_stack([column(search.statistics, name)[order] for name in ("net_profit", "trades")])
     # Of passes that traded alike, the first stands for all.
     for place in np.sort(np.unique(outcomes, axis=0, return_index=True)[1])[:_SHOWN]:
@@ -50,7 +50,7 @@ def optimization_text(search: Optimization) -> str:
 
 def _edges(search: Optimization) -> list[str]:
     """A winner at the end of a range may be on a slope that goes on beyond it."""
-    places = zip(search.space.axes, search.points[search.merits.argmax()].tolist(), strict=True)
+    places = zip(search.space.axes, search.points[search.fitness.argmax()].tolist(), strict=True)
     keys = [
         axis.key
         for axis, place in places
@@ -66,14 +66,14 @@ def walk_forward_text(search: WalkForward) -> str:
     result, windows = search.result, search.windows
     rows = [
         [
-            str(own.test),
-            *_values(search, own.settings or {}),
-            *(_cells(own.in_sample)[:2] if own.in_sample else ["no winner", ""]),
-            *(_cell(own.out_of_sample, name) for name in ("net_profit", "sharpe", "trades")),
+            str(window.test),
+            *_values(search, window.settings or {}),
+            *(_cells(window.in_sample)[:2] if window.in_sample else ["no winner", ""]),
+            *(_cell(window.out_of_sample, name) for name in ("net_profit", "sharpe", "trades")),
         ]
-        for own in windows
+        for window in windows
     ]
-    won = sum(own.out_of_sample["net_profit"] > 0 for own in windows)
+    won = sum(window.out_of_sample["net_profit"] > 0 for window in windows)
     efficiency = search.efficiency
     kept = "no profit in sample" if efficiency is None else f"{efficiency:z.0%} of the profit a bar in sample"
     return paragraphs(
@@ -101,10 +101,14 @@ def scouting_text(search: Scouting) -> str:
     first = search.candidates[0]
     rows = [
         [
-            *(own.spec.symbol, str(own.spec.seed), *_values(search, own.settings)),
-            *(_cell(own.in_sample, "sharpe"), *_cells(own.result.stats), figure(own.deflated_sharpe)),
+            *(candidate.spec.symbol, str(candidate.spec.seed), *_values(search, candidate.settings)),
+            *(
+                _cell(candidate.in_sample, "sharpe"),
+                *_cells(candidate.result.stats),
+                figure(candidate.deflated_sharpe),
+            ),
         ]
-        for own in search.candidates
+        for candidate in search.candidates
     ]
     return paragraphs(
         [
@@ -142,13 +146,13 @@ def _dates(result: Result) -> str:
 
 
 def _outcome(result: Result) -> str:
-    own, interval = result.statistics, result.luck.sharpe_interval
-    sharpe = figure(own.sharpe) + (
+    stats, interval = result.statistics, result.luck.sharpe_interval
+    sharpe = figure(stats.sharpe) + (
         f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})" if interval else ""
     )
     return (
-        f"{own.net_profit:+z,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe},"
-        f" drawdown {own.equity_drawdown_percent:.2f}%, {counted(own.trades, 'trade')}"
+        f"{stats.net_profit:+z,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe},"
+        f" drawdown {stats.equity_drawdown_percent:.2f}%, {counted(stats.trades, 'trade')}"
     )
 
 

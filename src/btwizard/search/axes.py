@@ -20,28 +20,28 @@ from btwizard.spec.strategy import SECTIONS, General, StrategySpec
 
 MAX_VALUES = 10_000_000
 _LEVELS = ("orders.price_level", "orders.stop_level", "orders.take_level")
-_PERIOD = "passes are compared on the same dates. To see a strategy over several periods, use walkforward"
+_SAME_DATES = "passes are compared on the same dates. To see a strategy over several periods, use walkforward"
 _ORDER = (
     "The order is START:STOP:STEP, with the step last, unlike MetaTrader's. To try just these values, list"
     " them: A,B,C, or [A, B, C] in Python."
 )
-_UNSEARCHABLE = {"from": _PERIOD, "to": _PERIOD, "name": "it changes no trade"}
+_UNSEARCHABLE = {"from": _SAME_DATES, "to": _SAME_DATES, "name": "it changes no trade"}
 
 
 class Role(IntEnum):
     """What a new value of a key calls for, dearest first."""
 
-    STAGE = 0
+    ENVIRONMENT = 0
     """Other bars, costs or paths."""
     RULE_KIND = 1
     SIGNAL = 2
     """Scoring a signal again."""
     TRAILING = 3
     MONEY = 4
-    SEAT = 5
+    VOTE = 5
     """Counting the vote again."""
-    PLAN = 6
-    """Nothing but the pass."""
+    ORDERS = 6
+    """Nothing but the pass: thresholds and levels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +65,14 @@ class Axis:
         return f"{self.key.rpartition('.')[0]}.kind"
 
 
-class _Home(NamedTuple):
+class _Schema(NamedTuple):
     """A table that may declare a key, and the values that it holds now."""
 
     declared: type[Settings]
     given: Mapping[str, Any]
 
     def declaration(self, name: str) -> Declaration | None:
-        return next((own for own in self.declared.declarations() if own.name == name), None)
+        return next((found for found in self.declared.declarations() if found.name == name), None)
 
 
 def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]:
@@ -98,12 +98,12 @@ def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[
     if key in _UNSEARCHABLE:
         raise WizardError(f"'{key}' can't be searched: {_UNSEARCHABLE[key]}.")
     searched_kinds = kinds.get(f"{section}.kind")
-    homes = _homes(spec, key, searched_kinds)
+    schemas = _schemas(spec, key, searched_kinds)
     if key in kinds:
         return Axis(key, kinds[key], _role(key))
-    having = {at: own for at, home in enumerate(homes) if (own := home.declaration(name))}
+    having = {at: found for at, schema in enumerate(schemas) if (found := schema.declaration(name))}
     if not having:
-        known = {own.name for home in homes for own in home.declared.declarations()}
+        known = {found.name for schema in schemas for found in schema.declared.declarations()}
         raise WizardError(f"Unknown setting '{key}'. {suggest(name, known)}")
     if given is None:
         given = _declared_range(spec, key, next(iter(having.values())))
@@ -111,9 +111,9 @@ def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[
     # Bounds and wholeness hold all along a progression if they do at these three.
     for value in (np.append(values[:2], values[-1]) if isinstance(given, tuple) else values).tolist():
         for at in having:
-            _check(homes[at], section, name, value)
+            _check(schemas[at], section, name, value)
     partial = (
-        searched_kinds is not None and name not in CommonSettings.model_fields and len(having) < len(homes)
+        searched_kinds is not None and name not in CommonSettings.model_fields and len(having) < len(schemas)
     )
     return Axis(key, values, _role(key), frozenset(having) if partial else None)
 
@@ -121,28 +121,28 @@ def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[
 def _role(key: str) -> Role:
     section, name = key.partition(".")[0], key.rpartition(".")[2]
     if section == "signals":
-        return Role.SEAT if name in ("weight", "invert", "ignore") else Role.SIGNAL
+        return Role.VOTE if name in ("weight", "invert", "ignore") else Role.SIGNAL
     if section == "orders":
-        return Role.SEAT if name in ("levels_from", "size_from") else Role.PLAN
+        return Role.VOTE if name in ("levels_from", "size_from") else Role.ORDERS
     if section in ("money", "trailing"):
         return Role.RULE_KIND if name == "kind" else Role[section.upper()]
-    return Role.STAGE
+    return Role.ENVIRONMENT
 
 
-def _homes(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_Home]:
+def _schemas(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_Schema]:
     """One for each searched kind, or else just one."""
     section, _, name = key.rpartition(".")
     if section in ("money", "trailing"):
         choice = getattr(spec, section)
-        return _plugin_homes(choice.group, choice.kind, choice.settings, kinds)
+        return _plugin_schemas(choice.group, choice.kind, choice.settings, kinds)
     if section.startswith("signals."):
         voter = _voter(spec, key)
         if name in CommonSettings.model_fields or voter.members:
-            return [_Home(CommonSettings, {})]
-        return _plugin_homes("signals", voter.kind, voter.settings, kinds)
+            return [_Schema(CommonSettings, {})]
+        return _plugin_schemas("signals", voter.kind, voter.settings, kinds)
     if section in SECTIONS and section != "signals" and name != "kind":
         part = getattr(spec, section)
-        return [_Home(type(part), part.to_table())]
+        return [_Schema(type(part), part.to_table())]
     if section == "signals" or name in SECTIONS:
         raise WizardError(f"'{key}' is a table. Search one of its settings, as {key}.KEY.")
     if name not in General.model_fields or section:
@@ -150,22 +150,22 @@ def _homes(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_Ho
             raise WizardError(f"Unknown setting '{key}'. Did you mean {' or '.join(map(repr, meant))}?")
         # For its message, which knows where a bare key belongs.
         spec.with_settings({key: 0})
-    return [_Home(General, {})]
+    return [_Schema(General, {})]
 
 
 def _plugin_keys(spec: StrategySpec, name: str) -> list[str]:
     """The full keys of the signals' and rules' settings of this name."""
-    keys = [f"signals.{own.name.replace('.', '.signals.')}.{name}" for own in spec.signals.signals()]
+    keys = [f"signals.{voter.name.replace('.', '.signals.')}.{name}" for voter in spec.signals.signals()]
     keys += [f"money.{name}", f"trailing.{name}"]
-    return [key for key in keys if _homes(spec, key, None)[0].declaration(name)]
+    return [key for key in keys if _schemas(spec, key, None)[0].declaration(name)]
 
 
-def _plugin_homes(
+def _plugin_schemas(
     group: Group, kind: Any, given: Mapping[str, Any], kinds: NDArray[Any] | None
-) -> list[_Home]:
+) -> list[_Schema]:
     return [
-        _Home(find_plugin(group, own, Plugin).Settings, given if own == kind else {})
-        for own in ([kind] if kinds is None else kinds)
+        _Schema(find_plugin(group, searched, Plugin).Settings, given if searched == kind else {})
+        for searched in ([kind] if kinds is None else kinds)
     ]
 
 
@@ -208,7 +208,7 @@ def _progression(key: str, given: tuple[Any, ...]) -> NDArray[Any]:
             f"The range {spelt} has more than the {MAX_VALUES:,} values allowed. Take longer steps, and"
             " search them with --method tpe or --method genetic."
         )
-    decimals = max(0, *(-int(own.as_tuple().exponent) for own in (start, step)))
+    decimals = max(0, *(-int(number.as_tuple().exponent) for number in (start, step)))
     values = np.round(float(start) + float(step) * np.arange(count), min(decimals, 20)) + 0.0
     return values.astype(np.int64) if decimals == 0 and np.abs(values).max() < 2**53 else values
 
@@ -233,11 +233,11 @@ def _listed(key: str, given: Any) -> NDArray[Any]:
     return np.array(values) if types <= {int, float} or types == {bool} else np.fromiter(values, object)
 
 
-def _check(home: _Home, section: str, name: str, value: Any) -> None:
+def _check(schema: _Schema, section: str, name: str, value: Any) -> None:
     """Refuse a value that is wrong in itself. One that clashes with another key may suit other passes."""
-    table = {**home.given, name: value}
+    table = {**schema.given, name: value}
     try:
-        home.declared.model_validate(table)
+        schema.declared.model_validate(table)
     except ValidationError as error:
         if value is not None and any(fault["loc"][:1] == (name,) for fault in error.errors()):
-            home.declared.parse(table, section)
+            schema.declared.parse(table, section)

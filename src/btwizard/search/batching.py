@@ -144,7 +144,7 @@ class Batcher:
     def _alike(self, points: Ints, rows: Ints) -> Iterator[Ints]:
         """Rows that differ in thresholds and levels alone, with the dearest keys changing least often."""
         axes = self._space.axes
-        dear = [column for column, axis in enumerate(axes) if axis.role != Role.PLAN]
+        dear = [column for column, axis in enumerate(axes) if axis.role != Role.ORDERS]
         dear.sort(key=lambda column: axes[column].role, reverse=True)
         if dear:
             rows = rows[np.lexsort([points[rows, column] for column in dear])]

@@ -12,7 +12,7 @@ from btwizard.errors import WizardError, suggest
 from btwizard.plugins import import_named
 from btwizard.trading.statistics import Statistics
 
-Judge = Callable[[Statistics], Any]
+Objective = Callable[[Statistics], Any]
 """A user's criterion. The higher the better; None or NaN rules a pass out."""
 
 USUAL_MIN_TRADES = 30
@@ -28,7 +28,7 @@ _HIGHEST = (
 _LEAST_DRAWDOWN = "drawdown"
 
 
-class _Stats(Statistics):
+class _KeyedStatistics(Statistics):
     """A function may read `stats.trades` or, as from a backtest's result, `stats["trades"]`."""
 
     def __getitem__(self, key: Any) -> Any:
@@ -42,11 +42,11 @@ def column(statistics: Floats, name: str) -> Floats:
 @dataclass(frozen=True)
 class Criterion:
     name: str
-    judge: Judge | None
+    objective: Objective | None
     min_trades: int | None
 
     @classmethod
-    def of(cls, given: str | Judge, min_trades: int | None) -> "Criterion":
+    def of(cls, given: str | Objective, min_trades: int | None) -> "Criterion":
         """From a name, a function, or `file.py:function`."""
         if min_trades is not None and min_trades < 0:
             raise WizardError(f"The minimum of trades is 0 or more, not {min_trades}.")
@@ -60,10 +60,10 @@ class Criterion:
             if name not in known:
                 raise WizardError(f"Unknown criterion '{given}'. {suggest(name, known)}")
             return cls(name, None, min_trades)
-        judge = import_named(given, "function") if isinstance(given, str) else given
-        if not callable(judge):
+        objective = import_named(given, "function") if isinstance(given, str) else given
+        if not callable(objective):
             raise WizardError(f"The criterion '{given}' is not a function.")
-        return cls(getattr(judge, "__name__", "custom"), judge, min_trades)
+        return cls(getattr(objective, "__name__", "custom"), objective, min_trades)
 
     def fewest_trades(self, most: float) -> int:
         """The minimum that was given. The usual one gives way when even the busiest pass has few trades."""
@@ -71,16 +71,16 @@ class Criterion:
             return self.min_trades
         return max(1, min(USUAL_MIN_TRADES, math.ceil(most / 2)))
 
-    def merits(self, statistics: Floats, fewest: int) -> Floats:
+    def fitness(self, statistics: Floats, fewest: int) -> Floats:
         """A value a pass, the higher the better. Minus infinity where a pass can't win."""
         eligible = column(statistics, "trades") >= fewest
-        if self.judge is None:
-            merits = np.where(eligible, self._built_in(statistics), np.nan)
+        if self.objective is None:
+            fitness = np.where(eligible, self._built_in(statistics), np.nan)
         else:
-            merits = np.full(len(statistics), np.nan)
+            fitness = np.full(len(statistics), np.nan)
             for row in np.flatnonzero(eligible):
-                merits[row] = self._ask(self.judge, _Stats(*statistics[row].tolist()))
-        return np.where(np.isnan(merits), -np.inf, merits)
+                fitness[row] = self._call(self.objective, _KeyedStatistics(*statistics[row].tolist()))
+        return np.where(np.isnan(fitness), -np.inf, fitness)
 
     def _built_in(self, statistics: Floats) -> Floats:
         if self.name == _LEAST_DRAWDOWN:
@@ -90,9 +90,9 @@ class Criterion:
         unbounded = np.where(column(statistics, "net_profit") > 0, np.inf, 0.0)
         return np.where(np.isnan(values), unbounded, values)
 
-    def _ask(self, judge: Judge, statistics: Statistics) -> float:
+    def _call(self, objective: Objective, statistics: Statistics) -> float:
         try:
-            merit = judge(statistics)
-            return math.nan if merit is None else float(merit)
+            value = objective(statistics)
+            return math.nan if value is None else float(value)
         except Exception as error:
             raise WizardError(f"The criterion {self.name} failed: {type(error).__name__}: {error}") from error

@@ -1,4 +1,4 @@
-"""Cutting a period into the part that chooses and the part that tests."""
+"""Cutting a range of dates into the part that chooses and the part that tests."""
 
 import re
 from datetime import date, timedelta
@@ -14,7 +14,7 @@ from btwizard.spec.strategy import read_day
 MAX_WINDOWS = 1000
 FEWEST_BARS = 2
 _DAY = timedelta(days=1)
-_SHARES = {"half": 2, "1/2": 2, "third": 3, "1/3": 3, "quarter": 4, "1/4": 4}
+_FRACTIONS = {"half": 2, "1/2": 2, "third": 3, "1/3": 3, "quarter": 4, "1/4": 4}
 _UNITS = ("bars", "days", "weeks", "months", "years")
 _TRAINING_TO_TEST = 4
 _USUAL_WINDOWS = 6
@@ -47,10 +47,10 @@ class DateRange(NamedTuple):
 
 
 def hold_back(whole: DateRange, forward: str | date) -> tuple[DateRange, DateRange]:
-    """The days that choose, and the forward ones. A share is of the calendar, not of the bars."""
-    share = _SHARES.get(str(forward).strip().lower())
+    """The days that choose, and the forward ones. A fraction is of the calendar, not of the bars."""
+    parts = _FRACTIONS.get(str(forward).strip().lower())
     try:
-        start = whole.last - (whole.last - whole.first + _DAY) // share + _DAY if share else read_day(forward)
+        start = whole.last - (whole.last - whole.first + _DAY) // parts + _DAY if parts else read_day(forward)
     except ValueError:
         raise WizardError(
             f"The forward period is half, third, quarter or a date such as 2020-01-31, not '{forward}'."
@@ -111,10 +111,10 @@ def windows(
         raise WizardError(
             f"The period, {whole}, leaves no test of {FEWEST_BARS} or more bars after the first training."
         )
-    firsts = (whole.first if anchored else training.after(bars, own.first, -1) for own in tests)
+    firsts = (whole.first if anchored else training.after(bars, days.first, -1) for days in tests)
     return [
-        (DateRange(max(first, whole.first), own.first - _DAY).trimmed(bars), own.trimmed(bars))
-        for first, own in zip(firsts, tests, strict=True)
+        (DateRange(max(first, whole.first), days.first - _DAY).trimmed(bars), days.trimmed(bars))
+        for first, days in zip(firsts, tests, strict=True)
     ]
 
 

@@ -101,8 +101,8 @@ class Method:
                 break
             statistics = tried.statistics[[row for _, row in asked]]
             most_trades = np.nanmax([most_trades, *column(statistics, "trades")])
-            merits = criterion.merits(statistics, criterion.fewest_trades(most_trades))
-            for (trial, _), merit in zip(asked, np.clip(merits, -1e300, 1e300).tolist(), strict=True):
+            fitness = criterion.fitness(statistics, criterion.fewest_trades(most_trades))
+            for (trial, _), merit in zip(asked, np.clip(fitness, -1e300, 1e300).tolist(), strict=True):
                 study.tell(trial, merit)
         return tried.select(slice(len(rows)))
 

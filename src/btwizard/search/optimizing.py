@@ -9,10 +9,10 @@ from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
 from btwizard.search.batching import traded_rows
 from btwizard.search.dates import DateRange, hold_back
-from btwizard.search.luck import weigh
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, ranked
 from btwizard.search.searcher import Searcher, Tried
 from btwizard.search.session import SearchOptions, Session, spec_of
+from btwizard.search.significance import assess_luck
 from btwizard.search.space import Ranges, Space, usual_ranges
 
 
@@ -47,11 +47,11 @@ def optimize(
             method=searcher.method.name,
             **session.header(*_path_notes(best.result)),
             best=best,
-            luck=weigh(best.result, tried.passes.blocks, session.jobs),
+            luck=assess_luck(best.result, tried.passes.blocks, session.jobs),
             min_trades=tried.min_trades,
             points=tried.passes.points,
             statistics=tried.passes.statistics,
-            merits=tried.merits,
+            fitness=tried.fitness,
             **tested,
         )
         del tried
@@ -74,7 +74,7 @@ def _path_notes(winner: Result) -> list[str]:
 
 
 def _test_forward(searcher: Searcher, tried: Tried, period: DateRange) -> dict[str, Any]:
-    rows = ranked(tried.merits)[:FORWARD_PASSES]
+    rows = ranked(tried.fitness)[:FORWARD_PASSES]
     points = tried.passes.points[rows]
     with searcher.session.showing("Testing forward", len(rows)):
         statistics = searcher.retry(points, period)

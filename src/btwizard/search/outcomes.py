@@ -14,7 +14,7 @@ from btwizard.analysis.result import Result
 from btwizard.arrays import Floats, Ints
 from btwizard.printing import Printable
 from btwizard.search.dates import DateRange
-from btwizard.search.luck import Luck
+from btwizard.search.significance import Luck
 from btwizard.search.space import Space, plain
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import COUNTED, Statistics
@@ -73,12 +73,12 @@ class Search(Printable, ABC):
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
 
-    def _json(self, luck: Luck, **own: Any) -> dict[str, Any]:
+    def _json(self, luck: Luck, **fields: Any) -> dict[str, Any]:
         return {
             "passes": self.pass_count,
             "seconds": self.seconds,
             **{key: getattr(self, key) for key in ("method", "engine", "criterion")},
-            **own,
+            **fields,
             **luck.to_json(),
             "notes": list(self.notes),
             "version": version("btwizard"),
@@ -93,7 +93,7 @@ class Optimization(Search):
     points: Ints
     """A row a pass: the place of each key's value in its range."""
     statistics: Floats
-    merits: Floats
+    fitness: Floats
     """Each pass's criterion, the higher the better. Minus infinity where it can't win."""
     forward: Result | None = None
     """The winner on the bars that were held back."""
@@ -103,8 +103,8 @@ class Optimization(Search):
     @cached_property
     def passes(self) -> pd.DataFrame:
         """A row a pass, in the order tried: the searched keys, each statistic, and `criterion`."""
-        merits = np.where(self.merits > -np.inf, self.merits, np.nan)
-        columns = self.space.columns(self.points) | _columns(self.statistics) | {"criterion": merits}
+        fitness = np.where(self.fitness > -np.inf, self.fitness, np.nan)
+        columns = self.space.columns(self.points) | _columns(self.statistics) | {"criterion": fitness}
         return pd.DataFrame(columns, copy=False)
 
     @cached_property
@@ -131,7 +131,7 @@ class Optimization(Search):
 
     def top(self, count: int = 10) -> pd.DataFrame:
         """The best rows of `passes`, the winner first."""
-        return self.passes.iloc[ranked(self.merits)[:count]]
+        return self.passes.iloc[ranked(self.fitness)[:count]]
 
     @property
     def deflated_sharpe(self) -> float | None:
@@ -200,9 +200,9 @@ class WalkForward(Search):
     def efficiency(self) -> float | None:
         """Profit a bar out of sample, over the same in sample. None unless the latter is a profit."""
         promised = sum(
-            own.in_sample["net_profit"] / own.in_sample["bars"] * own.out_of_sample["bars"]
-            for own in self.windows
-            if own.in_sample
+            window.in_sample["net_profit"] / window.in_sample["bars"] * window.out_of_sample["bars"]
+            for window in self.windows
+            if window.in_sample
         )
         return self.result.statistics.net_profit / promised if promised > 0 else None
 
@@ -211,15 +211,15 @@ class WalkForward(Search):
         """A row a window: its dates, the searched keys, then `in_`, `out_` and luck figures."""
         return pd.DataFrame(
             {
-                **{f"train_{end}": day for end, day in own.train.to_json().items()},
-                **{f"test_{end}": day for end, day in own.test.to_json().items()},
-                **{key: (own.settings or {}).get(key) for key in self.keys},
-                **{f"in_{name}": (own.in_sample or {}).get(name) for name in own.out_of_sample},
-                **{f"out_{name}": value for name, value in own.out_of_sample.items()},
-                "deflated_sharpe": own.luck and own.luck.deflated_sharpe,
-                "pbo": own.luck and own.luck.pbo,
+                **{f"train_{end}": day for end, day in window.train.to_json().items()},
+                **{f"test_{end}": day for end, day in window.test.to_json().items()},
+                **{key: (window.settings or {}).get(key) for key in self.keys},
+                **{f"in_{name}": (window.in_sample or {}).get(name) for name in window.out_of_sample},
+                **{f"out_{name}": value for name, value in window.out_of_sample.items()},
+                "deflated_sharpe": window.luck and window.luck.deflated_sharpe,
+                "pbo": window.luck and window.luck.pbo,
             }
-            for own in self.windows
+            for window in self.windows
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -276,14 +276,14 @@ class Scouting(Search):
         """A row a candidate: symbol, seed, any searched keys, `in_` figures, then those out of sample."""
         return pd.DataFrame(
             {
-                "symbol": own.spec.symbol,
-                "seed": own.spec.seed,
-                **{key: own.settings.get(key) for key in self.keys},
-                **{f"in_{name}": own.in_sample[name] for name in ("net_profit", "sharpe", "trades")},
-                "deflated_sharpe": own.deflated_sharpe,
-                **own.result.stats,
+                "symbol": candidate.spec.symbol,
+                "seed": candidate.spec.seed,
+                **{key: candidate.settings.get(key) for key in self.keys},
+                **{f"in_{name}": candidate.in_sample[name] for name in ("net_profit", "sharpe", "trades")},
+                "deflated_sharpe": candidate.deflated_sharpe,
+                **candidate.result.stats,
             }
-            for own in self.candidates
+            for candidate in self.candidates
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -291,9 +291,9 @@ class Scouting(Search):
         return self._json(self.luck, test=self.test.to_json(), best=candidates[0], candidates=candidates)
 
 
-def ranked(merits: Floats) -> Ints:
+def ranked(fitness: Floats) -> Ints:
     """The rows that can win, best first. Of equals, the first tried comes first."""
-    return np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > -np.inf)]
+    return np.argsort(-fitness, kind="stable")[: np.count_nonzero(fitness > -np.inf)]
 
 
 def _columns(statistics: Floats) -> dict[str, Any]:

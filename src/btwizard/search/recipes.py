@@ -79,7 +79,7 @@ class Recipes:
         self.space, self._spec, self._own_market = space, space.spec, market
         self._market = _Part(space, _changes_bars, self._load, _STAGES_KEPT)
         self._venue = _Part(
-            space, lambda axis: axis.role == Role.STAGE, self._spec.with_settings, _STAGES_KEPT
+            space, lambda axis: axis.role == Role.ENVIRONMENT, self._spec.with_settings, _STAGES_KEPT
         )
         self._stage = lru_cache(_STAGES_KEPT)(Stage)
         self._voters = [
@@ -87,7 +87,7 @@ class Recipes:
             for voter in self._spec.signals.voters
         ]
         self._orders = _Part(
-            space, lambda axis: _is_under("orders", axis) and axis.role != Role.PLAN, self._cueing
+            space, lambda axis: _is_under("orders", axis) and axis.role != Role.ORDERS, self._cueing
         )
         self._rules = [
             _Part(space, partial(_is_under, group), partial(self._rule, group))
@@ -96,7 +96,7 @@ class Recipes:
         self._plan = {
             axis.key.removeprefix("orders."): column
             for column, axis in enumerate(space.axes)
-            if axis.role == Role.PLAN
+            if axis.role == Role.ORDERS
         }
         self._plan_values = {name: _parsed(name, space.axes[column]) for name, column in self._plan.items()}
 

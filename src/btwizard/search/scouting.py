@@ -14,10 +14,10 @@ from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import names_a_source
 from btwizard.search.dates import DateRange, hold_back
-from btwizard.search.luck import Luck, distinct_trials, overfitting, with_interval
 from btwizard.search.outcomes import Candidate, Scouting
 from btwizard.search.searcher import Searcher
 from btwizard.search.session import SearchOptions, Session, spec_of
+from btwizard.search.significance import Luck, distinct_trials, overfitting, with_interval
 from btwizard.search.space import Ranges, Space
 from btwizard.search.tasks import block_sums
 from btwizard.spec.strategy import StrategySpec
@@ -127,14 +127,14 @@ def _rank(
         raise WizardError(f"No candidate has a winner. {found[-1]}")
     results, criterion = [own.result for own in candidates], session.criterion
     statistics = np.array([result.statistics for result in results], float)
-    merits = criterion.merits(
+    fitness = criterion.fitness(
         statistics, criterion.fewest_trades(max(own.statistics.trades for own in results))
     )
     blocks = np.array([block_sums(own.spec.account.deposit, own.ledger.equities) for own in results])
     trials = distinct_trials(blocks)
     pbo = overfitting(blocks, trials)
     lucks = [Luck.of(result, len(trials), len(trials), pbo) for result in results]
-    order = np.argsort(-merits, kind="stable").tolist()
+    order = np.argsort(-fitness, kind="stable").tolist()
     ranked = [
         replace(
             candidates[row], result=with_interval(results[row]), deflated_sharpe=lucks[row].deflated_sharpe

@@ -36,14 +36,14 @@ class Tried(NamedTuple):
 
     period: DateRange
     passes: Finished
-    merits: Floats
+    fitness: Floats
     min_trades: int
 
     @property
     def best(self) -> int | None:
         """Of equals, the first."""
-        row = int(self.merits.argmax())
-        return row if self.merits[row] > -np.inf else None
+        row = int(self.fitness.argmax())
+        return row if self.fitness[row] > -np.inf else None
 
     def why_none(self) -> str:
         most = column(self.passes.statistics, "trades").max()
@@ -85,7 +85,7 @@ class Searcher:
             passes = _packed(passes, np.flatnonzero(ran))
         session.pass_count += len(passes.points)
         fewest = criterion.fewest_trades(column(passes.statistics, "trades").max())
-        return Tried(period, passes, criterion.merits(passes.statistics, fewest), fewest)
+        return Tried(period, passes, criterion.fitness(passes.statistics, fewest), fewest)
 
     def retry(self, points: Ints, period: DateRange) -> Floats:
         """The statistics of these passes on another period."""

@@ -12,7 +12,7 @@ from typing import Any
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.errors import WizardError, suggest
 from btwizard.progress import progress
-from btwizard.search.criteria import Criterion, Judge
+from btwizard.search.criteria import Criterion, Objective
 from btwizard.search.space import count_passes
 from btwizard.search.store import Store, drop_abandoned
 from btwizard.search.workers import Workers
@@ -30,7 +30,7 @@ class SearchOptions(Options, total=False):
     """grid, tpe or genetic."""
     passes: int | None
     """How many TPE or the genetic search tries."""
-    criterion: str | Judge
+    criterion: str | Objective
     min_trades: int | None
     engine: str | None
     """compiled or backtrader. By default, the first where it can serve."""

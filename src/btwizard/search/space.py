@@ -48,7 +48,7 @@ class Space:
     @property
     def rescores(self) -> bool:
         """Whether any key calls for other scores."""
-        return any(axis.role in (Role.STAGE, Role.SIGNAL) for axis in self.axes)
+        return any(axis.role in (Role.ENVIRONMENT, Role.SIGNAL) for axis in self.axes)
 
     def samples(self) -> Iterator[Point]:
         """The first point, then each axis moved alone: to every choice, or to a second and last number."""
@@ -133,7 +133,7 @@ def usual_ranges(
     if isinstance(strategy, str | Path) and Path(strategy).suffix.lower() == ".set":
         from btwizard.metatrader.reading import read_set_file
 
-        ranges = {key: _as_marked(own) for key, own in read_set_file(strategy, modules).ranges.items()}
+        ranges = {key: _as_marked(marked) for key, marked in read_set_file(strategy, modules).ranges.items()}
     ranges = ranges or dict.fromkeys(THRESHOLDS)
     taken = set(map(spell_key, fixed or ()))
     return {key: given for key, given in ranges.items() if key not in taken}

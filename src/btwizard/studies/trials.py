@@ -13,7 +13,7 @@ from btwizard.arrays import Floats
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.search.dates import DateRange
 from btwizard.search.optimizing import optimize
-from btwizard.search.walking import walkforward
+from btwizard.search.walk_forward import walkforward
 from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes
 from btwizard.studies.setup import StudySetup

@@ -3,7 +3,7 @@
 from cyclopts import App
 
 from btwizard.cli.options import StrategyArgument, StrategyOptions
-from btwizard.cli.search_options import Errand, SearchOptions, SearchOutputs
+from btwizard.cli.search_options import SearchCommand, SearchFlags, SearchOutputs
 
 
 def register(app: App) -> None:
@@ -17,7 +17,7 @@ def optimize(
     /,
     *,
     options: StrategyOptions | None = None,
-    search: SearchOptions | None = None,
+    search: SearchFlags | None = None,
     forward: str | None = None,
     outputs: SearchOutputs | None = None,
 ) -> None:
@@ -30,9 +30,9 @@ def optimize(
     """
     from btwizard.search import optimizing
 
-    errand = Errand(strategy, options, search, outputs)
+    command = SearchCommand(strategy, options, search, outputs)
     optimizing.optimize(
-        errand.spec, errand.ranges, forward=forward, deliver=errand.deliver, **errand.keywords
+        command.spec, command.ranges, forward=forward, deliver=command.deliver, **command.keywords
     )
 
 
@@ -41,7 +41,7 @@ def walkforward(
     /,
     *,
     options: StrategyOptions | None = None,
-    search: SearchOptions | None = None,
+    search: SearchFlags | None = None,
     train: str | None = None,
     test: str | None = None,
     anchored: bool = False,
@@ -58,11 +58,13 @@ def walkforward(
     anchored
         Train from the period's start each time, not on a rolling window.
     """
-    from btwizard.search import walking
+    from btwizard.search import walk_forward
 
-    errand = Errand(strategy, options, search, outputs)
+    command = SearchCommand(strategy, options, search, outputs)
     lengths = {"train": train, "test": test, "anchored": anchored}
-    walking.walkforward(errand.spec, errand.ranges, deliver=errand.deliver, **errand.keywords | lengths)
+    walk_forward.walkforward(
+        command.spec, command.ranges, deliver=command.deliver, **command.keywords | lengths
+    )
 
 
 def scout(
@@ -70,7 +72,7 @@ def scout(
     /,
     *,
     options: StrategyOptions | None = None,
-    search: SearchOptions | None = None,
+    search: SearchFlags | None = None,
     symbols: list[str] | None = None,
     seeds: int = 1,
     forward: str = "half",
@@ -89,8 +91,8 @@ def scout(
     """
     from btwizard.search import scouting
 
-    errand = Errand(strategy, options, search, outputs, needs_ranges=False)
+    command = SearchCommand(strategy, options, search, outputs, needs_ranges=False)
     named = ",".join(symbols) if symbols else (options or StrategyOptions()).symbol
-    errand.spare(*(own.data for own in scouting.candidate_specs(errand.spec, named, 1)))
-    field = {"symbols": named, "seeds": seeds, "forward": forward}
-    scouting.scout(errand.spec, errand.ranges, deliver=errand.deliver, **errand.keywords | field)
+    command.protect_inputs(*(spec.data for spec in scouting.candidate_specs(command.spec, named, 1)))
+    candidates = {"symbols": named, "seeds": seeds, "forward": forward}
+    scouting.scout(command.spec, command.ranges, deliver=command.deliver, **command.keywords | candidates)

@@ -26,7 +26,7 @@ _FIGURES = ("net_profit", "sharpe", "equity_drawdown_percent", "profit_factor", 
 
 
 def optimization_page(found: Optimization) -> Page:
-    best, forward, order = found.best.result, found.forward, ranked(found.merits)
+    best, forward, order = found.best.result, found.forward, ranked(found.fitness)
     currency, winner = best.spec.account.currency, int(order[0])
     stages = {"In sample": best} | ({"Forward": forward} if forward else {})
     tiles = headline.tiles(best.statistics, currency, forward.statistics if forward else None, "Forward")
@@ -130,7 +130,7 @@ def _passes(found: Optimization, rows: Ints, **heading: Any) -> Listing:
     # The first two figures lead, so that a phone shows them.
     columns = {key: figures[key] for key in _FIGURES[:2]} | {key: Column(key) for key in found.keys} | figures
     if found.criterion not in (*_FIGURES, "drawdown"):
-        frame["criterion"], columns["criterion"] = found.merits[rows], Column(found.criterion, 3)
+        frame["criterion"], columns["criterion"] = found.fitness[rows], Column(found.criterion, 3)
     if (later := found.forward_passes) is not None:
         for key, label in (("net_profit", "Forward profit"), ("sharpe", "Forward Sharpe")):
             frame[label], columns[label] = later[key].reindex(rows), figure_column(key, label)

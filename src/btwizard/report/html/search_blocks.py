@@ -11,8 +11,8 @@ from btwizard.report.html.charts import BLUE, RED, axis, evenly, level, literal,
 from btwizard.report.html.parts import Chart, Column, Listing, Table, Tile
 from btwizard.report.html.statistics_tables import LABELS, decimals_of
 from btwizard.search.axes import Axis
-from btwizard.search.luck import CONFIDENCE, Luck
 from btwizard.search.outcomes import Search
+from btwizard.search.significance import CONFIDENCE, Luck
 from btwizard.search.space import spell_value
 from btwizard.wording import figure
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from btwizard.analysis.deflation import Record
+from btwizard.analysis.deflation import SharpeEstimate
 from btwizard.analysis.result import Result
 from btwizard.assembly import Strategy
 from btwizard.engines.backtrader.pilot import SettingsWindow
@@ -16,11 +16,11 @@ from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.errors import WizardError
 from btwizard.search.axes import Role
 from btwizard.search.dates import DateRange, windows
-from btwizard.search.luck import Luck, weigh, with_interval
 from btwizard.search.optimizing import space_of
 from btwizard.search.outcomes import WalkForward, Window
 from btwizard.search.searcher import Searcher
 from btwizard.search.session import SearchOptions, Session
+from btwizard.search.significance import Luck, assess_luck, with_interval
 from btwizard.search.space import Point, Ranges
 from btwizard.signal.composition import GROUP, CommonSettings, Composition, Voter
 from btwizard.signal.contract import Scores
@@ -56,7 +56,7 @@ def walkforward(
     """
     space = space_of(strategy, ranges, options)
     for axis in space.axes:
-        if axis.role == Role.STAGE and axis.key != "seed":
+        if axis.role == Role.ENVIRONMENT and axis.key != "seed":
             raise WizardError(
                 f"A walk-forward trades one account on one market, so it can't search {axis.key}."
             )
@@ -101,7 +101,7 @@ def _pick(searcher: Searcher, period: DateRange, doubts: bool) -> _Pick:
     if (row := tried.best) is None:
         return _Pick(None, why_none=tried.why_none())
     luck = (
-        weigh(searcher.winner(tried, row).result, tried.passes.blocks, searcher.session.jobs)
+        assess_luck(searcher.winner(tried, row).result, tried.passes.blocks, searcher.session.jobs)
         if doubts
         else None
     )
@@ -157,12 +157,12 @@ def _figures(account: Result, period: DateRange) -> dict[str, Any]:
     """By equity, so that a position across two windows gives each its own part."""
     rows, equities = period.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
     before, after = equities[rows.start], equities[rows.stop]
-    record = Record.of(account.returns[rows])
+    estimate = SharpeEstimate.of(account.returns[rows])
     return {
         "net_profit": round(after - before, 8) + 0.0,
         "return_percent": round(100 * (after / before - 1), 8) if before > 0 else None,
-        "sharpe": record
-        and record.sharpe * math.sqrt(bars_per_year(account.bars.time[rows], account.bars.period)),
+        "sharpe": estimate
+        and estimate.sharpe * math.sqrt(bars_per_year(account.bars.time[rows], account.bars.period)),
         "trades": sum(rows.start <= trade.exit_row < rows.stop for trade in account.ledger.trades),
         "bars": rows.stop - rows.start,
     }

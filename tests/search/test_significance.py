@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from btwizard.analysis.deflation import Record, effective_trials, expected_maximum, lucky_sharpe
+from btwizard.analysis.deflation import SharpeEstimate, effective_trials, expected_maximum, lucky_sharpe
 from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.learning.planted import plant
-from btwizard.search.luck import Luck, distinct_trials
 from btwizard.search.optimizing import optimize
+from btwizard.search.significance import Luck, distinct_trials
 from tests.search.toys import options
 
 FREE = {"account.spread": 0, "account.swap_markup": 0, "orders.stop_level": 0, "orders.take_level": 0}
@@ -34,22 +34,22 @@ GRID = {
 def test_the_deflated_ratio_is_that_of_the_2014_paper(trials, moments, benchmark, deflated):
     lucky = lucky_sharpe(trials, 0.5 / 250)
     assert lucky == pytest.approx(benchmark, abs=5e-7)
-    assert Record(2.5 / math.sqrt(250), 1250, *moments).probability_above(lucky) == pytest.approx(
+    assert SharpeEstimate(2.5 / math.sqrt(250), 1250, *moments).probability_above(lucky) == pytest.approx(
         deflated, abs=1e-9
     )
 
 
 @pytest.mark.parametrize(
-    ("record", "probability", "tolerance"),
+    ("estimate", "probability", "tolerance"),
     [
-        (Record(1.585 / math.sqrt(12), 24, -2.448, 10.164), 0.9132343, 5e-8),
-        (Record(0.458, 24, -2.448, 10.164), 0.91336, 5e-6),
-        (Record(0.458, 24), 0.98167, 5e-6),
-        (Record(0.458, 36, -2.448, 10.164), 0.95351, 5e-6),
+        (SharpeEstimate(1.585 / math.sqrt(12), 24, -2.448, 10.164), 0.9132343, 5e-8),
+        (SharpeEstimate(0.458, 24, -2.448, 10.164), 0.91336, 5e-6),
+        (SharpeEstimate(0.458, 24), 0.98167, 5e-6),
+        (SharpeEstimate(0.458, 36, -2.448, 10.164), 0.95351, 5e-6),
     ],
 )
-def test_the_probabilistic_ratio_is_that_of_the_2012_paper(record, probability, tolerance):
-    assert record.probability_above(0) == pytest.approx(probability, abs=tolerance)
+def test_the_probabilistic_ratio_is_that_of_the_2012_paper(estimate, probability, tolerance):
+    assert estimate.probability_above(0) == pytest.approx(probability, abs=tolerance)
 
 
 def test_one_trial_is_not_deflated_and_a_hundred_are_by_2_53_deviations():
@@ -58,11 +58,11 @@ def test_one_trial_is_not_deflated_and_a_hundred_are_by_2_53_deviations():
 
 
 def test_a_ratio_of_2_takes_2_73_years_to_beat_1():
-    days = Record(2 / math.sqrt(250), 0).periods_needed(1 / math.sqrt(250))
+    days = SharpeEstimate(2 / math.sqrt(250), 0).periods_needed(1 / math.sqrt(250))
     assert days / 250 == pytest.approx(2.73119, abs=5e-6)
 
 
-def test_a_record_has_raw_kurtosis():
+def test_an_estimate_has_raw_kurtosis():
     returns = np.random.default_rng(0).gamma(2, size=500) - 1.9
     expected = (
         returns.mean() / returns.std(ddof=1),
@@ -70,7 +70,7 @@ def test_a_record_has_raw_kurtosis():
         stats.skew(returns),
         stats.kurtosis(returns, fisher=False),
     )
-    assert Record.of(returns) == pytest.approx(expected)
+    assert SharpeEstimate.of(returns) == pytest.approx(expected)
 
 
 def test_a_winner_at_the_median_counts_as_overfitted():
@@ -100,7 +100,7 @@ def test_overfitting_equals_a_plain_count_over_the_returns(seed, trials, count):
     assert overfitting_probability(blocks, np.arange(trials)) == pytest.approx(np.mean(np.array(logits) <= 0))
 
 
-def test_a_steady_winner_is_found_among_many_shares_of_trials():
+def test_a_steady_winner_is_found_among_many_chunks_of_trials():
     blocks = np.hstack([np.random.default_rng(0).normal(size=(20_000, 8)), np.ones((20_000, 8))])
     blocks[17_000, :8] += 10
     assert overfitting_probability(blocks, np.arange(20_000), jobs=2) == 0

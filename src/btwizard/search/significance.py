@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.analysis.deflation import Record, effective_trials, lucky_sharpe
+from btwizard.analysis.deflation import SharpeEstimate, effective_trials, lucky_sharpe
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.analysis.result import LuckTests, Result
@@ -15,7 +15,7 @@ from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.statistics import BLOCKS
 
 CONFIDENCE = 0.95
-_FEWEST_WEIGHED = 2 * BLOCKS
+_FEWEST_RETURNS = 2 * BLOCKS
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,15 @@ class Luck:
     @classmethod
     def of(cls, result: Result, trials: int, effective: int, pbo: float | None) -> "Luck":
         """For a result that was picked as the best of so many."""
-        record = Record.of(result.returns)
-        if record is None or record.periods < _FEWEST_WEIGHED:
+        estimate = SharpeEstimate.of(result.returns)
+        if estimate is None or estimate.periods < _FEWEST_RETURNS:
             return cls(None, None, trials, effective, None)
         # The variance under no skill. The variance across passes would count a real edge as noise.
-        benchmark = lucky_sharpe(effective, 1 / record.periods)
+        benchmark = lucky_sharpe(effective, 1 / estimate.periods)
         per_year = bars_per_year(result.bars.time, result.bars.period)
-        years = record.periods_needed(benchmark, CONFIDENCE) / per_year
+        years = estimate.periods_needed(benchmark, CONFIDENCE) / per_year
         return cls(
-            record.probability_above(benchmark),
+            estimate.probability_above(benchmark),
             pbo,
             trials,
             effective,
@@ -85,7 +85,7 @@ def with_interval(result: Result) -> Result:
     return replace(result, luck=LuckTests(sharpe_interval=interval))
 
 
-def weigh(winner: Result, blocks: Floats, jobs: int = 1) -> Luck:
+def assess_luck(winner: Result, blocks: Floats, jobs: int = 1) -> Luck:
     """`blocks` has a row for each pass that the winner was chosen from."""
     trials = distinct_trials(blocks)
     effective = effective_trials(blocks[trials, :BLOCKS])
@@ -99,9 +99,9 @@ def overfitting(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
 def distinct_trials(blocks: Floats) -> Ints:
     """The first of each set of passes with the same returns. A pass with no trades is no trial."""
     weights: Any = np.random.default_rng(0).integers(2**64, size=blocks.shape[1], dtype=np.uint64)
-    prints = np.zeros(len(blocks), np.uint64)
+    hashes = np.zeros(len(blocks), np.uint64)
     for values, weight in zip(blocks.T, weights, strict=True):
         # Single precision, so that a difference in the last bit of a sum makes no new trial.
-        prints += (values + 0.0).astype(np.float32).view(np.uint32) * weight
-    firsts: Ints = np.sort(np.unique(prints, return_index=True)[1])
-    return np.compress(prints[firsts] != 0, firsts)
+        hashes += (values + 0.0).astype(np.float32).view(np.uint32) * weight
+    firsts: Ints = np.sort(np.unique(hashes, return_index=True)[1])
+    return np.compress(hashes[firsts] != 0, firsts)

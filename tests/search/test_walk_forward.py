@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 import btwizard as bw
 from btwizard.search.dates import DateRange, windows
 from btwizard.search.optimizing import optimize
-from btwizard.search.walking import walkforward
+from btwizard.search.walk_forward import walkforward
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Impatient, Momentum, altered, options
 
 WHOLE = DateRange.of(BARS, slice(None))
@@ -19,7 +19,7 @@ lengths = st.one_of(st.none(), st.integers(8, 150), st.sampled_from(["20d", "4w"
 
 @given(
     lengths,
-    st.one_of(lengths.filter(lambda own: not isinstance(own, int) or own < 90), st.just(1000)),
+    st.one_of(lengths.filter(lambda length: not isinstance(length, int) or length < 90), st.just(1000)),
     st.booleans(),
 )
 def test_tests_follow_one_another_to_the_end_and_each_follows_its_training(train, test, anchored):
@@ -43,13 +43,13 @@ def test_lengths_are_of_the_calendar_or_in_bars():
         (date(2021, 6, 1), date(2022, 5, 31)),
         (date(2022, 6, 1), date(2022, 8, 31)),
     )
-    rows = [[own.rows(BARS) for own in window] for window in windows(BARS, WHOLE, 200, 150, False)]
+    rows = [[dates.rows(BARS) for dates in window] for window in windows(BARS, WHOLE, 200, 150, False)]
     assert rows == [[slice(0, 200), slice(200, 350)], [slice(150, 350), slice(350, 400)]]
 
 
 def test_by_default_six_tests_each_follow_four_times_as_much_training():
     cut = windows(BARS, WHOLE, None, None, False)
-    assert [[len(BARS.time[own.rows(BARS)]) for own in window] for window in cut] == [[160, 40]] * 6
+    assert [[len(BARS.time[dates.rows(BARS)]) for dates in window] for window in cut] == [[160, 40]] * 6
 
 
 @pytest.mark.parametrize("anchored", [False, True])
@@ -64,7 +64,7 @@ def test_each_window_chooses_as_a_search_of_its_training_alone_would(anchored):
 def test_a_test_windows_bars_never_change_its_own_or_an_earlier_choice(given):
     def choices(bars):
         walk = walkforward(None, GRID, doubts=False, **LENGTHS, **options(bars, **given))
-        return [(own.test.first, own.settings, own.in_sample) for own in walk.windows]
+        return [(window.test.first, window.settings, window.in_sample) for window in walk.windows]
 
     usual = choices(BARS)
     for number, (first_day, *_) in enumerate(usual[:-1]):
@@ -113,8 +113,8 @@ def test_a_window_with_no_winner_opens_nothing():
 
 def test_a_frozen_learner_learns_between_windows_and_not_within_them():
     walk = walkforward(None, THRESHOLDS, signals=Drifter, data=BARS, freeze=True, **LENGTHS)
-    votes = [set(walk.result.votes.vote[own.test.rows(walk.result.bars)]) for own in walk.windows]
-    assert [len(own) for own in votes] == [1] * 4
+    votes = [set(walk.result.votes.vote[window.test.rows(walk.result.bars)]) for window in walk.windows]
+    assert [len(distinct) for distinct in votes] == [1] * 4
     assert len(set.union(*votes)) > 1
 
 
