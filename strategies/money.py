@@ -53,6 +53,8 @@ class FixedLot(MoneyRule):
         lots: float = setting(0.1, "The size of every entry", gt=0, search=(0.1, 1, 0.1))
         percent: float = setting(10, "Close at a loss of this percent of the balance; 0: never", ge=0, le=100)
 
+    check_reads = ()
+
     def check(self, instrument: Instrument, orders: Orders) -> None:
         lots, step = self.settings.lots, instrument.lot_step
         if not instrument.min_lots <= lots <= instrument.max_lots or not math.isclose(
@@ -111,6 +113,8 @@ class FixedRisk(MoneyRule):
 
     class Settings(declared.Settings):
         percent: float = setting(1, "The share of the balance to risk", ge=0, le=100, search=(0.5, 3, 0.5))
+
+    check_reads = ("stop_level", "levels_from")
 
     def check(self, instrument: Instrument, orders: Orders) -> None:
         if not (orders.stop_level or orders.levels_from):

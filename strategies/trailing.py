@@ -42,6 +42,8 @@ class FixedPips(TrailingRule):
             50, "The target's distance in pips; 0: leave it", ge=0, search=(0, 200, 25)
         )
 
+    check_reads = ()
+
     def check(self, instrument: Instrument, orders: Orders) -> None:
         for key, pips in self.settings:
             if 0 < pips < instrument.stop_distance:

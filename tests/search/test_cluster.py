@@ -15,7 +15,7 @@ from distributed import Client
 import btwizard as bw
 from btwizard.search import batching, cluster
 from btwizard.search.optimizing import optimize
-from btwizard.search.store import Store
+from btwizard.search.store import PassStore
 from btwizard.search.walk_forward import walkforward
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Raising, options
 
@@ -87,7 +87,7 @@ def test_an_address_with_no_scheduler_is_one_clear_error(monkeypatch):
 
 def kill_midway(process, monkeypatch):
     """Gives the sizes of the tasks whose results come in."""
-    add, arrived = Store.add, []
+    add, arrived = PassStore.add, []
 
     def add_and_kill(store, finished):
         add(store, finished)
@@ -97,7 +97,7 @@ def kill_midway(process, monkeypatch):
             process.wait()
 
     monkeypatch.setattr(batching, "_SWEEP_SIZES", (30, 30))
-    monkeypatch.setattr(Store, "add", add_and_kill)
+    monkeypatch.setattr(PassStore, "add", add_and_kill)
     return arrived
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from btwizard.search import batching, store
 from btwizard.search.optimizing import optimize
-from btwizard.search.store import Store, read_passes
+from btwizard.search.store import PassStore, read_passes
 from btwizard.search.tasks import SweepTask
 from btwizard.search.walk_forward import walkforward
 from btwizard.signal.composition import compose
@@ -25,15 +25,13 @@ def small_tasks(monkeypatch):
 def ran(monkeypatch):
     """The number of passes in each task."""
     counts, run = [], SweepTask.run
-    monkeypatch.setattr(
-        SweepTask, "run", lambda task, stage: counts.append(task.passes.count) or run(task, stage)
-    )
+    monkeypatch.setattr(SweepTask, "run", lambda task: counts.append(task.passes.count) or run(task))
     return counts
 
 
 def interrupt(search, tasks=3):
     """Ctrl-C, as the results of so many tasks have come in. Gives the number of their passes."""
-    add, added = Store.add, []
+    add, added = PassStore.add, []
 
     def add_then_stop(self, finished):
         add(self, finished)
@@ -42,7 +40,7 @@ def interrupt(search, tasks=3):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Store, "add", add_then_stop)
+        patch.setattr(PassStore, "add", add_then_stop)
         search()
     return sum(added)
 

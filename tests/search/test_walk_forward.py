@@ -76,7 +76,7 @@ def test_a_test_windows_bars_never_change_its_own_or_an_earlier_choice(given):
 def test_with_one_choice_the_account_is_one_unbroken_backtest():
     given = options(settings={"money.kind": "fixed_margin", "orders.take_level": 0, "trailing.kind": "atr"})
     walk = walkforward(None, {"orders.threshold_open": [60]}, **LENGTHS, **given)
-    alone = bw.backtest(walk.latest, start=walk.windows[0].test.first, doubts=False)
+    alone = bw.backtest(walk.best_spec, start=walk.windows[0].test.first, doubts=False)
     assert walk.result.trade_rows == alone.trade_rows
     assert walk.table["out_net_profit"].sum() == pytest.approx(alone.stats["net_profit"])
     assert walk.table["out_trades"].sum() == alone.stats["trades"]
@@ -121,7 +121,7 @@ def test_a_frozen_learner_learns_between_windows_and_not_within_them():
 def test_a_signal_that_reads_the_account_walks_forward_too():
     given = {"signals": Impatient, "data": BARS, "end": "2021-09-30", "jobs": 1}
     walk = walkforward(None, {"signals.Impatient.patience": [2]}, train="2m", test="2m", **given)
-    assert walk.result.trade_rows == bw.backtest(walk.latest, start="2021-05-01", doubts=False).trade_rows
+    assert walk.result.trade_rows == bw.backtest(walk.best_spec, start="2021-05-01", doubts=False).trade_rows
 
 
 def test_efficiency_compares_profit_a_bar():

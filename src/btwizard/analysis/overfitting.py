@@ -31,12 +31,14 @@ def _compiled(*, cache: bool = False, **options: Any) -> Callable[[Loop], Loop]:
     return compile_loop
 
 
-def overfitting_probability(blocks: Floats, trials: Ints, jobs: int = 1) -> float:
+def overfitting_probability(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
     """The share of splits whose best trial in training ranks no higher than the median in the other blocks.
 
     A row of `blocks` has the sums of a pass's returns in each block, then the sums of their squares. `trials`
     are the rows that take part. Trials are ranked by Sharpe ratio, and equals share their ranks.
     """
+    if len(trials) < 2:
+        return None
     splits = _splits(blocks.shape[1] // 2)
     chunks = [trials[first : first + _CHUNK] for first in range(0, len(trials), _CHUNK)]
     with ThreadPoolExecutor(jobs) as threads, progress("Weighing luck", 2 * len(chunks)) as advance:

@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -10,15 +11,17 @@ from weakref import WeakKeyDictionary
 from btwizard.engines.compiled.groups import PassResults
 from btwizard.errors import WizardError
 from btwizard.progress import progress
-from btwizard.search.tasks import ScoreTask, Stage, Task, explain, name_passes
-from btwizard.search.workers import Workers
+from btwizard.search.executors import Executor
+from btwizard.search.tasks import Environment, PassTask, Task, explain, name_passes
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 _RECOUNT_SECONDS = 5
+_SENT_APART: Any = None
+"""Stands for a task's environment, which is sent once and not with every task."""
 
 
-class Cluster(Workers):
+class ClusterExecutor(Executor):
     trains = True
 
     def __init__(self, address: str) -> None:
@@ -29,7 +32,7 @@ class Cluster(Workers):
                 'A cluster needs Dask. Install it with: pip install "btwizard[cluster]"'
             ) from None
         self._address = address
-        self._stages: WeakKeyDictionary[Stage, Any] = WeakKeyDictionary()
+        self._environments: WeakKeyDictionary[Environment, Any] = WeakKeyDictionary()
         self._slots, self._counted = 1, -float("inf")
         if not address.strip():
             raise WizardError("Give the Dask scheduler's address, such as tcp://127.0.0.1:8786.")
@@ -51,13 +54,12 @@ class Cluster(Workers):
                 self._client.wait_for_workers(1, WORKER_SECONDS)
         except TimeoutError:
             raise WizardError(f"The Dask scheduler at {self._address} has no workers.") from None
-        own = version("btwizard")
+        ours = version("btwizard")
         for worker, theirs in self._client.run(version, "btwizard", on_error="return").items():
-            if theirs != own:
+            if theirs != ours:
                 found = f"btwizard {theirs}" if isinstance(theirs, str) else "no btwizard"
-                raise WizardError(f"The Dask worker {worker} has {found}. Install btwizard {own} there.")
+                raise WizardError(f"The Dask worker {worker} has {found}. Install btwizard {ours} there.")
 
-    @property
     def slots(self) -> int:
         """Workers may join or leave during a search."""
         if time.monotonic() - self._counted > _RECOUNT_SECONDS:
@@ -69,17 +71,19 @@ class Cluster(Workers):
             self._counted = time.monotonic()
         return self._slots
 
-    def submit(self, stage: Stage, task: Task | ScoreTask) -> Future[Any]:
+    def submit(self, task: Task) -> Future[Any]:
         self._require_scheduler()
-        if stage not in self._stages:
+        environment = task.environment
+        if environment not in self._environments:
             # Made here, so that the sweep needs none of the files that it is read from.
-            _ = stage.tape
+            _ = environment.tape
             # As a task, not scattered: the scheduler can then make it again if its worker is lost.
-            self._stages[stage] = self._client.submit(_same, stage, pure=False)
-        future: Future[Any] = self._executor.submit(_run, self._stages[stage], task)
+            self._environments[environment] = self._client.submit(lambda same: same, environment, pure=False)
+        bare = replace(task, environment=_SENT_APART)
+        future: Future[Any] = self._executor.submit(_run, self._environments[environment], bare)
         return future
 
-    def collect(self, future: Future[PassResults], task: Task) -> PassResults:
+    def collect(self, future: Future[PassResults], task: PassTask) -> PassResults:
         from distributed import KilledWorker
 
         try:
@@ -105,9 +109,5 @@ class Cluster(Workers):
         return WizardError(f"The Dask scheduler at {self._address} was lost.")
 
 
-def _same(stage: Stage) -> Stage:
-    return stage
-
-
-def _run(stage: Stage, task: Task | ScoreTask) -> Any:
-    return task.run(stage)
+def _run(environment: Environment, task: Task) -> Any:
+    return replace(task, environment=environment).run()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,16 +15,8 @@ Objective = Callable[[Statistics], Any]
 """A user's criterion. The higher the better; None or NaN rules a pass out."""
 
 USUAL_MIN_TRADES = 30
-_HIGHEST = (
-    "sharpe",
-    "net_profit",
-    "profit_factor",
-    "expected_payoff",
-    "recovery_factor",
-    "sortino",
-    "calmar",
-)
-_LEAST_DRAWDOWN = "drawdown"
+_RATIOS = ("sharpe", "profit_factor", "expected_payoff", "recovery_factor", "sortino", "calmar")
+_NAMES = (*_RATIOS, "net_profit", "drawdown")
 
 
 class _KeyedStatistics(Statistics):
@@ -39,51 +30,43 @@ def column(statistics: Floats, name: str) -> Floats:
     return statistics[:, Statistics._fields.index(name)]
 
 
-@dataclass(frozen=True)
 class Criterion:
-    name: str
-    objective: Objective | None
-    min_trades: int | None
-
-    @classmethod
-    def of(cls, given: str | Objective, min_trades: int | None) -> "Criterion":
+    def __init__(self, given: str | Objective, min_trades: int | None) -> None:
         """From a name, a function, or `file.py:function`."""
         if min_trades is not None and min_trades < 0:
             raise WizardError(f"The minimum of trades is 0 or more, not {min_trades}.")
         if isinstance(given, str) and given.endswith(".py"):
             raise WizardError(f"Name the function as well as its file, as in {given}:my_criterion.")
+        self._min_trades, self._objective = min_trades, None
         if isinstance(given, str) and ":" not in given:
-            name, known = (
-                given.strip().lower().replace("-", "_").replace(" ", "_"),
-                [*_HIGHEST, _LEAST_DRAWDOWN],
-            )
-            if name not in known:
-                raise WizardError(f"Unknown criterion '{given}'. {suggest(name, known)}")
-            return cls(name, None, min_trades)
-        objective = import_named(given, "function") if isinstance(given, str) else given
-        if not callable(objective):
-            raise WizardError(f"The criterion '{given}' is not a function.")
-        return cls(getattr(objective, "__name__", "custom"), objective, min_trades)
+            self.name = given.strip().lower().replace("-", "_").replace(" ", "_")
+            if self.name not in _NAMES:
+                raise WizardError(f"Unknown criterion '{given}'. {suggest(self.name, _NAMES)}")
+        else:
+            self._objective = import_named(given, "function") if isinstance(given, str) else given
+            if not callable(self._objective):
+                raise WizardError(f"The criterion '{given}' is not a function.")
+            self.name = getattr(self._objective, "__name__", "custom")
 
     def fewest_trades(self, most: float) -> int:
         """The minimum that was given. The usual one gives way when even the busiest pass has few trades."""
-        if self.min_trades is not None:
-            return self.min_trades
+        if self._min_trades is not None:
+            return self._min_trades
         return max(1, min(USUAL_MIN_TRADES, math.ceil(most / 2)))
 
     def fitness(self, statistics: Floats, fewest: int) -> Floats:
         """A value a pass, the higher the better. Minus infinity where a pass can't win."""
         eligible = column(statistics, "trades") >= fewest
-        if self.objective is None:
+        if self._objective is None:
             fitness = np.where(eligible, self._built_in(statistics), np.nan)
         else:
             fitness = np.full(len(statistics), np.nan)
             for row in np.flatnonzero(eligible):
-                fitness[row] = self._call(self.objective, _KeyedStatistics(*statistics[row].tolist()))
+                fitness[row] = self._call(self._objective, _KeyedStatistics(*statistics[row].tolist()))
         return np.where(np.isnan(fitness), -np.inf, fitness)
 
     def _built_in(self, statistics: Floats) -> Floats:
-        if self.name == _LEAST_DRAWDOWN:
+        if self.name == "drawdown":
             return -column(statistics, "equity_drawdown_percent")
         values = column(statistics, self.name)
         # A ratio with no loss to divide by is as good as can be, if there was a profit.

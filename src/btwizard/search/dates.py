@@ -9,6 +9,7 @@ import pandas as pd
 
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.spec.market_data import MarketData
 from btwizard.spec.strategy import read_day
 
 MAX_WINDOWS = 1000
@@ -44,6 +45,16 @@ class DateRange(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.first} to {self.last}"
+
+
+def traded_rows(market: MarketData, dates: DateRange) -> slice:
+    rows = dates.rows(market.bars)
+    first = max(rows.start, market.first_row)
+    if (count := rows.stop - first) < FEWEST_BARS:
+        raise WizardError(
+            f"Too few bars: {max(count, 0)} from {dates}, and at least {FEWEST_BARS} are needed."
+        )
+    return slice(first, rows.stop)
 
 
 def hold_back(whole: DateRange, forward: str | date) -> tuple[DateRange, DateRange]:

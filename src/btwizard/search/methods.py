@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from btwizard.arrays import Floats, Ints
+from btwizard.arrays import Ints
 from btwizard.errors import WizardError, suggest
 from btwizard.search.criteria import Criterion, column
+from btwizard.search.passes import PassTable
 from btwizard.search.space import Space
-from btwizard.search.store import Finished
-from btwizard.trading.statistics import BLOCKS, Statistics
 
 MAX_GRID = 5_000_000
 # A sampler that has settled proposes the same passes again and again.
 _PROPOSALS_A_PASS = 4
 
-Runner = Callable[[Finished, Ints], None]
+Runner = Callable[[PassTable, Ints], None]
 """Fills in the results of these rows, from their points."""
 
 
@@ -32,15 +30,11 @@ class _Sampler(NamedTuple):
 _SAMPLERS = {"tpe": _Sampler(200, 10_000, 8), "genetic": _Sampler(2_000, 100_000, 48)}
 
 
-@dataclass(frozen=True)
 class Method:
-    name: str
-    passes: int
-    """The most that it tries."""
-
-    @classmethod
-    def of(cls, name: str, passes: int | None, space: Space) -> "Method":
-        name = name.strip().lower()
+    def __init__(self, name: str, passes: int | None, space: Space) -> None:
+        self.name = name = name.strip().lower()
+        self.passes = space.size
+        """The most that it tries."""
         if name == "grid":
             if passes is not None:
                 raise WizardError(
@@ -51,17 +45,17 @@ class Method:
                     f"The grid has {space.size:,} passes, and the limit is {MAX_GRID:,}. Take longer steps,"
                     " or use TPE (--method tpe) or the genetic search (--method genetic)."
                 )
-            return cls(name, space.size)
-        if name not in _SAMPLERS:
+        elif name in _SAMPLERS:
+            usual, most, _ = _SAMPLERS[name]
+            if passes is not None and not 1 <= passes <= most:
+                raise WizardError(f"The {name} search takes 1 to {most:,} passes, not {passes:,}.")
+            self.passes = min(passes or usual, space.size)
+        else:
             raise WizardError(f"Unknown method '{name}'. {suggest(name, ['grid', *_SAMPLERS])}")
-        usual, most, _ = _SAMPLERS[name]
-        if passes is not None and not 1 <= passes <= most:
-            raise WizardError(f"The {name} search takes 1 to {most:,} passes, not {passes:,}.")
-        return cls(name, min(passes or usual, space.size))
 
     def search(
-        self, space: Space, criterion: Criterion, run: Runner, earlier: Iterator[Finished]
-    ) -> Finished:
+        self, space: Space, criterion: Criterion, run: Runner, earlier: Iterator[PassTable]
+    ) -> PassTable:
         """Every pass that was tried. Those among `earlier` are not run again."""
         if self.passes == space.size:
             return _grid(space, run, earlier)
@@ -69,8 +63,8 @@ class Method:
             return self._sample(optuna, space, criterion, run, earlier)
 
     def _sample(
-        self, optuna: Any, space: Space, criterion: Criterion, run: Runner, earlier: Iterator[Finished]
-    ) -> Finished:
+        self, optuna: Any, space: Space, criterion: Criterion, run: Runner, earlier: Iterator[PassTable]
+    ) -> PassTable:
         """The sampler is seeded, so a resumed search proposes the same passes, and finds them done."""
         at_once, kinds = _SAMPLERS[self.name].at_once, optuna.distributions
         if self.name == "tpe":
@@ -84,8 +78,11 @@ class Method:
             else kinds.CategoricalDistribution(range(len(axis)))
             for axis in space.axes
         }
-        known = {tuple(row[0].tolist()): row for own in earlier for row in zip(*own, strict=True)}
-        tried, rows = blank(np.zeros((self.passes, len(places)), np.int64)), dict[tuple[int, ...], int]()
+        known = {tuple(row[0].tolist()): row for stored in earlier for row in zip(*stored, strict=True)}
+        tried, rows = (
+            PassTable.blank(np.zeros((self.passes, len(places)), np.int64)),
+            dict[tuple[int, ...], int](),
+        )
         most_trades = 0.0
         for _ in range(0, _PROPOSALS_A_PASS * self.passes, at_once):
             first, asked = len(rows), list[tuple[Any, int]]()
@@ -96,34 +93,23 @@ class Method:
                 tried.points[rows[point]] = point
                 if point in known:
                     _, tried.statistics[rows[point]], tried.blocks[rows[point]] = known.pop(point)
-            run(tried, first + np.flatnonzero(~has_run(tried.statistics[first : len(rows)])))
+            run(tried, first + np.flatnonzero(~tried.select(slice(first, len(rows))).has_run))
             if len(rows) == self.passes:
                 break
             statistics = tried.statistics[[row for _, row in asked]]
             most_trades = np.nanmax([most_trades, *column(statistics, "trades")])
             fitness = criterion.fitness(statistics, criterion.fewest_trades(most_trades))
-            for (trial, _), merit in zip(asked, np.clip(fitness, -1e300, 1e300).tolist(), strict=True):
-                study.tell(trial, merit)
+            for (trial, _), value in zip(asked, np.clip(fitness, -1e300, 1e300).tolist(), strict=True):
+                study.tell(trial, value)
         return tried.select(slice(len(rows)))
 
 
-def blank(points: Ints) -> Finished:
-    """Passes that have yet to run."""
-    return Finished(
-        points, np.full((len(points), len(Statistics._fields)), np.nan), np.zeros((len(points), 2 * BLOCKS))
-    )
-
-
-def has_run(statistics: Floats) -> Any:
-    return ~np.isnan(column(statistics, "bars"))
-
-
-def _grid(space: Space, run: Runner, earlier: Iterator[Finished]) -> Finished:
-    tried = blank(space.grid())
-    for own in earlier:
-        rows = space.grid_rows(own.points)
-        tried.statistics[rows], tried.blocks[rows] = own.statistics, own.blocks
-    run(tried, np.flatnonzero(~has_run(tried.statistics)))
+def _grid(space: Space, run: Runner, earlier: Iterator[PassTable]) -> PassTable:
+    tried = PassTable.blank(space.grid())
+    for stored in earlier:
+        rows = space.grid_rows(stored.points)
+        tried.statistics[rows], tried.blocks[rows] = stored.statistics, stored.blocks
+    run(tried, np.flatnonzero(~tried.has_run))
     return tried
 
 

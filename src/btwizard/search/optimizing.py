@@ -2,18 +2,18 @@
 
 from datetime import date
 from statistics import fmean
-from typing import Any, Unpack
+from typing import Unpack
 
 from btwizard.analysis.result import Result
 from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
-from btwizard.search.batching import traded_rows
-from btwizard.search.dates import DateRange, hold_back
+from btwizard.search.dates import hold_back, traded_rows
+from btwizard.search.evaluator import Evaluator
+from btwizard.search.options import SearchOptions, space_of
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, ranked
-from btwizard.search.searcher import Searcher, Tried
-from btwizard.search.session import SearchOptions, Session, spec_of
 from btwizard.search.significance import assess_luck
-from btwizard.search.space import Ranges, Space, usual_ranges
+from btwizard.search.space import Ranges
+from btwizard.search.tuner import Tuner
 
 
 def optimize(
@@ -30,38 +30,38 @@ def optimize(
     space = space_of(strategy, ranges, options)
     if options.get("freeze") and forward is None:
         raise WizardError("Freezing stops the learners where the forward test starts, so give --forward too.")
-    with Session(options) as session:
-        searcher = Searcher(session, space)
-        choosing, testing = (searcher.whole, None) if forward is None else hold_back(searcher.whole, forward)
-        searcher.freeze_from(testing)
-        if testing:
-            traded_rows(searcher.market, testing)
-        with session.showing("Searching", searcher.method.passes):
-            tried = searcher.search(choosing)
-        if tried.best is None:
-            raise WizardError(tried.why_none())
-        best = searcher.winner(tried, tried.best, other_paths=True)
-        tested = _test_forward(searcher, tried, testing) if testing else {}
+    with Tuner(space, options) as tuner:
+        evaluator = Evaluator(space, tuner.engine, options.get("votes"))
+        train, test = (evaluator.dates, None) if forward is None else hold_back(evaluator.dates, forward)
+        evaluator.frozen_from = test if options.get("freeze") else None
+        if test:
+            traded_rows(evaluator.market, test)
+        with tuner.showing("Searching", tuner.method.passes):
+            ranking = tuner.search(evaluator, train)
+        if reason := ranking.why_no_winner():
+            raise WizardError(reason)
+        best = evaluator.winner(ranking, other_paths=True)
+        tested, statistics = None, None
+        if test:
+            rows = ranked(ranking.fitness)[:FORWARD_PASSES]
+            statistics = tuner.test_forward(evaluator, ranking.passes.points[rows], test)
+            tested = evaluator.backtest(ranking.best_point, test, statistics[0], luck_tests=True)
         result = Optimization(
-            space=space,
-            method=searcher.method.name,
-            **session.header(*_path_notes(best.result)),
+            **tuner.summary(*_path_notes(best.result)),
             best=best,
-            luck=assess_luck(best.result, tried.passes.blocks, session.jobs),
-            min_trades=tried.min_trades,
-            points=tried.passes.points,
-            statistics=tried.passes.statistics,
-            fitness=tried.fitness,
-            **tested,
+            best_spec=best.spec,
+            luck=assess_luck(best.result, ranking.passes.blocks, tuner.jobs),
+            min_trades=ranking.min_trades,
+            points=ranking.passes.points,
+            statistics=ranking.passes.statistics,
+            fitness=ranking.fitness,
+            forward=tested,
+            forward_statistics=statistics,
         )
-        del tried
-        session.deliver(result)
+        # Its block sums would be held while the result is written.
+        del ranking
+        tuner.deliver(result)
     return result
-
-
-def space_of(strategy: Strategy, ranges: Ranges, options: SearchOptions) -> Space:
-    spec = spec_of(strategy, options)
-    return Space.of(spec, ranges or usual_ranges(strategy, options.get("modules"), options.get("settings")))
 
 
 def _path_notes(winner: Result) -> list[str]:
@@ -71,12 +71,3 @@ def _path_notes(winner: Result) -> list[str]:
         f"A search also picks what suits this run's random paths inside bars. On {len(profits) - 1} other"
         f" path seeds, the winner's profit averages {fmean(profits[1:]):+,.2f}, against {profits[0]:+,.2f}."
     ]
-
-
-def _test_forward(searcher: Searcher, tried: Tried, period: DateRange) -> dict[str, Any]:
-    rows = ranked(tried.fitness)[:FORWARD_PASSES]
-    points = tried.passes.points[rows]
-    with searcher.session.showing("Testing forward", len(rows)):
-        statistics = searcher.retry(points, period)
-    result = searcher.trade(points[0].tolist(), period, statistics[0], doubts=True)
-    return {"forward": result, "forward_rows": rows, "forward_statistics": statistics}

@@ -49,6 +49,10 @@ class Search(Printable, ABC):
     seconds: float
     """The passes alone: not reading, compiling, the first scoring or the luck figures."""
     notes: tuple[str, ...]
+    best_spec: StrategySpec
+    """The winner or, from a walk-forward, the last one. It is ready for `save_strategy`."""
+    luck: Luck
+    """Of the winner. A walk-forward's account is one trial, and its `pbo` is the mean of the windows'."""
 
     @property
     def spec(self) -> StrategySpec:
@@ -61,11 +65,6 @@ class Search(Printable, ABC):
 
     @property
     @abstractmethod
-    def best_spec(self) -> StrategySpec:
-        """The strategy that the search ends with, ready for `save_strategy`."""
-
-    @property
-    @abstractmethod
     def table(self) -> pd.DataFrame:
         """What `--out` writes."""
 
@@ -73,13 +72,13 @@ class Search(Printable, ABC):
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
 
-    def _json(self, luck: Luck, **fields: Any) -> dict[str, Any]:
+    def _json(self, **fields: Any) -> dict[str, Any]:
         return {
             "passes": self.pass_count,
             "seconds": self.seconds,
             **{key: getattr(self, key) for key in ("method", "engine", "criterion")},
             **fields,
-            **luck.to_json(),
+            **self.luck.to_json(),
             "notes": list(self.notes),
             "version": version("btwizard"),
         }
@@ -88,7 +87,6 @@ class Search(Printable, ABC):
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimization(Search):
     best: Winner
-    luck: Luck
     min_trades: int
     points: Ints
     """A row a pass: the place of each key's value in its range."""
@@ -97,8 +95,8 @@ class Optimization(Search):
     """Each pass's criterion, the higher the better. Minus infinity where it can't win."""
     forward: Result | None = None
     """The winner on the bars that were held back."""
-    forward_rows: Ints | None = None
     forward_statistics: Floats | None = None
+    """A row for each of `forward_rows`."""
 
     @cached_property
     def passes(self) -> pd.DataFrame:
@@ -107,13 +105,18 @@ class Optimization(Search):
         columns = self.space.columns(self.points) | _columns(self.statistics) | {"criterion": fitness}
         return pd.DataFrame(columns, copy=False)
 
+    @property
+    def forward_rows(self) -> Ints:
+        return ranked(self.fitness)[:FORWARD_PASSES]
+
     @cached_property
     def forward_passes(self) -> pd.DataFrame | None:
         """The best passes on the held-back bars, best first. The index is that of `passes`."""
-        if self.forward_rows is None or self.forward_statistics is None:
+        if self.forward_statistics is None:
             return None
-        columns = self.space.columns(self.points[self.forward_rows]) | _columns(self.forward_statistics)
-        return pd.DataFrame(columns, self.forward_rows, copy=False)
+        rows = self.forward_rows
+        columns = self.space.columns(self.points[rows]) | _columns(self.forward_statistics)
+        return pd.DataFrame(columns, rows, copy=False)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -124,10 +127,6 @@ class Optimization(Search):
             ["net_profit", "profit_factor", "sharpe", "equity_drawdown_percent", "trades"]
         ]
         return self.passes.join(forward.add_prefix("forward_"))
-
-    @property
-    def best_spec(self) -> StrategySpec:
-        return self.best.spec
 
     def top(self, count: int = 10) -> pd.DataFrame:
         """The best rows of `passes`, the winner first."""
@@ -144,7 +143,6 @@ class Optimization(Search):
     def to_json(self) -> dict[str, Any]:
         best = self.best
         return self._json(
-            self.luck,
             min_trades=self.min_trades,
             data=best.result.data,
             best={
@@ -187,14 +185,6 @@ class WalkForward(Search):
     result: Result
     """The one account that traded every test window."""
     anchored: bool
-    luck: Luck
-    """The account is a single trial, so nothing is deflated. `pbo` is the mean of the windows'."""
-    latest: StrategySpec
-    """The strategy with the last settings that were chosen."""
-
-    @property
-    def best_spec(self) -> StrategySpec:
-        return self.latest
 
     @property
     def efficiency(self) -> float | None:
@@ -224,7 +214,6 @@ class WalkForward(Search):
 
     def to_json(self) -> dict[str, Any]:
         return self._json(
-            self.luck,
             anchored=self.anchored,
             windows=[window.to_json() for window in self.windows],
             data=self.result.data,
@@ -264,12 +253,6 @@ class Scouting(Search):
     candidates: Sequence[Candidate]
     """The best out of sample first."""
     test: DateRange
-    luck: Luck
-    """Of the first candidate."""
-
-    @property
-    def best_spec(self) -> StrategySpec:
-        return self.candidates[0].spec
 
     @property
     def table(self) -> pd.DataFrame:
@@ -288,7 +271,7 @@ class Scouting(Search):
 
     def to_json(self) -> dict[str, Any]:
         candidates = [candidate.to_json() for candidate in self.candidates]
-        return self._json(self.luck, test=self.test.to_json(), best=candidates[0], candidates=candidates)
+        return self._json(test=self.test.to_json(), best=candidates[0], candidates=candidates)
 
 
 def ranked(fitness: Floats) -> Ints:

@@ -4,22 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from btwizard.analysis.findings import path_finding
+from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import names_a_source
+from btwizard.search.criteria import Criterion, column
 from btwizard.search.dates import DateRange, hold_back
+from btwizard.search.evaluator import Evaluator
+from btwizard.search.options import SearchOptions, spec_of
 from btwizard.search.outcomes import Candidate, Scouting
-from btwizard.search.searcher import Searcher
-from btwizard.search.session import SearchOptions, Session, spec_of
-from btwizard.search.significance import Luck, distinct_trials, overfitting, with_interval
+from btwizard.search.significance import Luck, distinct_trials, with_interval
 from btwizard.search.space import Ranges, Space
 from btwizard.search.tasks import block_sums
+from btwizard.search.tuner import Tuner
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import as_table
 
@@ -48,24 +51,25 @@ def scout(
     for key in {"symbol", "seed", "data"} & {axis.key for axis in space.axes}:
         raise WizardError(f"A scout can't search '{key}'. Give --symbols and --seeds.")
     specs = candidate_specs(space.spec, symbols, seeds)
-    with Session(options) as session:
-        searchers = _searchers(session, space, specs)
-        shared = DateRange(
-            max(own.whole.first for own in searchers), min(own.whole.last for own in searchers)
-        )
-        if shared.first >= shared.last:
+    with Tuner(space, options) as tuner:
+        evaluators = _evaluators(space, specs, tuner.engine)
+        firsts, lasts = zip(*(evaluator.dates for evaluator in evaluators), strict=True)
+        if max(firsts) >= min(lasts):
             raise WizardError("The symbols' prices have no period in common.")
-        test, method = hold_back(shared, forward)[1], searchers[0].method
-        with session.showing("Scouting", len(searchers) * method.passes):
+        _, test = hold_back(DateRange(max(firsts), min(lasts)), forward)
+        with tuner.showing("Scouting", len(specs) * tuner.method.passes):
             # Each is let go when it is done, and its scores with it.
-            found = [_try(searchers.pop(0), test) for _ in specs]
-        candidates, luck = _rank(session, [own for own in found if isinstance(own, Candidate)], found)
-        cautions = [path_finding(own.result) for own in candidates if own.result.bars.close_only]
-        header = session.header(*(own for own in found if isinstance(own, str)), *cautions[:1])
+            found = [_candidate(tuner, evaluators.pop(0), test, options.get("freeze", False)) for _ in specs]
+        left_out = [reason for reason in found if isinstance(reason, str)]
+        if len(left_out) == len(found):
+            raise WizardError(f"No candidate has a winner. {left_out[-1]}")
+        candidates, luck = _rank(tuner.criterion, [entry for entry in found if isinstance(entry, Candidate)])
+        cautions = [path_finding(entry.result) for entry in candidates if entry.result.bars.close_only]
+        summary = tuner.summary(*left_out, *cautions[:1])
         result = Scouting(
-            space=space, method=method.name, **header, candidates=candidates, test=test, luck=luck
+            **summary, best_spec=candidates[0].spec, luck=luck, candidates=candidates, test=test
         )
-        session.deliver(result)
+        tuner.deliver(result)
     return result
 
 
@@ -97,42 +101,35 @@ def candidate_specs(
     ]
 
 
-def _searchers(session: Session, space: Space, specs: Sequence[StrategySpec]) -> list[Searcher]:
+def _evaluators(space: Space, specs: Sequence[StrategySpec], engine: str | None) -> list[Evaluator]:
     """Each symbol's bars are read once, and all of them before any slow work."""
-    searchers: list[Searcher] = []
+    evaluators: list[Evaluator] = []
     for spec in specs:
-        same = searchers and searchers[-1].space.spec.symbol == spec.symbol
-        searchers.append(Searcher(session, replace(space, spec=spec), searchers[-1].market if same else None))
-    return searchers
+        same = evaluators and evaluators[-1].space.spec.symbol == spec.symbol
+        market = evaluators[-1].market if same else None
+        evaluators.append(Evaluator(replace(space, spec=spec), engine, market=market))
+    return evaluators
 
 
-def _try(searcher: Searcher, test: DateRange) -> Candidate | str:
+def _candidate(tuner: Tuner, evaluator: Evaluator, test: DateRange, freeze: bool) -> Candidate | str:
     """Or why there is none."""
-    spec = searcher.space.spec
-    searcher.freeze_from(test)
-    tried = searcher.search(hold_back(searcher.whole, test.first)[0])
-    row = tried.best if searcher.space.axes else 0
-    if row is None:
-        return f"{spec.symbol} with seed {spec.seed} is left out. {tried.why_none()}"
-    winner = searcher.winner(tried, row)
-    result = searcher.trade(tried.passes.points[row].tolist(), test)
+    spec = evaluator.space.spec
+    evaluator.frozen_from = test if freeze else None
+    ranking = tuner.search(evaluator, hold_back(evaluator.dates, test.first)[0])
+    if evaluator.space.axes and (reason := ranking.why_no_winner()):
+        return f"{spec.symbol} with seed {spec.seed} is left out. {reason}"
+    winner, result = evaluator.winner(ranking), evaluator.backtest(ranking.best_point, test)
     return Candidate(winner.spec, winner.settings, as_table(winner.result.statistics), result, None)
 
 
-def _rank(
-    session: Session, candidates: list[Candidate], found: Sequence[Any]
-) -> tuple[list[Candidate], Luck]:
+def _rank(criterion: Criterion, candidates: list[Candidate]) -> tuple[list[Candidate], Luck]:
     """Every candidate counts as an independent trial, which errs on the side of doubt."""
-    if not candidates:
-        raise WizardError(f"No candidate has a winner. {found[-1]}")
-    results, criterion = [own.result for own in candidates], session.criterion
+    results = [candidate.result for candidate in candidates]
     statistics = np.array([result.statistics for result in results], float)
-    fitness = criterion.fitness(
-        statistics, criterion.fewest_trades(max(own.statistics.trades for own in results))
-    )
-    blocks = np.array([block_sums(own.spec.account.deposit, own.ledger.equities) for own in results])
+    fitness = criterion.fitness(statistics, criterion.fewest_trades(column(statistics, "trades").max()))
+    blocks = np.array([block_sums(result.spec.account.deposit, result.ledger.equities) for result in results])
     trials = distinct_trials(blocks)
-    pbo = overfitting(blocks, trials)
+    pbo = overfitting_probability(blocks, trials)
     lucks = [Luck.of(result, len(trials), len(trials), pbo) for result in results]
     order = np.argsort(-fitness, kind="stable").tolist()
     ranked = [

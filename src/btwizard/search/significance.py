@@ -89,11 +89,7 @@ def assess_luck(winner: Result, blocks: Floats, jobs: int = 1) -> Luck:
     """`blocks` has a row for each pass that the winner was chosen from."""
     trials = distinct_trials(blocks)
     effective = effective_trials(blocks[trials, :BLOCKS])
-    return Luck.of(winner, len(trials), effective, overfitting(blocks, trials, jobs))
-
-
-def overfitting(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
-    return overfitting_probability(blocks, trials, jobs) if len(trials) > 1 else None
+    return Luck.of(winner, len(trials), effective, overfitting_probability(blocks, trials, jobs))
 
 
 def distinct_trials(blocks: Floats) -> Ints:

@@ -45,10 +45,14 @@ class Space:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
-    def rescores(self) -> bool:
-        """Whether any key calls for other scores."""
-        return any(axis.role in (Role.ENVIRONMENT, Role.SIGNAL) for axis in self.axes)
+    def having(self, *roles: Role) -> set[int]:
+        """The columns of the axes with these roles."""
+        return {column for column, axis in enumerate(self.axes) if axis.role in roles}
+
+    def under(self, *keys: str) -> set[int]:
+        """The columns of these keys, and of the keys inside them."""
+        starts = tuple(f"{key}." for key in keys)
+        return {column for column, axis in enumerate(self.axes) if f"{axis.key}.".startswith(starts)}
 
     def samples(self) -> Iterator[Point]:
         """The first point, then each axis moved alone: to every choice, or to a second and last number."""
@@ -71,10 +75,10 @@ class Space:
         runs = [math.prod(self.shape[column + 1 :]) for column in range(len(self.axes))]
         return points @ np.array(runs, np.int64)
 
-    def settings_at(self, point: Point, columns: Sequence[int] | None = None) -> dict[str, Any]:
+    def settings_at(self, point: Point, columns: set[int] | None = None) -> dict[str, Any]:
         """The values of these axes, or of all. A setting that the point's kind lacks is left out."""
         settings = {}
-        for column in range(len(self.axes)) if columns is None else columns:
+        for column in range(len(self.axes)) if columns is None else sorted(columns):
             axis = self.axes[column]
             if axis.kinds is None or point[self._columns[axis.kind_key]] in axis.kinds:
                 settings[axis.key] = axis.values.item(point[column])

@@ -10,16 +10,17 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from btwizard.arrays import Floats, Ints
 from btwizard.cache import cache_folder, code_fingerprint, file_digest
 from btwizard.errors import WizardError
+from btwizard.market.bars import Bars
 from btwizard.plugins import Plugin, find_plugin
+from btwizard.search.passes import PassTable
 from btwizard.search.space import Space, plain
-from btwizard.signal.array_file import ArrayFormat
+from btwizard.signal.array_file import ArrayFormat, scores_as_arrays
+from btwizard.signal.vote import Votes
 from btwizard.spec.file_names import files_of
 from btwizard.trading.statistics import Statistics
 
@@ -29,74 +30,72 @@ KEPT_DAYS = 30
 _PASSES_A_FILE = 50_000
 
 
-class Finished(NamedTuple):
-    """A row a pass."""
+class PassStore:
+    """Folders of files that are only ever added to. A search that ends within `SAVE_SECONDS` writes none."""
 
-    points: Ints
-    statistics: Floats
-    blocks: Floats
-
-    def select(self, rows: slice) -> "Finished":
-        return Finished(self.points[rows], self.statistics[rows], self.blocks[rows])
-
-
-class Store:
-    """A folder of files that are only ever added to. A search that ends within `SAVE_SECONDS` writes none."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._unsaved: list[Finished] = []
-        self._saved_at = time.monotonic()
-        self._writable = True
+    def __init__(self) -> None:
+        self._unsaved: dict[str, list[PassTable]] = {}
+        self._name, self._waiting, self._saved_at, self._writable = "", 0, time.monotonic(), True
         self.kept = 0
         """The passes on disk."""
 
-    @property
-    def folder(self) -> Path:
-        return cache_folder("searches") / self._name
-
-    def recall(self) -> Iterator[Finished]:
-        """A file that is damaged is passed over, and its passes are run again."""
+    def resume(self, search: str) -> Iterator[PassTable]:
+        """The stored passes of the search that this text describes. Those added next join them."""
+        self._name = hashlib.sha256(search.encode()).hexdigest()[:32]
+        self._unsaved.setdefault(self._name, [])
         paths = []
         with suppress(OSError):
-            paths = sorted(self.folder.glob("*.passes"))
-        for path in paths:
-            with suppress(WizardError, OSError):
-                finished = read_passes(path)
-                self.kept += len(finished.points)
-                yield finished
+            paths = sorted(_folder(self._name).glob("*.passes"))
+        return self._read(paths)
 
-    def add(self, finished: Finished) -> None:
-        self._unsaved.append(finished)
-        waiting = sum(len(own.points) for own in self._unsaved)
-        if waiting >= _PASSES_A_FILE or time.monotonic() - self._saved_at >= SAVE_SECONDS:
+    def add(self, passes: PassTable) -> None:
+        self._unsaved[self._name].append(passes)
+        self._waiting += len(passes.points)
+        if self._waiting >= _PASSES_A_FILE or time.monotonic() - self._saved_at >= SAVE_SECONDS:
             self.save()
 
     def save(self) -> None:
-        """A full or read-only disk is no reason to stop a search."""
-        if self._unsaved and self._writable:
-            joined = Finished(*map(np.concatenate, zip(*self._unsaved, strict=True)))
-            try:
-                self.folder.mkdir(exist_ok=True)
-                description = {"statistics": Statistics._fields}
-                FORMAT.write(self.folder / f"{uuid.uuid4().hex}.passes", description, joined._asdict())
-                self.kept += len(joined.points)
-            except (WizardError, OSError) as error:
-                self._writable = False
-                print(f"note: this search can't be resumed if it is interrupted. {error}", file=sys.stderr)
-        self._unsaved, self._saved_at = [], time.monotonic()
+        for name, tables in self._unsaved.items():
+            if tables and self._writable:
+                self._write(name, PassTable(*map(np.concatenate, zip(*tables, strict=True))))
+            tables.clear()
+        self._waiting, self._saved_at = 0, time.monotonic()
 
     def drop(self) -> None:
-        with suppress(OSError):
-            shutil.rmtree(self.folder)
+        for name in self._unsaved:
+            with suppress(OSError):
+                shutil.rmtree(_folder(name))
+
+    def _read(self, paths: list[Path]) -> Iterator[PassTable]:
+        """A file that is damaged is passed over, and its passes are run again."""
+        for path in paths:
+            with suppress(WizardError, OSError):
+                passes = read_passes(path)
+                self.kept += len(passes.points)
+                yield passes
+
+    def _write(self, name: str, passes: PassTable) -> None:
+        """A full or read-only disk is no reason to stop a search."""
+        try:
+            _folder(name).mkdir(exist_ok=True)
+            description = {"statistics": Statistics._fields}
+            FORMAT.write(_folder(name) / f"{uuid.uuid4().hex}.passes", description, passes._asdict())
+            self.kept += len(passes.points)
+        except (WizardError, OSError) as error:
+            self._writable = False
+            print(f"note: this search can't be resumed if it is interrupted. {error}", file=sys.stderr)
 
 
-def read_passes(path: Path) -> Finished:
+def _folder(name: str) -> Path:
+    return cache_folder("searches") / name
+
+
+def read_passes(path: Path) -> PassTable:
     description, arrays = FORMAT.read(path)
     stored = dict(zip(description["statistics"], arrays["statistics"].T, strict=True))
     missing = np.full(len(arrays["points"]), np.nan)
     statistics = np.column_stack([stored.get(name, missing) for name in Statistics._fields])
-    return Finished(arrays["points"], statistics, arrays["blocks"])
+    return PassTable(arrays["points"], statistics, arrays["blocks"])
 
 
 def drop_abandoned() -> None:
@@ -106,10 +105,12 @@ def drop_abandoned() -> None:
                 shutil.rmtree(folder)
 
 
-def fingerprint(space: Space, *others: Any) -> str:
-    """A hash of all that shapes a pass: settings, ranges, the files that they name, and the code."""
+def fingerprint(space: Space, bars: Bars, votes: Votes | None, engine: str | None) -> str:
+    """A hash of all that shapes a pass: settings, ranges, prices, ready votes, input files and code."""
     spec = space.spec
-    digest = hashlib.sha256(json.dumps([spec.to_table(), *others], default=str).encode())
+    digest = hashlib.sha256(json.dumps([spec.to_table(), bars.digest(), engine], default=str).encode())
+    for scores in votes.scores.values() if votes else ():
+        digest.update(b"".join(array.tobytes() for array in scores_as_arrays(scores).values()))
     specs, files = [spec], set()
     for axis in space.axes:
         is_numbers = axis.values.dtype != object
@@ -122,11 +123,15 @@ def fingerprint(space: Space, *others: Any) -> str:
             with suppress(WizardError):
                 specs.append(spec.with_settings({axis.key: value}))
     classes: set[type] = {Plugin}
-    for own in specs:
-        files.update(map(Path, files_of(own.to_table())))
-        classes.update(voter.signal_class() for voter in own.signals.signals(ignored=True))
+    for variant in specs:
+        files.update(map(Path, files_of(variant.to_table())))
+        classes.update(voter.signal_class() for voter in variant.signals.signals(ignored=True))
         classes.update(
-            [own.money.rule_class(), own.trailing.rule_class(), find_plugin("wrappers", own.wrapper, object)]
+            [
+                variant.money.rule_class(),
+                variant.trailing.rule_class(),
+                find_plugin("wrappers", variant.wrapper, object),
+            ]
         )
     for file in sorted(filter(os.path.isfile, files)):
         digest.update(file_digest(file).encode())

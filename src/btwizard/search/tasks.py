@@ -1,15 +1,16 @@
-"""A share of a search's passes, with all that a thread, a process or another machine needs to run it."""
+"""A piece of a search's work, with all that a thread, a process or another machine needs to run it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import backtrader as bt
 import numpy as np
 
+from btwizard.arrays import Ints
 from btwizard.engines.backtrader.runner import build_cerebro, wrapper_of
 from btwizard.engines.compiled.groups import PassResults
 from btwizard.engines.compiled.sweep import Passes, Sweep
@@ -30,7 +31,7 @@ _BUILDING = Lock()
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Environment:
     """What many passes share: the bars, and the account that trades them."""
 
     spec: StrategySpec
@@ -39,29 +40,29 @@ class Stage:
     @cached_property
     def tape(self) -> PricedBars:
         spec, (bars, first_row) = self.spec, self.market
-        venue = spec.venue()
-        return venue.tape(bars.select(slice(first_row, None)))
+        return spec.venue().tape(bars.select(slice(first_row, None)))
 
     def sweep(self, spec: StrategySpec) -> Sweep:
-        """One for each process. `spec` has rules that can be compiled, which the stage's own may not."""
+        """One for each process. `spec` has rules that can be compiled, which `self.spec` may not."""
         with _BUILDING:
             if self not in _SWEEPS:
                 _SWEEPS[self] = Sweep(spec, *self.market, self.tape)
             return _SWEEPS[self]
 
 
-_SWEEPS: WeakKeyDictionary[Stage, Sweep] = WeakKeyDictionary()
+_SWEEPS: WeakKeyDictionary[Environment, Sweep] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreTask:
+    environment: Environment
     signals: Composition
     name: str
     frozen_from: int | None
 
-    def run(self, stage: Stage) -> Scores | None:
+    def run(self) -> Scores | None:
         """The scores of the one signal of that name. None if it reads the account."""
-        spec, (bars, first_row) = stage.spec, stage.market
+        spec, (bars, first_row) = self.environment.spec, self.environment.market
         # The others stay, ignored, so that this one gets the seed that it has among them.
         alone = (
             replace(voter, common=voter.common.model_copy(update={"ignore": voter.name != self.name}))
@@ -75,67 +76,67 @@ class ScoreTask:
 
 
 @dataclass(frozen=True, eq=False)
-class SweepTask:
-    rows: slice
-    ballots: Sequence[tuple[Votes, Orders]]
-    """What the cues of `passes` are made from."""
-    passes: Passes
+class _Backtests:
+    environment: Environment
+    rows: Ints
+    """Where its passes lie in the search's table."""
+    traded_bars: slice
     names: Sequence[str]
-    """The settings of the first and the last pass."""
+    """The settings of each pass or, in a sweep, of the first and the last."""
 
-    def run(self, stage: Stage) -> PassResults:
-        passes = replace(self.passes, cues=[bar_votes(votes, orders) for votes, orders in self.ballots])
-        sweep = stage.sweep(replace(stage.spec, money=passes.money[0], trailing=passes.trailing[0]))
+
+@dataclass(frozen=True, eq=False)
+class SweepTask(_Backtests):
+    engine = "compiled"
+    passes: Passes
+    votes: Sequence[tuple[Votes, Orders]]
+    """What the cues of `passes` are made from."""
+
+    def run(self) -> PassResults:
+        passes = replace(self.passes, cues=[bar_votes(votes, orders) for votes, orders in self.votes])
+        spec = replace(self.environment.spec, money=passes.money[0], trailing=passes.trailing[0])
+        sweep = self.environment.sweep(spec)
         try:
-            return sweep.run(passes, self.rows)
+            return sweep.run(passes, self.traded_bars)
         except Exception as error:
             raise WizardError(f"{name_passes(self.names)} failed: {explain(error)}") from error
 
 
-class Run(NamedTuple):
-    """One pass for backtrader."""
-
-    name: str
-    spec: StrategySpec
-
-
 @dataclass(frozen=True, eq=False)
-class CerebroTask:
-    rows: slice
-    runs: Sequence[Run]
+class CerebroTask(_Backtests):
+    engine = "backtrader"
+    specs: Sequence[StrategySpec]
     votes: Votes | None
-    """None when a signal reads the account. The task then has one run, with signals of its own."""
+    """None when a signal reads the account. The task then has one pass, with signals of its own."""
     freeze: bool
 
-    @property
-    def names(self) -> list[str]:
-        return [run.name for run in self.runs]
-
-    def run(self, stage: Stage, on_pass: Callable[[], None] = lambda: None) -> PassResults:
+    def run(self, on_pass: Callable[[int], None] = lambda place: None) -> PassResults:
         """With backtrader's own optimiser. It runs on one core, as its pool hangs when a worker dies."""
         done: list[Any] = []
 
         def note(strategies: Any) -> None:
             done.append(strategies[0].analyzers[0].rets)
-            on_pass()
+            on_pass(min(len(done), len(self.specs) - 1))
 
         try:
-            spec, bars = self.runs[0].spec, stage.market.bars.select(slice(self.rows.stop))
-            signals = signals_for(spec, bars, self.rows.start, self.votes, self.freeze)
-            cerebro = build_cerebro(spec, bars, self.rows.start)
-            cerebro.optstrategy(wrapper_of(spec), spec=[run.spec for run in self.runs], signals=[signals])
-            cerebro.addanalyzer(_Figures)
+            spec, first_row = self.specs[0], self.traded_bars.start
+            bars = self.environment.market.bars.select(slice(self.traded_bars.stop))
+            signals = signals_for(spec, bars, first_row, self.votes, self.freeze)
+            cerebro = build_cerebro(spec, bars, first_row)
+            cerebro.optstrategy(wrapper_of(spec), spec=self.specs, signals=[signals])
+            cerebro.addanalyzer(_PassAnalyzer)
             cerebro.optcallback(note)
             cerebro.run(maxcpus=1)
         except (Exception, SystemExit) as error:
             raise WizardError(f"{name_passes([self.names[len(done)]])} failed: {explain(error)}") from error
-        return PassResults(*(np.array(own) for own in zip(*done, strict=True)))
+        return PassResults(*map(np.array, zip(*done, strict=True)))
 
 
-Task = SweepTask | CerebroTask
+PassTask = SweepTask | CerebroTask
+Task = PassTask | ScoreTask
 
 
-class _Figures(bt.Analyzer):
+class _PassAnalyzer(bt.Analyzer):
     def stop(self) -> None:
         broker = self.strategy.broker
         broker.finish()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.errors import WizardError
 from btwizard.search.axes import Role
 from btwizard.search.dates import DateRange, windows
-from btwizard.search.optimizing import space_of
+from btwizard.search.evaluator import Evaluator
+from btwizard.search.options import SearchOptions, space_of
 from btwizard.search.outcomes import WalkForward, Window
-from btwizard.search.searcher import Searcher
-from btwizard.search.session import SearchOptions, Session
 from btwizard.search.significance import Luck, assess_luck, with_interval
 from btwizard.search.space import Point, Ranges
+from btwizard.search.tuner import Tuner
 from btwizard.signal.composition import GROUP, CommonSettings, Composition, Voter
 from btwizard.signal.contract import Scores
 from btwizard.signal.ensemble import Ensemble
@@ -30,13 +30,8 @@ from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.statistics import as_table
 
 _CHOSEN = "chosen"
-
-
-class _Pick(NamedTuple):
-    point: Point | None
-    in_sample: dict[str, Any] | None = None
-    luck: Luck | None = None
-    why_none: str = ""
+_Choice = tuple[Point | str, Window]
+"""The winner's point, or why there is none, and its window before the test is traded."""
 
 
 def walkforward(
@@ -60,76 +55,59 @@ def walkforward(
             raise WizardError(
                 f"A walk-forward trades one account on one market, so it can't search {axis.key}."
             )
-    with Session(options) as session:
-        searcher = Searcher(session, space)
-        trains, tests = zip(
-            *windows(searcher.market.bars, searcher.whole, train, test, anchored), strict=True
-        )
-        with session.showing("Walking forward", len(tests) * searcher.method.passes):
-            picks = [_pick(searcher, period, doubts) for period in trains]
-        points = [pick.point for pick in picks if pick.point is not None]
+    with Tuner(space, options) as tuner:
+        evaluator = Evaluator(space, tuner.engine, options.get("votes"))
+        cuts = windows(evaluator.market.bars, evaluator.dates, train, test, anchored)
+        with tuner.showing("Walking forward", len(cuts) * tuner.method.passes):
+            choices = [_choose(tuner, evaluator, *dates, luck_tests=doubts) for dates in cuts]
+        points = [point for point, _ in choices if not isinstance(point, str)]
         if not points:
-            raise WizardError(f"No window has a winner. {picks[-1].why_none}")
-        account = _trade(searcher, picks, tests, points[0])
-        pbos = [pick.luck.pbo for pick in picks if pick.luck and pick.luck.pbo is not None]
+            raise WizardError(f"No window has a winner. {choices[-1][0]}")
+        account = _trade(evaluator, choices, points[0], freeze=options.get("freeze", False))
+        pbos = [window.luck.pbo for _, window in choices if window.luck and window.luck.pbo is not None]
         result = WalkForward(
-            space=space,
-            method=searcher.method.name,
-            **session.header(),
-            windows=[
-                Window(
-                    training,
-                    testing,
-                    None if pick.point is None else space.settings_at(pick.point),
-                    pick.in_sample,
-                    _figures(account, testing),
-                    pick.luck,
-                )
-                for training, testing, pick in zip(trains, tests, picks, strict=True)
-            ],
+            **tuner.summary(),
+            best_spec=space.spec_at(points[-1]),
+            luck=Luck.of(account, 1, 1, fmean(pbos) if pbos else None),
+            windows=[replace(window, out_of_sample=_figures(account, window.test)) for _, window in choices],
             result=with_interval(account) if doubts else account,
             anchored=anchored,
-            luck=Luck.of(account, 1, 1, fmean(pbos) if pbos else None),
-            latest=space.spec_at(points[-1]),
         )
-        session.deliver(result)
+        tuner.deliver(result)
     return result
 
 
-def _pick(searcher: Searcher, period: DateRange, doubts: bool) -> _Pick:
-    tried = searcher.search(period)
-    if (row := tried.best) is None:
-        return _Pick(None, why_none=tried.why_none())
-    luck = (
-        assess_luck(searcher.winner(tried, row).result, tried.passes.blocks, searcher.session.jobs)
-        if doubts
-        else None
-    )
-    return _Pick(tried.passes.points[row].tolist(), as_table(tried.passes.statistics[row].tolist()), luck)
+def _choose(
+    tuner: Tuner, evaluator: Evaluator, train: DateRange, test: DateRange, luck_tests: bool
+) -> _Choice:
+    ranking = tuner.search(evaluator, train)
+    if reason := ranking.why_no_winner():
+        return reason, Window(train, test, None, None, {}, None)
+    point, luck = ranking.best_point, None
+    if luck_tests:
+        luck = assess_luck(evaluator.winner(ranking).result, ranking.passes.blocks, tuner.jobs)
+    settings = evaluator.space.settings_at(point)
+    return point, Window(train, test, settings, as_table(ranking.best_statistics), {}, luck)
 
 
-def _trade(searcher: Searcher, picks: Sequence[_Pick], tests: Sequence[DateRange], point: Point) -> Result:
+def _trade(evaluator: Evaluator, choices: Sequence[_Choice], point: Point, freeze: bool) -> Result:
     """A position or an order that outlives its window is managed by the next window's settings."""
-    stints, ballots = [], []
-    for pick, period in zip(picks, tests, strict=True):
-        point = point if pick.point is None else pick.point
-        searcher.freeze_from(period)
-        (_, first_row), signals = searcher.signals(point, period, to_end=True)
-        spec = searcher.space.spec_at(point)
-        closed = {"threshold_open": math.inf} if pick.point is None else {}
-        stints.append(
-            SettingsWindow(
-                signals, spec.orders.model_copy(update=closed), spec.money, spec.trailing, first_row
-            )
-        )
-        ballots.append(signals)
-    spec = searcher.space.spec.with_settings({"from": tests[0].first, "to": tests[-1].last})
-    bars = searcher.market.bars
+    stints, window_signals, tests = [], [], [window.test for _, window in choices]
+    for chosen, window in choices:
+        point, closed = (point, {"threshold_open": math.inf}) if isinstance(chosen, str) else (chosen, {})
+        evaluator.frozen_from = window.test if freeze else None
+        (_, first_row), signals = evaluator.signals(point, window.test, to_end=True)
+        spec = evaluator.space.spec_at(point)
+        orders = spec.orders.model_copy(update=closed)
+        stints.append(SettingsWindow(signals, orders, spec.money, spec.trailing, first_row))
+        window_signals.append(signals)
+    spec = evaluator.space.spec.with_settings({"from": tests[0].first, "to": tests[-1].last})
+    bars = evaluator.market.bars
     strategy = run_strategy(spec, bars, stints[0].first_row, stints)
     edges = [*(stint.first_row for stint in stints), len(bars)]
     pieces = [
         (signals.votes() if isinstance(signals, Ensemble) else signals).select(slice(first, stop))
-        for signals, first, stop in zip(ballots, edges, edges[1:], strict=False)
+        for signals, first, stop in zip(window_signals, edges, edges[1:], strict=False)
     ]
     return Result.of(spec, strategy, _end_to_end(pieces))
 
@@ -141,21 +119,21 @@ def _end_to_end(pieces: Sequence[Votes]) -> Votes:
         return Votes(
             signals,
             time,
-            {name: Scores.join([own.scores[name] for own in pieces]) for name in pieces[0].scores},
+            {name: Scores.join([piece.scores[name] for piece in pieces]) for name in pieces[0].scores},
         )
     vote, veto = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("vote", "veto"))
     scores = {_CHOSEN: Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto)}
     for name in dict.fromkeys(
-        [*(voter.name for voter in signals.signals()), *(key for own in pieces for key in own.scores)]
+        [*(voter.name for voter in signals.signals()), *(key for piece in pieces for key in piece.scores)]
     ):
-        parts = [own.scores.get(name) or Scores.silent(len(own.time)) for own in pieces]
+        parts = [piece.scores.get(name) or Scores.silent(len(piece.time)) for piece in pieces]
         scores[f"{_CHOSEN}.{name}"] = Scores.join([replace(part, diagnostics={}) for part in parts])
     return Votes(Composition((Voter(_CHOSEN, GROUP, CommonSettings(), {}, signals),)), time, scores)
 
 
-def _figures(account: Result, period: DateRange) -> dict[str, Any]:
+def _figures(account: Result, dates: DateRange) -> dict[str, Any]:
     """By equity, so that a position across two windows gives each its own part."""
-    rows, equities = period.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
+    rows, equities = dates.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
     before, after = equities[rows.start], equities[rows.stop]
     estimate = SharpeEstimate.of(account.returns[rows])
     return {

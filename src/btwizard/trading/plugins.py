@@ -6,7 +6,7 @@ The sweep compiles `lots` and `levels` if they use only their argument, `math`, 
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -54,6 +54,9 @@ class Holding(NamedTuple):
 
 class StrategyRule(Plugin):
     """What money and trailing rules share."""
+
+    check_reads: ClassVar[tuple[str, ...]] = ()
+    """The `[orders]` keys that `check` reads. Unless the class that defines `check` sets it, all of them."""
 
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
         """Set up the state, for bars that are `period` long."""

@@ -1,0 +1,166 @@
+"""From a point to its pass's strategy. Each part is built and checked once, however many passes share it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cache, lru_cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from btwizard.arrays import Ints
+from btwizard.errors import WizardError, suggest
+from btwizard.search.axes import Axis, Role
+from btwizard.search.space import Point, Space
+from btwizard.search.tasks import Environment
+from btwizard.signal.composition import Composition, Voter
+from btwizard.spec.market_data import MarketData, load_market
+from btwizard.spec.rules import RuleSpec
+from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.trading.plugins import StrategyRule
+from btwizard.trading.settings import Orders
+
+Made = TypeVar("Made")
+_MARKET_KEYS = ("symbol", "data", "read", "instrument")
+_RULE_GROUPS = ("money", "trailing")
+_ENVIRONMENTS_KEPT = 32
+_PARTS_KEPT = 2**14
+_PLAN_FLAGS = {"unit": ("in_atr", "atr"), "expiration_unit": ("calendar", "calendar")}
+
+
+class ClashError(WizardError):
+    """Settings that are each allowed, but not together. Their pass is skipped."""
+
+
+class PassSpecs:
+    def __init__(self, space: Space, market: MarketData) -> None:
+        self._space, self._spec, self._given_market = space, space.spec, market
+        self._market = self._part(space.under(*_MARKET_KEYS), self._load_market, _ENVIRONMENTS_KEPT)
+        self._environment = _cached(
+            space.having(Role.ENVIRONMENT), self._build_environment, _ENVIRONMENTS_KEPT
+        )
+        self._voters = [
+            self._part(space.under(f"signals.{voter.name}"), partial(self._build_voter, voter.name))
+            for voter in self._spec.signals.voters
+        ]
+        levels = space.having(Role.ORDERS)
+        self._orders = self._part(space.under("orders") - levels, self._build_orders)
+        self._rules = {
+            group: self._part(space.under(group), partial(self._build_rule, group)) for group in _RULE_GROUPS
+        }
+        self._levels = {
+            space.axes[column].key.removeprefix("orders."): (column, _parsed(space.axes[column]))
+            for column in levels
+        }
+        self._checker: Callable[..., tuple[Callable[[Point], str], bool]] = cache(self._build_checker)
+
+    def at(self, point: Point) -> tuple[Environment, StrategySpec]:
+        """All of a pass but its thresholds and levels, which `orders_at` and `plans` give."""
+        # Prices that can't be read end the search. They are no clash.
+        self._market(point)
+        try:
+            signals = Composition(tuple([voter(point) for voter in self._voters]))
+            environment, orders = self._environment(point), self._orders(point)
+            money, trailing = (rule(point)[0] for rule in self._rules.values())
+        except WizardError as error:
+            raise ClashError(str(error)) from None
+        if not signals.active:
+            raise ClashError("Every signal is ignored, so nothing would vote.")
+        for name in filter(None, (orders.levels_from, orders.size_from)):
+            if name not in [voter.name for voter in signals.signals()]:
+                raise ClashError(
+                    f"Levels or sizes are to come from '{name}', but no signal of that name votes."
+                )
+        spec = replace(environment.spec, signals=signals, orders=orders, money=money, trailing=trailing)
+        return environment, spec
+
+    def orders_at(self, point: Point) -> Orders:
+        update = {name: values.item(point[column]) for name, (column, values) in self._levels.items()}
+        return self._orders(point).model_copy(update=update)
+
+    def plans(self, points: Ints) -> dict[str, Any]:
+        """What `Passes.plans` takes."""
+        plans = {name: values[points[:, column]] for name, (column, values) in self._levels.items()}
+        for name in plans.keys() & _PLAN_FLAGS.keys():
+            flag, value = _PLAN_FLAGS[name]
+            plans[flag] = plans.pop(name) == value
+        return plans
+
+    def refusals(self, points: Ints) -> dict[int, str]:
+        """Of passes that differ in thresholds and levels alone, the rows that a rule refuses, and why."""
+        first, refused = points[0].tolist(), dict[int, str]()
+        for group, rule in self._rules.items():
+            check, reads_levels = self._checker(group, type(rule(first)[1]))
+            reasons = map(check, points.tolist()) if reads_levels else [check(first)] * len(points)
+            refused = {row: reason for row, reason in enumerate(reasons) if reason} | refused
+        return refused
+
+    def _build_checker(self, group: str, kind: type[StrategyRule]) -> tuple[Callable[[Point], str], bool]:
+        def refusal(point: Point) -> str:
+            try:
+                _, rule = self._rules[group](point)
+                rule.check(self._environment(point).spec.instrument, self.orders_at(point))
+            except WizardError as error:
+                return str(error)
+            return ""
+
+        space = self._space
+        read = space.under(*(f"orders.{key}" for key in _keys_checked(kind)))
+        columns = read | space.under(group) | space.having(Role.ENVIRONMENT)
+        return _cached(columns, refusal), bool(read & space.having(Role.ORDERS))
+
+    def _part(
+        self, columns: set[int], build: Callable[[dict[str, Any]], Made], kept: int = _PARTS_KEPT
+    ) -> Callable[[Point], Made]:
+        """Something that is built from the settings in these columns."""
+        return _cached(columns, lambda point: build(self._space.settings_at(point, columns)), kept)
+
+    def _load_market(self, settings: dict[str, Any]) -> MarketData:
+        return load_market(self._spec.with_settings(settings)) if settings else self._given_market
+
+    def _build_environment(self, point: Point) -> Environment:
+        settings = self._space.settings_at(point, self._space.having(Role.ENVIRONMENT))
+        return Environment(self._spec.with_settings(settings), self._market(point))
+
+    def _build_voter(self, name: str, settings: dict[str, Any]) -> Voter:
+        table = {"signals": {name: self._spec.given["signals"][name]}}
+        return Voter.from_table(name, changed(table, settings)["signals"][name])
+
+    def _build_orders(self, settings: dict[str, Any]) -> Orders:
+        return Orders.parse(changed({"orders": dict(self._spec.orders)}, settings)["orders"], "orders")
+
+    def _build_rule(self, group: Any, settings: dict[str, Any]) -> tuple[RuleSpec, StrategyRule]:
+        choice = RuleSpec.of(group, changed({group: self._spec.given[group]}, settings)[group])
+        return choice, choice.rule_class()(**choice.settings)
+
+
+def _cached(
+    columns: set[int], build: Callable[[Any], Made], kept: int = _PARTS_KEPT
+) -> Callable[[Point], Made]:
+    """`build`, called once for each distinct value of these columns. It finds the others at 0."""
+
+    @lru_cache(kept)
+    def built(*places: int) -> Made:
+        return build(defaultdict(int, zip(columns, places, strict=True)))
+
+    return lambda point: built(*[point[column] for column in columns])
+
+
+def _keys_checked(kind: type[StrategyRule]) -> Collection[str]:
+    """A class can speak only for the `check` that it defines itself."""
+    author = next(base for base in kind.__mro__ if "check" in vars(base))
+    declared = vars(author).get("check_reads", Orders.model_fields)
+    keys = [declared] if isinstance(declared, str) else declared
+    for key in set(keys) - Orders.model_fields.keys():
+        hint = suggest(key, Orders.model_fields)
+        raise WizardError(f"{author.__name__}.check_reads has '{key}', which is no key of [orders]. {hint}")
+    return keys
+
+
+def _parsed(axis: Axis) -> Any:
+    """The values as `Orders` holds them."""
+    name = axis.key.removeprefix("orders.")
+    if axis.is_ordered:
+        return axis.values.astype(int if Orders.model_fields[name].annotation is int else float)
+    tables = ({} if value is None else {name: value} for value in axis.values)
+    return np.array([getattr(Orders.parse(table), name) for table in tables])

@@ -1,0 +1,107 @@
+"""Votes, from scores that are worked out once for each distinct value of a signal's own settings."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from btwizard.errors import WizardError
+from btwizard.search.dates import DateRange
+from btwizard.search.executors import Executor
+from btwizard.search.tasks import Environment, ScoreTask
+from btwizard.signal.array_file import scores_as_arrays
+from btwizard.signal.composition import Composition, Voter
+from btwizard.signal.contract import Scores, Signal
+from btwizard.signal.vote import Votes, with_groups
+
+MAX_BYTES = 512 * 2**20
+
+
+class VoteCache:
+    """For one search. Beyond `MAX_BYTES`, the scores least lately used are dropped."""
+
+    def __init__(self) -> None:
+        self._scores: OrderedDict[Hashable, Scores | None] = OrderedDict()
+        self._prefetched: dict[Hashable, Future[Scores | None]] = {}
+        self._class_of: dict[Any, type[Signal]] = {}
+        self._bytes = 0
+
+    def get(
+        self, environment: Environment, signals: Composition, frozen: DateRange | None, *, diagnostics: bool
+    ) -> Votes | None:
+        """A row for each of the market's bars. None if a signal reads the account."""
+        by_name, frozen_row = {}, _first_row(environment, frozen)
+        for voter, key in self._keys(environment, signals, frozen_row):
+            if key not in self._scores:
+                self._keep(key, self._score(key, ScoreTask(environment, signals, voter.name, frozen_row)))
+            self._scores.move_to_end(key)
+            if (scores := self._scores[key]) is None:
+                return None
+            by_name[voter.name] = scores if diagnostics else replace(scores, diagnostics={})
+        return Votes(signals, environment.market.bars.time, with_groups(signals, by_name))
+
+    def prefetch(
+        self, environment: Environment, signals: Composition, frozen: DateRange | None, executor: Executor
+    ) -> None:
+        """Have the learners among these signals trained elsewhere, ahead of need."""
+        frozen_row = _first_row(environment, frozen)
+        for voter, key in self._keys(environment, signals, frozen_row):
+            if self._class_of[voter.kind].learns and key not in self._scores and key not in self._prefetched:
+                self._prefetched[key] = executor.submit(
+                    ScoreTask(environment, signals, voter.name, frozen_row)
+                )
+
+    def adopt(self, environment: Environment, votes: Votes) -> None:
+        """Take these as the scores of the strategy's own signals."""
+        bars, first_row = environment.market
+        traded = bars.time[first_row:]
+        first = int(np.searchsorted(votes.time, traded[0]))
+        rows = slice(first, first + len(traded))
+        if not np.array_equal(votes.time[rows], traded):
+            raise WizardError("The ready votes must have a row for each bar of the period, and for no other.")
+        given = {key: voter.name for voter, key in self._keys(environment, votes.composition, None)}
+        for voter, key in self._keys(environment, environment.spec.signals, None):
+            if key not in given:
+                raise WizardError(f"The ready votes are not those of the strategy's signal '{voter.name}'.")
+            self._keep(key, Scores.join([Scores.silent(first_row), votes.scores[given[key]].select(rows)]))
+
+    def _score(self, key: Hashable, task: ScoreTask) -> Scores | None:
+        if key in self._prefetched:
+            # The other machine may lack a file that the signal reads. A fault of its own shows here too.
+            with suppress(Exception):
+                return self._prefetched.pop(key).result()
+        return task.run()
+
+    def _keys(
+        self, environment: Environment, signals: Composition, frozen_row: int | None
+    ) -> Iterator[tuple[Voter, Hashable]]:
+        """Each signal that votes, and all that shapes its scores."""
+        voting, earlier = {voter.name for voter in signals.signals()}, Counter[type]()
+        shared = environment.market.bars, environment.spec.seed, frozen_row
+        for voter in signals.signals(ignored=True):
+            if voter.kind not in self._class_of:
+                self._class_of[voter.kind] = voter.signal_class()
+            kind, common = self._class_of[voter.kind], voter.common
+            # A signal's seed follows its place among those of its class.
+            earlier[kind] += 1
+            if voter.name in voting:
+                signal = kind, earlier[kind], repr(sorted(voter.settings.items()))
+                yield voter, (*shared, *signal, common.symbol, common.data, common.timeframe)
+
+    def _keep(self, key: Hashable, scores: Scores | None) -> None:
+        self._bytes += _size(scores)
+        while self._bytes > MAX_BYTES and self._scores:
+            self._bytes -= _size(self._scores.popitem(last=False)[1])
+        self._scores[key] = scores
+
+
+def _first_row(environment: Environment, dates: DateRange | None) -> int | None:
+    return None if dates is None else dates.rows(environment.market.bars).start
+
+
+def _size(scores: Scores | None) -> int:
+    return 0 if scores is None else sum(values.nbytes for values in scores_as_arrays(scores).values())
