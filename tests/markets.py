@@ -57,4 +57,4 @@ def spec_of(symbol="EURUSD", **tables):
 
 
 def ledger_of(spec, bars, votes):
-    return run_strategy(spec, bars, 0, votes).broker.ledger
+    return run_strategy(spec, bars, 0, votes).broker.machine.ledger

@@ -94,9 +94,9 @@ def tables(draw):
 def assert_same(spec, bars, votes, first_row=0):
     broker = run_strategy(spec, bars, first_row, votes).broker
     traced = Sweep(spec, bars, first_row).trace(Passes(1, [bar_votes(votes, spec.orders)]))
-    trades = np.array([astuple(trade) for trade in broker.ledger.trades], float)
+    trades = np.array([astuple(trade) for trade in broker.machine.ledger.trades], float)
     np.testing.assert_allclose(np.array(traced.trades.tolist(), float), trades, rtol=1e-9, atol=1e-6)
-    np.testing.assert_allclose(traced.equity, broker.ledger.equities, rtol=1e-9, atol=1e-6)
+    np.testing.assert_allclose(traced.equity, broker.machine.ledger.equities, rtol=1e-9, atol=1e-6)
     for name, compiled, plain in zip(Statistics._fields, traced.statistics, broker.statistics(), strict=True):
         assert compiled == pytest.approx(plain, rel=1e-6, abs=1e-4, nan_ok=True), name
     return broker
@@ -145,4 +145,4 @@ def test_passes_that_take_turns_equal_backtraders_also_when_some_are_stopped_out
         own = spec.with_settings({"orders.take_level": takes[row], "money": sizes[size_of[row]]})
         broker = run_strategy(own, bars, 0, votes).broker
         np.testing.assert_allclose(swept[row], broker.statistics(), rtol=1e-6, atol=1e-4)
-        assert any(trade.reason == STOP_OUT for trade in broker.ledger.trades) == (row == 21)
+        assert any(trade.reason == STOP_OUT for trade in broker.machine.ledger.trades) == (row == 21)

@@ -96,7 +96,7 @@ def test_a_position_closed_in_parts_shares_out_its_costs():
     rows = [START, START, flat(1.11), flat(1.12), flat(1.0)]
     found = small(rows, buy(20_000), sell(5000), sell(15_000), commission=10)
     assert found.profits == [50 + 300 - 4]
-    assert [trade.profit for trade in found.broker.ledger.trades] == pytest.approx([50 - 1, 300 - 3])
+    assert [trade.profit for trade in found.broker.machine.ledger.trades] == pytest.approx([50 - 1, 300 - 3])
 
 
 @pytest.mark.parametrize(("symbol", "price", "units"), [("EURUSD", 1.1, 454), ("USDJPY", 150, 500)])

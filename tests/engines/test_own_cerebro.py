@@ -90,7 +90,7 @@ def test_the_stock_analyzers_agree_with_ours(expected):
     strategy = run(pandas_feed(), analyzers=analyzers, signals="macd", **RULES)
     _, ratio, returns, drawdown, quality = (analyzer.get_analysis() for analyzer in strategy.analyzers)
     per_year = 299 * 365.25 / (BARS.trading_day[-1] - BARS.trading_day[0]).astype(int)
-    equity = np.array(strategy.broker.ledger.equities)
+    equity = np.array(strategy.broker.machine.ledger.equities)
     assert ratio["sharperatio"] * per_year**0.5 == pytest.approx(expected["sharpe"])
     assert 10_000 * np.prod(1 + np.array(list(returns.values()))) == pytest.approx(expected["final_balance"])
     assert drawdown.max.moneydown == pytest.approx((np.maximum.accumulate(equity) - equity).max())

@@ -54,6 +54,7 @@ def _outcome(result: Result) -> list[tuple[str, str]]:
         trades += (
             f" ({stats.long_trades:,.0f} long, {stats.short_trades:,.0f} short), {stats.win_percent:.1f}% won"
         )
+    fall = stats.equity_drawdown_percent
     gain = f"{stats.return_percent:+.2f}% on {account.deposit:,.0f}"
     fates = {
         "filled": stats.orders_filled,
@@ -73,7 +74,7 @@ def _outcome(result: Result) -> list[tuple[str, str]]:
         ("Sharpe ratio", sharpe),
         (
             "Drawdown",
-            f"{stats.equity_drawdown:,.2f} {account.currency}, {stats.equity_drawdown_percent:.2f}% of equity",
+            f"{stats.equity_drawdown:,.2f} {account.currency}, {fall:.2f}% of equity",
         ),
         ("Profit factor", figure(stats.profit_factor)),
         ("Trades", trades),

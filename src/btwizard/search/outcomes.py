@@ -14,7 +14,7 @@ from btwizard.analysis.result import Result
 from btwizard.arrays import Floats, Ints
 from btwizard.printing import Printable
 from btwizard.search.dates import DateRange
-from btwizard.search.luck import Luck
+from btwizard.search.significance import Luck
 from btwizard.search.space import Space, plain
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import COUNTED, Statistics
@@ -49,6 +49,10 @@ class Search(Printable, ABC):
     seconds: float
     """The passes alone: not reading, compiling, the first scoring or the luck figures."""
     notes: tuple[str, ...]
+    best_spec: StrategySpec
+    """The winner or, from a walk-forward, the last one. It is ready for `save_strategy`."""
+    luck: Luck
+    """Of the winner. A walk-forward's account is one trial, and its `pbo` is the mean of the windows'."""
 
     @property
     def spec(self) -> StrategySpec:
@@ -61,11 +65,6 @@ class Search(Printable, ABC):
 
     @property
     @abstractmethod
-    def best_spec(self) -> StrategySpec:
-        """The strategy that the search ends with, ready for `save_strategy`."""
-
-    @property
-    @abstractmethod
     def table(self) -> pd.DataFrame:
         """What `--out` writes."""
 
@@ -73,13 +72,13 @@ class Search(Printable, ABC):
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
 
-    def _json(self, luck: Luck, **own: Any) -> dict[str, Any]:
+    def _json(self, **fields: Any) -> dict[str, Any]:
         return {
             "passes": self.pass_count,
             "seconds": self.seconds,
             **{key: getattr(self, key) for key in ("method", "engine", "criterion")},
-            **own,
-            **luck.to_json(),
+            **fields,
+            **self.luck.to_json(),
             "notes": list(self.notes),
             "version": version("btwizard"),
         }
@@ -88,32 +87,36 @@ class Search(Printable, ABC):
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimization(Search):
     best: Winner
-    luck: Luck
     min_trades: int
     points: Ints
     """A row a pass: the place of each key's value in its range."""
     statistics: Floats
-    merits: Floats
+    fitness: Floats
     """Each pass's criterion, the higher the better. Minus infinity where it can't win."""
     forward: Result | None = None
     """The winner on the bars that were held back."""
-    forward_rows: Ints | None = None
     forward_statistics: Floats | None = None
+    """A row for each of `forward_rows`."""
 
     @cached_property
     def passes(self) -> pd.DataFrame:
         """A row a pass, in the order tried: the searched keys, each statistic, and `criterion`."""
-        merits = np.where(self.merits > -np.inf, self.merits, np.nan)
-        columns = self.space.columns(self.points) | _columns(self.statistics) | {"criterion": merits}
+        fitness = np.where(self.fitness > -np.inf, self.fitness, np.nan)
+        columns = self.space.columns(self.points) | _columns(self.statistics) | {"criterion": fitness}
         return pd.DataFrame(columns, copy=False)
+
+    @property
+    def forward_rows(self) -> Ints:
+        return ranked(self.fitness)[:FORWARD_PASSES]
 
     @cached_property
     def forward_passes(self) -> pd.DataFrame | None:
         """The best passes on the held-back bars, best first. The index is that of `passes`."""
-        if self.forward_rows is None or self.forward_statistics is None:
+        if self.forward_statistics is None:
             return None
-        columns = self.space.columns(self.points[self.forward_rows]) | _columns(self.forward_statistics)
-        return pd.DataFrame(columns, self.forward_rows, copy=False)
+        rows = self.forward_rows
+        columns = self.space.columns(self.points[rows]) | _columns(self.forward_statistics)
+        return pd.DataFrame(columns, rows, copy=False)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -125,13 +128,9 @@ class Optimization(Search):
         ]
         return self.passes.join(forward.add_prefix("forward_"))
 
-    @property
-    def best_spec(self) -> StrategySpec:
-        return self.best.spec
-
     def top(self, count: int = 10) -> pd.DataFrame:
         """The best rows of `passes`, the winner first."""
-        return self.passes.iloc[ranked(self.merits)[:count]]
+        return self.passes.iloc[ranked(self.fitness)[:count]]
 
     @property
     def deflated_sharpe(self) -> float | None:
@@ -144,7 +143,6 @@ class Optimization(Search):
     def to_json(self) -> dict[str, Any]:
         best = self.best
         return self._json(
-            self.luck,
             min_trades=self.min_trades,
             data=best.result.data,
             best={
@@ -187,22 +185,14 @@ class WalkForward(Search):
     result: Result
     """The one account that traded every test window."""
     anchored: bool
-    luck: Luck
-    """The account is a single trial, so nothing is deflated. `pbo` is the mean of the windows'."""
-    latest: StrategySpec
-    """The strategy with the last settings that were chosen."""
-
-    @property
-    def best_spec(self) -> StrategySpec:
-        return self.latest
 
     @property
     def efficiency(self) -> float | None:
         """Profit a bar out of sample, over the same in sample. None unless the latter is a profit."""
         promised = sum(
-            own.in_sample["net_profit"] / own.in_sample["bars"] * own.out_of_sample["bars"]
-            for own in self.windows
-            if own.in_sample
+            window.in_sample["net_profit"] / window.in_sample["bars"] * window.out_of_sample["bars"]
+            for window in self.windows
+            if window.in_sample
         )
         return self.result.statistics.net_profit / promised if promised > 0 else None
 
@@ -211,20 +201,19 @@ class WalkForward(Search):
         """A row a window: its dates, the searched keys, then `in_`, `out_` and luck figures."""
         return pd.DataFrame(
             {
-                **{f"train_{end}": day for end, day in own.train.to_json().items()},
-                **{f"test_{end}": day for end, day in own.test.to_json().items()},
-                **{key: (own.settings or {}).get(key) for key in self.keys},
-                **{f"in_{name}": (own.in_sample or {}).get(name) for name in own.out_of_sample},
-                **{f"out_{name}": value for name, value in own.out_of_sample.items()},
-                "deflated_sharpe": own.luck and own.luck.deflated_sharpe,
-                "pbo": own.luck and own.luck.pbo,
+                **{f"train_{end}": day for end, day in window.train.to_json().items()},
+                **{f"test_{end}": day for end, day in window.test.to_json().items()},
+                **{key: (window.settings or {}).get(key) for key in self.keys},
+                **{f"in_{name}": (window.in_sample or {}).get(name) for name in window.out_of_sample},
+                **{f"out_{name}": value for name, value in window.out_of_sample.items()},
+                "deflated_sharpe": window.luck and window.luck.deflated_sharpe,
+                "pbo": window.luck and window.luck.pbo,
             }
-            for own in self.windows
+            for window in self.windows
         )
 
     def to_json(self) -> dict[str, Any]:
         return self._json(
-            self.luck,
             anchored=self.anchored,
             windows=[window.to_json() for window in self.windows],
             data=self.result.data,
@@ -264,36 +253,30 @@ class Scouting(Search):
     candidates: Sequence[Candidate]
     """The best out of sample first."""
     test: DateRange
-    luck: Luck
-    """Of the first candidate."""
-
-    @property
-    def best_spec(self) -> StrategySpec:
-        return self.candidates[0].spec
 
     @property
     def table(self) -> pd.DataFrame:
         """A row a candidate: symbol, seed, any searched keys, `in_` figures, then those out of sample."""
         return pd.DataFrame(
             {
-                "symbol": own.spec.symbol,
-                "seed": own.spec.seed,
-                **{key: own.settings.get(key) for key in self.keys},
-                **{f"in_{name}": own.in_sample[name] for name in ("net_profit", "sharpe", "trades")},
-                "deflated_sharpe": own.deflated_sharpe,
-                **own.result.stats,
+                "symbol": candidate.spec.symbol,
+                "seed": candidate.spec.seed,
+                **{key: candidate.settings.get(key) for key in self.keys},
+                **{f"in_{name}": candidate.in_sample[name] for name in ("net_profit", "sharpe", "trades")},
+                "deflated_sharpe": candidate.deflated_sharpe,
+                **candidate.result.stats,
             }
-            for own in self.candidates
+            for candidate in self.candidates
         )
 
     def to_json(self) -> dict[str, Any]:
         candidates = [candidate.to_json() for candidate in self.candidates]
-        return self._json(self.luck, test=self.test.to_json(), best=candidates[0], candidates=candidates)
+        return self._json(test=self.test.to_json(), best=candidates[0], candidates=candidates)
 
 
-def ranked(merits: Floats) -> Ints:
+def ranked(fitness: Floats) -> Ints:
     """The rows that can win, best first. Of equals, the first tried comes first."""
-    return np.argsort(-merits, kind="stable")[: np.count_nonzero(merits > -np.inf)]
+    return np.argsort(-fitness, kind="stable")[: np.count_nonzero(fitness > -np.inf)]
 
 
 def _columns(statistics: Floats) -> dict[str, Any]:

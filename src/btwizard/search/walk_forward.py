@@ -1,0 +1,144 @@
+"""`btwizard walkforward`, from Python."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any, Unpack
+
+import numpy as np
+
+from btwizard.analysis.deflation import SharpeEstimate
+from btwizard.analysis.result import Result
+from btwizard.assembly import Strategy
+from btwizard.engines.backtrader.runner import SettingsWindow, run_strategy
+from btwizard.errors import WizardError
+from btwizard.search.axes import Role
+from btwizard.search.dates import DateRange, windows
+from btwizard.search.evaluator import Evaluator
+from btwizard.search.options import SearchOptions, space_of
+from btwizard.search.outcomes import WalkForward, Window
+from btwizard.search.significance import Luck, assess_luck, with_interval
+from btwizard.search.space import Point, Ranges
+from btwizard.search.tuner import Tuner
+from btwizard.signal.composition import GROUP, CommonSettings, Composition, Voter
+from btwizard.signal.contract import Scores
+from btwizard.signal.vote import Votes
+from btwizard.trading.pricing import bars_per_year
+from btwizard.trading.statistics import as_table
+
+_CHOSEN = "chosen"
+_Choice = tuple[Point | str, Window]
+"""The winner's point, or why there is none, and its window before the test is traded."""
+
+
+def walkforward(
+    strategy: Strategy = None,
+    ranges: Ranges = None,
+    *,
+    train: str | int | None = None,
+    test: str | int | None = None,
+    anchored: bool = False,
+    doubts: bool = True,
+    **options: Unpack[SearchOptions],
+) -> WalkForward:
+    """Choose settings on each training window, and trade the window after it, all on one account.
+
+    `train` and `test` are lengths such as "3y" and "6m", or numbers of bars. Anchored training always starts
+    at the first bar. `doubts=False` leaves out each window's luck figures and its rerun on backtrader.
+    """
+    space = space_of(strategy, ranges, options)
+    for axis in space.axes:
+        if axis.role == Role.ENVIRONMENT and axis.key != "seed":
+            raise WizardError(
+                f"A walk-forward trades one account on one market, so it can't search {axis.key}."
+            )
+    with Tuner(space, options) as tuner:
+        evaluator = Evaluator(space, tuner.engine, options.get("votes"))
+        cuts = windows(evaluator.market.bars, evaluator.dates, train, test, anchored)
+        with tuner.showing("Walking forward", len(cuts) * tuner.method.passes):
+            choices = [_choose(tuner, evaluator, *dates, luck_tests=doubts) for dates in cuts]
+        points = [point for point, _ in choices if not isinstance(point, str)]
+        if not points:
+            raise WizardError(f"No window has a winner. {choices[-1][0]}")
+        account = _trade(evaluator, choices, points[0], freeze=options.get("freeze", False))
+        pbos = [window.luck.pbo for _, window in choices if window.luck and window.luck.pbo is not None]
+        result = WalkForward(
+            **tuner.summary(),
+            best_spec=space.spec_at(points[-1]),
+            luck=Luck.of(account, 1, 1, fmean(pbos) if pbos else None),
+            windows=[replace(window, out_of_sample=_figures(account, window.test)) for _, window in choices],
+            result=with_interval(account) if doubts else account,
+            anchored=anchored,
+        )
+        tuner.deliver(result)
+    return result
+
+
+def _choose(
+    tuner: Tuner, evaluator: Evaluator, train: DateRange, test: DateRange, luck_tests: bool
+) -> _Choice:
+    ranking = tuner.search(evaluator, train)
+    if reason := ranking.why_no_winner():
+        return reason, Window(train, test, None, None, {}, None)
+    point, luck = ranking.best_point, None
+    if luck_tests:
+        luck = assess_luck(evaluator.winner(ranking).result, ranking.passes.blocks, tuner.jobs)
+    settings = evaluator.space.settings_at(point)
+    return point, Window(train, test, settings, as_table(ranking.best_statistics), {}, luck)
+
+
+def _trade(evaluator: Evaluator, choices: Sequence[_Choice], point: Point, freeze: bool) -> Result:
+    """A position or an order that outlives its window is managed by the next window's settings."""
+    in_force, window_signals, tests = [], [], [window.test for _, window in choices]
+    for chosen, window in choices:
+        point, closed = (point, {"threshold_open": math.inf}) if isinstance(chosen, str) else (chosen, {})
+        evaluator.frozen_from = window.test if freeze else None
+        (_, first_row), signals = evaluator.signals(point, window.test, to_end=True)
+        spec = evaluator.space.spec_at(point)
+        orders = spec.orders.model_copy(update=closed)
+        in_force.append(SettingsWindow(signals, orders, spec.money, spec.trailing, first_row))
+        window_signals.append(signals)
+    spec = evaluator.space.spec.with_settings({"from": tests[0].first, "to": tests[-1].last})
+    bars = evaluator.market.bars
+    strategy = run_strategy(spec, bars, in_force[0].first_row, windows=in_force)
+    edges = [*(settings.first_row for settings in in_force), len(bars)]
+    pieces = [
+        signals.votes().select(slice(first, stop))
+        for signals, first, stop in zip(window_signals, edges, edges[1:], strict=False)
+    ]
+    return Result.of(spec, strategy, _end_to_end(pieces))
+
+
+def _end_to_end(pieces: Sequence[Votes]) -> Votes:
+    """The votes as they were traded. If the signals' settings changed on the way, they form one group."""
+    time, signals = np.concatenate([piece.time for piece in pieces]), pieces[0].composition
+    if all(piece.composition == signals for piece in pieces):
+        return Votes(
+            signals,
+            time,
+            {name: Scores.join([piece.scores[name] for piece in pieces]) for name in pieces[0].scores},
+        )
+    vote, veto = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("vote", "veto"))
+    scores = {_CHOSEN: Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto)}
+    for name in dict.fromkeys(
+        [*(voter.name for voter in signals.signals()), *(key for piece in pieces for key in piece.scores)]
+    ):
+        parts = [piece.scores.get(name) or Scores.silent(len(piece.time)) for piece in pieces]
+        scores[f"{_CHOSEN}.{name}"] = Scores.join([replace(part, diagnostics={}) for part in parts])
+    return Votes(Composition((Voter(_CHOSEN, GROUP, CommonSettings(), {}, signals),)), time, scores)
+
+
+def _figures(account: Result, dates: DateRange) -> dict[str, Any]:
+    """By equity, so that a position across two windows gives each its own part."""
+    rows, equities = dates.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
+    before, after = equities[rows.start], equities[rows.stop]
+    estimate = SharpeEstimate.of(account.returns[rows])
+    return {
+        "net_profit": round(after - before, 8) + 0.0,
+        "return_percent": round(100 * (after / before - 1), 8) if before > 0 else None,
+        "sharpe": estimate
+        and estimate.sharpe * math.sqrt(bars_per_year(account.bars.time[rows], account.bars.period)),
+        "trades": sum(rows.start <= trade.exit_row < rows.stop for trade in account.ledger.trades),
+        "bars": rows.stop - rows.start,
+    }
