@@ -4,9 +4,21 @@ import sys
 import pytest
 
 from btwizard.errors import WizardError
-from btwizard.storage import check_writable, write_atomically
+from btwizard.storage import check_writable, read_text, write_atomically
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links, pipes and modes")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_a_short_text_keeps_its_few_accents(tmp_path, encoding):
+    (path := tmp_path / "s.toml").write_bytes((text := 'name = "Stratégie"\n').encode(encoding))
+    assert read_text(path) == text
+
+
+def test_what_is_no_text_is_refused(tmp_path):
+    (path := tmp_path / "s.toml").write_bytes(bytes(range(256)))
+    with pytest.raises(WizardError, match="not a text file"):
+        read_text(path)
 
 
 @posix

@@ -7,9 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import chardet
+
 from btwizard.errors import WizardError
 
 MAX_TEXT_BYTES = 1_000_000
+# Unicode, and the Windows code pages of the languages whose headers are known. Each other is one more to
+# mistake a few accented letters for.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1254", "cp932", "cp949", "gb18030"),
+)
 
 
 def typed_path(name: str | Path) -> Path:
@@ -17,22 +25,22 @@ def typed_path(name: str | Path) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
+def find_encoding(content: bytes, judged_bytes: int) -> str | None:
+    """The encoding of text, as its first bytes tell. None for what is no text."""
+    found = chardet.detect(content, max_bytes=judged_bytes, include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] and found["encoding"].replace("ascii", "utf-8")
+
+
 def read_text(path: Path) -> str:
     """A small text file, such as a strategy, in whatever encoding it was saved."""
-    # Slow to import, and most commands read no such file.
-    from bs4 import UnicodeDammit
-
     if not path.is_file():
         raise WizardError(f"No such file: {path}")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise WizardError(f"{path} is larger than the {MAX_TEXT_BYTES:,} bytes allowed for a settings file.")
-    # Guessing alone takes short UTF-8 for a code page.
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8"]).unicode_markup or ""
-    if "\0" in text:
-        raise WizardError(
-            f"{path} is not a text file, or is UTF-16 with no byte-order mark. Save it as UTF-8."
-        )
-    return text
+    content = path.read_bytes()
+    if (encoding := find_encoding(content, MAX_TEXT_BYTES)) is None:
+        raise WizardError(f"{path} is not a text file. Save it as UTF-8.")
+    return content.decode(encoding, "replace")
 
 
 def check_writable(path: Path) -> None:

@@ -130,7 +130,7 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
     encoding, start = decode_start(content, path)
     if is_wrapped(start):
         content = unwrap(content.decode(encoding, "replace")).encode()
-        encoding, start = "utf_8", unwrap(start)
+        encoding, start = "utf-8", unwrap(start)
     layout = find_layout(start, str(path))
     _check_size(content.count(b"\n") or content.count(b"\r"), len(layout.names), str(path))
     try:
@@ -172,7 +172,7 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
         layout.decimal_is_sure,
         layout.separator,
         (
-            f"text: {encoding.replace('_', '-')}, {SEPARATORS[layout.separator]},"
+            f"text: {encoding}, {SEPARATORS[layout.separator]},"
             f" decimal {'commas' if layout.decimal == ',' else 'points'}, data from line {layout.first_line}",
         ),
     )

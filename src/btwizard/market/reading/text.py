@@ -6,14 +6,15 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from btwizard.errors import WizardError
+from btwizard.storage import find_encoding
 
 MAX_BYTES = 1_000_000_000
 """Over 30 years of minute bars."""
 
 _SAMPLE_BYTES = 40_000
+# The header's few letters tell the encoding, and more rows of digits would drown them.
+_JUDGED_BYTES = 2_000
 _WRAPPED_LINE = re.compile(r'^"((?:[^"\r\n]|"")*+)";*(?=\r?$)', re.MULTILINE)
 
 
@@ -35,15 +36,12 @@ def read_bytes(path: Path) -> bytes:
 
 def decode_start(content: bytes, path: Path) -> tuple[str, str]:
     """The file's encoding, and its first whole lines."""
-    start = content
-    if len(content) > _SAMPLE_BYTES:
-        end = max(content.rfind(mark, 0, _SAMPLE_BYTES) for mark in (b"\n", b"\r")) + 1 or _SAMPLE_BYTES
-        # A line's end may be the first half of a character of UTF-16.
-        start = content[: end + (content[end] == 0 and end % 2)]
-    decoded = from_bytes(start).best()
-    if decoded is None:
+    if (encoding := find_encoding(content, _JUDGED_BYTES)) is None:
         raise WizardError(f"{path} is not a text file. Save or export it as CSV.")
-    return decoded.encoding.replace("ascii", "utf_8"), str(decoded).lstrip("\ufeff")
+    start = content[:_SAMPLE_BYTES].decode(encoding, "replace").lstrip("\ufeff")
+    if len(content) > _SAMPLE_BYTES:
+        start = start[: max(map(start.rfind, "\r\n")) + 1 or None]
+    return encoding, start
 
 
 def is_wrapped(text: str) -> bool:
