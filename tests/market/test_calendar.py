@@ -35,6 +35,15 @@ def test_zones_are_named_as_traders_name_them(name, hour):
     assert find_zone(name).to_utc(np.array([utc("2023-07-03 12:00")]))[0] == utc(f"2023-07-03 {hour:02}:00")
 
 
+@pytest.mark.parametrize(
+    ("clock", "expected"),
+    [("2023-11-05 01:30", "2023-11-05 05:30"), ("2023-03-12 02:30", "2023-03-12 06:30")],
+    ids=["repeated", "skipped"],
+)
+def test_an_hour_that_new_yorks_clocks_repeat_or_skip_counts_as_summer_time(clock, expected):
+    assert find_zone("America/New_York").to_utc(np.array([utc(clock)]))[0] == utc(expected)
+
+
 def test_an_unknown_zone_is_refused():
     with pytest.raises(WizardError, match="Unknown time zone 'Mars'"):
         load(days(), tz="Mars")

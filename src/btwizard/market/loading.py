@@ -28,7 +28,7 @@ from btwizard.market.source import ReadOptions, Request, Source
 from btwizard.market.symbol_check import refuse_other_symbol
 from btwizard.market.timeframes import DAY
 from btwizard.market.weekends import fold_weekends
-from btwizard.market.zones import dates_of, find_zone
+from btwizard.market.zones import dates_of
 from btwizard.plugins import find_plugin, registered
 from btwizard.storage import typed_path
 
@@ -71,9 +71,7 @@ def fixing_rates(base: str, quote: str) -> DatedSeries:
     """The ECB's fixings, unrounded: units of `quote` for one of `base`."""
     pair = Instrument(symbol=base + quote, base=base, quote=quote, digits=10, spread=0)
     quotes = _quotes("ecb", Request(pair))
-    return DatedSeries(
-        dates_of(quotes.clock), quotes.close, find_zone(quotes.zone or "UTC").to_utc(quotes.clock)
-    )
+    return DatedSeries(dates_of(quotes.clock), quotes.close, quotes.moments)
 
 
 def names_a_source(data: str) -> bool:

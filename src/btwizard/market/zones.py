@@ -1,9 +1,8 @@
-"""Time zones and the FX day, on arrays. It needs no pandas, which the built-in prices never load."""
+"""Time zones and the FX day, on arrays."""
 
 import re
-from bisect import bisect_left
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import timedelta, timezone, tzinfo
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -11,54 +10,38 @@ import numpy as np
 
 from btwizard.arrays import Ints, Times
 from btwizard.errors import WizardError
+from btwizard.market.timeframes import Spans
 
 HOUR = np.timedelta64(3600, "s")
 FRIDAY, SATURDAY, SUNDAY = 4, 5, 6
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_WEEK = 7 * 86_400
 _FIXED = re.compile(r"(?:utc|gmt)?(?:([+-])(0?\d|1[0-4])(?::?([0-5]\d))?)?")
 
 
 @dataclass(frozen=True)
 class Zone:
-    """A clock: a place's rules, and seconds ahead of them."""
+    """A clock: a place's rules, and hours ahead of them."""
 
     rules: tzinfo
-    ahead: int = 0
+    hours_ahead: int = 0
 
     def from_utc(self, utc: Times) -> Times:
         return utc + self._offsets(utc)
 
     def to_utc(self, clock: Times) -> Times:
+        # Unlike `tz_localize`, this places a stamp in the hour that a clock change repeats or skips.
         return clock - self._offsets(clock - self._offsets(clock))
 
-    def _offsets(self, utc: Times) -> Ints:
-        seconds = utc.astype("datetime64[s]", copy=False).view(np.int64)
-        if not len(seconds):
-            return seconds
-        starts, offsets = _changes(self.rules, int(seconds.min()) // _WEEK, int(seconds.max()) // _WEEK + 1)
-        return (offsets + self.ahead)[np.searchsorted(starts, seconds, "right")]
+    def _offsets(self, utc: Times) -> Spans:
+        # Slow to import, and neither `--help` nor the built-in prices need it.
+        import pandas as pd
+
+        moments = pd.DatetimeIndex(utc.astype("datetime64[s]"), tz="UTC")
+        offsets: Spans = moments.tz_convert(self.rules).tz_localize(None).to_numpy() - utc
+        return offsets + self.hours_ahead * HOUR
 
 
-@cache
-def _changes(rules: tzinfo, first_week: int, last_week: int) -> tuple[Ints, Ints]:
-    """When the offset from UTC changes, and the offsets before, between and after those moments."""
-
-    def offset(second: int) -> int:
-        shift = (_EPOCH + timedelta(seconds=second)).astimezone(rules).utcoffset()
-        return int(shift.total_seconds()) if shift else 0
-
-    starts, offsets = [], [offset(first_week * _WEEK)]
-    for start in range(first_week * _WEEK, last_week * _WEEK, _WEEK):
-        if (after := offset(start + _WEEK)) != offsets[-1]:
-            week = range(start, start + _WEEK + 1, 900)
-            starts.append(week[bisect_left(week, True, key=lambda second: offset(second) != offsets[-1])])
-            offsets.append(after)
-    return np.array(starts, np.int64), np.array(offsets, np.int64)
-
-
-FX_CLOCK = Zone(ZoneInfo("America/New_York"), ahead=7 * 3600)
+FX_CLOCK = Zone(ZoneInfo("America/New_York"), hours_ahead=7)
 """Its midnight is 17:00 in New York, where the FX day ends. Most MetaTrader servers keep this time."""
 
 

@@ -61,10 +61,12 @@ def test_stamps_are_read_as_the_standard_library_reads_them(moments, date_form, 
         "202301311200",
         "2023-01-31 17:30+05:30",
         "31 janv. 2023 12:00",
+        "2023年1月31日 12:00 PM",
+        "30.01.2023 24:00 GMT-1200",
     ],
 )
 def test_serials_epochs_and_offsets_name_the_same_moment(written):
-    stamps = parse_stamps(np.array([written], "S"), None, None, None, "")
+    stamps = parse_stamps(np.array([written.encode()]), None, None, None, "")
     assert (stamps.clock if stamps.utc is None else stamps.utc).tolist() == [datetime(2023, 1, 31, 12)]
 
 
@@ -86,6 +88,22 @@ def test_a_file_longer_than_the_sample_keeps_its_encoding(tmp_path, encoding):
     bars = days(1200, step=0.0003)
     content = lines(bars, "{t:%d.%m.%Y};{o};{h};{l};{c}", "Datum;Eröffnung;Hoch;Tief;Schluss")
     same(load(save(tmp_path, content, encoding=encoding)), bars)
+
+
+@pytest.mark.parametrize("count", [8, 1200])
+@pytest.mark.parametrize(
+    ("encoding", "header"),
+    [
+        ("cp932", "日付;始値;高値;安値;終値"),
+        ("cp1250", "Data;Otwarcie;Najwyższy;Najniższy;Zamknięcie"),
+        ("cp1251", "Дата;Откр.;Макс.;Мин.;Цена"),
+    ],
+    ids=["japanese", "polish", "russian"],
+)
+def test_a_header_in_a_windows_code_page_keeps_its_letters(tmp_path, encoding, header, count):
+    content = lines(days(count, step=0.0003), "{t:%Y.%m.%d};{o};{h};{l};{c}", header)
+    names = table.read_table(save(tmp_path, content, encoding=encoding)).names
+    assert list(names.values()) == header.split(";")[1:]
 
 
 def test_footers_repeated_headers_and_repeated_rows_are_passed_over(tmp_path):
@@ -123,6 +141,7 @@ def test_dates_that_read_both_ways_need_the_order(tmp_path):
         ("2023-02-30,1.1,1.2,1.0,1.1", "'2023-02-30' is not a date"),
         ("13.042020,1.1,1.2,1.0,1.1", "'13.042020' is not a date"),
         ("2023-06-01 25:00,1.1,1.2,1.0,1.1", "is not a date"),
+        ("2023-06-01 12:00+95:00,1.1,1.2,1.0,1.1", "is not a date"),
         ("2023-06-01,1.1,#REF!,1.0,1.1", "'#REF!' in 'high' is not a number"),
         ("2023-06-01,1.1,inf,1.0,1.1", "'inf' in 'high' is not a number"),
         ("2023-06-01,1.1,1.2,-1,1.1", "-1 is not a price"),

@@ -91,7 +91,7 @@ def find_stamp_columns(names: Row, row: Row) -> list[int]:
         return []
     # A bare number may be an index or a volume, unless its name says otherwise.
     date = min(forms, key=lambda column: (role_of(names[column])[0] != "time", row[column].isdigit(), column))
-    if {"hour", "count"} & forms[date].words.keys():
+    if forms[date].has_time or forms[date].kind == "serial":
         return [date]
     for column, cell in enumerate(row):
         compact = cell.isdigit() and len(cell) <= 6 and role_of(names[column])[0] == "time"

@@ -1,8 +1,7 @@
-"""The ways to write a date and a time. A form is a stamp with every digit written as 9."""
+"""The ways to write a date and a time, and their respelling for pandas."""
 
 import re
-from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 from btwizard.market.reading.names import plain
 
@@ -20,63 +19,75 @@ _MONTHS = (
     "nov lis kas",
     "dec dez dic gru ara",
 )
-_MONTH_NUMBERS = {name: number for number, names in enumerate(_MONTHS, 1) for name in names.split()}
+_MONTH_NUMBERS = {name: str(number) for number, names in enumerate(_MONTHS, 1) for name in names.split()}
 
-_WORD = r"(?:[a-z]|[\x80-\xff]){3,12}\.?"
-_GAP = r"(?:[-./ ,]|\xe5\xb9\xb4|\xe6\x9c\x88|\xeb\x85\x84|\xec\x9b\x94){1,3}"
-_NTH = r"(?:st|nd|rd|th|\xe6\x97\xa5|\xec\x9d\xbc|\.)?"
-_DATES = (
-    rf"(?P<year>9999){_GAP}(?P<month>99?){_GAP}(?P<day>99?){_NTH}",
-    rf"(?P<first>99?)(?P<gap>{_GAP})(?P<second>99?){_GAP}(?:(?P<year>9999)|(?P<third>99))\.?",
-    rf"(?P<day>99?){_NTH}[-/ ]?(?P<name>{_WORD})[-/ ,]{{0,2}}(?P<year>9999|99)",
-    rf"(?P<name>{_WORD})[-/ ](?P<day>99?){_NTH}[-/ ,]{{1,2}}(?P<year>9999|99)",
-    rf"(?P<year>9999)[-/ ](?P<name>{_WORD})[-/ ](?P<day>99?)",
-    r"(?P<year>9999)(?P<month>99)(?P<day>99)(?:\.9)?",
-    r"(?P<year>9999)[-/m](?P<month>99)",
-    rf"(?P<name>{_WORD})[- ](?P<year>9999)",
+_NAME = r"((?:[a-z]|[^\0-\x7f]){3,12})\.?"
+_GAP = "[-./ ,年月년월]{1,3}"
+_NTH = "(?:st|nd|rd|th|[日일.])?"
+_DATES = {
+    rf"(\d{{4}}){_GAP}(\d\d?){_GAP}(\d\d?){_NTH}": "ymd",
+    rf"(\d\d?){_GAP}(\d\d?){_GAP}(\d{{4}}|\d\d)\.?": None,
+    rf"(\d\d?){_NTH}[-/ ]?{_NAME}[-/ ,]{{0,2}}(\d{{4}}|\d\d)": "dmy",
+    rf"{_NAME}[-/ ](\d\d?){_NTH}[-/ ,]{{1,2}}(\d{{4}}|\d\d)": "mdy",
+    rf"(\d{{4}})[-/ ]{_NAME}[-/ ](\d\d?)": "ymd",
+    r"(\d{4})(\d\d)(\d\d)(?:\.\d)?": "ymd",
+    r"(\d{4})[-/m](\d\d)": "ym",
+    rf"{_NAME}[- ](\d{{4}})": "my",
+}
+"""Each pattern, and the order of its fields where it has but one."""
+_TIME = re.compile(
+    r"(?P<clock>[t_ ,-]+\d\d?[:.]\d\d(?:[:.]\d\d(?:[.,:]\d+)?)?|[t_ ]*\d{4}(?:\d\d|\d{5})?)?"
+    r"(?:[ \u202f]?(?P<half>[ap])\.?m\.?)?"
+    r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)? *",
+    re.ASCII,
 )
-_TIMES = (
-    r"(?:[t_ ,-]+(?P<hour>99?)[:.](?P<minute>99)(?:[:.](?P<seconds>99)(?:[.,:]9+)?)?)?",
-    r"[t_ ]*(?P<hour>99)(?P<minute>99)(?:(?P<seconds>99)(?:999)?)?",
-)
-_HALF = r"(?:(?: |\xe2\x80\xaf)?(?P<half>[ap])\.?m\.?)?"
-_ZONE = r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<zone_hour>99?)(?::?(?P<zone_minute>99))?)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_PATTERNS = [
-    re.compile(rf"[ ']*{_WEEKDAY}{date}{time}{_HALF}{_ZONE} *".encode()) for time in _TIMES for date in _DATES
-]
-_COUNT = re.compile(rb" *(?P<count>9{5}|9{9,10}|9{12,13}|9{16}|9{18,19})(?:[.,](?P<fraction>9{1,12})9*)? *")
-
-FORM_OF = bytes.maketrans(b"012345678ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"999999999abcdefghijklmnopqrstuvwxyz")
-
-
-@dataclass(frozen=True)
-class Form:
-    """Where a stamp's numbers stand, and its words."""
-
-    spans: dict[str, tuple[int, int]]
-    words: dict[str, bytes]
-    month: int | None = None
+# The digits after an epoch's seconds are left out. 202401311200 is a date, though as long as an epoch.
+_EPOCH_DIGITS = r"(?!(?:19|20)\d{10}\b|\d{15}\b)(?P<date>\d{9,10})(?:\d{3}){0,3}"
+_KINDS = {
+    "serial": re.compile(r" *(?P<date>\d{5}(?:[.,]\d+)?) *", re.ASCII),
+    "epoch": re.compile(rf" *{_EPOCH_DIGITS}(?:[.,]\d+)? *", re.ASCII),
+    "date": re.compile(rf"[ ']*{_WEEKDAY}(?P<date>{'|'.join(_DATES)}){_TIME.pattern}", re.ASCII),
+}
 
 
-@lru_cache(maxsize=4096)
-def read_form(form: bytes, first_digits: bytes = b"") -> Form | None:
-    """None for what is no date. `first_digits` tell 202401311200 from a count of milliseconds."""
-    counted = _COUNT.fullmatch(form)
-    if counted and len(counted["count"]) == 12 and first_digits in (b"19", b"20"):
-        counted = None
-    match = counted or next(filter(None, (pattern.fullmatch(form) for pattern in _PATTERNS)), None)
-    if match is None:
-        return None
-    found = {name: text for name, text in match.groupdict().items() if text}
-    spans = {name: match.span(name) for name, text in found.items() if text.isdigit()}
-    if "name" not in found:
-        return Form(spans, found)
-    name = plain(found["name"].decode(errors="replace"))
-    month = _MONTH_NUMBERS.get(name[:4]) or _MONTH_NUMBERS.get(name[:3])
-    return Form(spans, found, month) if month else None
+class StampForm(NamedTuple):
+    kind: str
+    """`date`, `serial` for a spreadsheet's count of days, or `epoch` for a count of seconds."""
+    start: int
+    end: int
+    """The date or the count lies between these bytes. A date's time and zone follow it."""
+    has_time: bool
 
 
-def form_of(cell: str) -> Form | None:
-    written = cell.encode(errors="replace")
-    return read_form(written.translate(FORM_OF), written[:2]) if len(written) <= 64 else None
+def form_of(cell: str) -> StampForm | None:
+    """None for what doesn't look like a date."""
+    for kind, pattern in _KINDS.items():
+        match = pattern.fullmatch(cell.lower()) if len(cell) <= 64 else None
+        if match and (kind != "date" or all(date_fields(match["date"])[0])):
+            start, end = (len(cell[:place].encode(errors="replace")) for place in match.span("date"))
+            return StampForm(kind, start, end, kind == "epoch" or bool(match.groupdict().get("clock")))
+    return None
+
+
+def date_fields(date: str) -> tuple[list[str], str | None]:
+    """A date's numbers as written, with none for an unknown month's name, and their order if it is sure."""
+    for pattern, order in _DATES.items():
+        if match := re.fullmatch(pattern, date.lower(), re.ASCII):
+            return [field.zfill(2) if field.isdigit() else _month(field) for field in match.groups()], order
+    raise ValueError(date)
+
+
+def iso_time(time: str) -> tuple[str, str]:
+    """What follows a date, as that time of the first day of 1970, and its zone's offset if it names one."""
+    match = _TIME.fullmatch(time.lower())
+    assert match is not None
+    hour, minute, second, *_ = *re.findall(r"\d\d?", match["clock"] or ""), "00", "00", "00"
+    day, hour = ("02", "00") if hour == "24" and not match["half"] else ("01", hour)
+    clock = f"1970-01-{day} {hour:0>2}:{minute}:{second}" + (f" {match['half']}m" if match["half"] else "")
+    offset = f"{match['sign'] or '+'}{match['hours'] or 0:0>2}:{match['minutes'] or '00'}"
+    return clock, offset if match["utc"] or match["sign"] else ""
+
+
+def _month(name: str) -> str:
+    return _MONTH_NUMBERS.get(plain(name)[:4]) or _MONTH_NUMBERS.get(plain(name)[:3], "")

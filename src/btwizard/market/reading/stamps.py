@@ -1,24 +1,23 @@
-"""Dates and times from text. Stamps are grouped by form, so a million parse as fast as a few sums."""
+"""Dates and times from text. pandas parses each distinct date and each distinct time of day once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from btwizard.arrays import Bools, Ints, Times
 from btwizard.errors import WizardError
-from btwizard.market.reading.stamp_forms import FORM_OF, Form, read_form
+from btwizard.market.reading.stamp_forms import date_fields, form_of, iso_time
 
 Fault = Callable[[int, str], WizardError]
 Text = NDArray[np.bytes_]
-Codes = NDArray[np.uint8]
 
+_NO_DATE = "is not a date. Write dates as 2024-01-31, and times as 2024-01-31 17:00."
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_MAX_FORMS = 1000
-_SPREADSHEET_EPOCH = 25_569
-_EARLIEST, _LATEST = np.datetime64("1900", "s"), np.datetime64("2200", "s")
+_SHAPE = bytes.maketrans(b"012345678", b"999999999")
+_EPOCH, _EARLIEST, _LATEST = np.array(["1970", "1900", "2200"], "datetime64[s]")
 
 
 class Stamps(NamedTuple):
@@ -31,139 +30,97 @@ class Stamps(NamedTuple):
     """Whether a time of day is written, be it only 00:00."""
 
 
-@dataclass
-class _Parts:
-    """A value a row. Where `unsettled`, the date's three numbers stand in their written order."""
-
-    date: Ints
-    seconds: Ints
-    offset: Ints
-    zoned: Bools
-    unsettled: Bools
-    short_year: Bools
-    bad: Bools
-    dotted: bool = False
-    has_time: bool = False
-
-
 def parse_stamps(
     text: Text, fault: Fault, order: str | None, likely_order: str | None, way_out: str
 ) -> Stamps:
     """Parse text cells. `order` is the user's word, and `likely_order` the vendor's habit."""
-    parts = _split(text)
 
     def refuse(rows: Bools, cause: str) -> WizardError:
         row = int(rows.argmax())
-        return fault(row, f"'{_shown(text[row])}' {cause}")
+        return fault(row, f"'{_decoded(text[row]).strip()}' {cause}")
 
-    if parts.bad.any():
-        raise refuse(parts.bad, "is not a date. Write dates as 2024-01-31, and times as 2024-01-31 17:00.")
+    # Stamps that differ only in their digits are cut into date and time at the same place.
+    shapes, examples = _distinct(text, by=np.frombuffer(text.tobytes().translate(_SHAPE), text.dtype))
+    forms = [form_of(example) for example in examples]
+    if None in forms:
+        raise refuse(shapes == forms.index(None), _NO_DATE)
+    kinds, starts, ends, has_time = map(np.array, zip(*filter(None, forms), strict=True))
+    dates = np.strings.slice(text, starts[shapes], ends[shapes])
+    times = np.strings.slice(text, np.where(kinds == "date", ends, text.itemsize)[shapes], text.itemsize)
+    clock, utc = _times_of_day(times)
+    if np.isnat(clock).any():
+        raise refuse(np.isnat(clock), _NO_DATE)
+    if (rows := (kinds == "epoch")[shapes]).any():
+        clock[rows] = utc[rows] = _EPOCH + dates[rows].astype(np.int64)
+    if (rows := (kinds == "serial")[shapes]).any():
+        # A spreadsheet rounds the fraction of a day that is the time.
+        days = np.strings.replace(dates[rows], b",", b".").astype(float)
+        clock[rows] = np.datetime64("1899-12-30") + np.rint(days * 1440).astype("timedelta64[m]")
+    date_rows, written = _distinct(np.where((kinds == "date")[shapes], dates, b"19700101"))
+
+    fields = [date_fields(date) for date in written]
+    unsettled = [date for date, (_, sure_order) in zip(written, fields, strict=True) if not sure_order]
     orders = [order or "dmy"]
-    if parts.unsettled.any() and not order:
-        orders = ["dmy", "mdy", "ymd"] if parts.short_year[parts.unsettled].all() else ["dmy", "mdy"]
-    readings = {name: _calendar(parts, name) for name in orders}
-    valid = {name: clock for name, clock in readings.items() if not np.isnat(clock).any()}
+    if unsettled and not order:
+        orders = ["dmy", "mdy"] if any(date[-4:].isdigit() for date in unsettled) else list(_ORDER_NAMES)
+    readings = {name: _midnights(fields, name)[date_rows] + (clock - _EPOCH) for name in orders}
+    faulty = {name: ~((read >= _EARLIEST) & (read < _LATEST)) for name, read in readings.items()}
+    valid = {name: readings[name] for name in orders if not faulty[name].any()}
     if not valid:
-        best = max(readings, key=lambda name: np.isnat(readings[name]).argmax())
-        how = f" when read {_ORDER_NAMES[best]}" if parts.unsettled.any() else ""
-        raise refuse(np.isnat(readings[best]), f"is not a date{how}.")
-    name = _choose(valid, "dmy" if parts.dotted else likely_order)
+        best = max(orders, key=lambda name: faulty[name].argmax())
+        raise refuse(faulty[best], f"is not a date{f' when read {_ORDER_NAMES[best]}' * bool(unsettled)}.")
+    name = _choose(valid, "dmy" if any("." in date[:3] for date in unsettled) else likely_order)
     if name is None:
         one, other, *_ = valid.values()
-        raise refuse(
-            one != other, f"could be read {' or '.join(map(_ORDER_NAMES.__getitem__, valid))}. {way_out}"
-        )
-    if parts.zoned.any() and not parts.zoned.all():
-        raise refuse(parts.zoned != parts.zoned[0], "and the first row don't both name their time zone.")
-    note = f"dates: such as {_shown(text[0])}" + f", {_ORDER_NAMES[name]}" * bool(parts.unsettled.any())
-    return Stamps(valid[name], valid[name] - parts.offset if parts.zoned[0] else None, note, parts.has_time)
+        raise refuse(one != other, f"could be read {' or '.join(_ORDER_NAMES[n] for n in valid)}. {way_out}")
+    zoned = ~np.isnat(utc)
+    if zoned.any() and not zoned.all():
+        raise refuse(zoned != zoned[0], "and the first row don't both name their time zone.")
+    note = f"dates: such as {_decoded(text[0]).strip()}" + f", {_ORDER_NAMES[name]}" * bool(unsettled)
+    return Stamps(valid[name], valid[name] + (utc - clock) if zoned[0] else None, note, bool(has_time.any()))
 
 
-def _shown(cell: bytes) -> str:
-    return cell.decode(errors="replace").strip()
+def _decoded(cell: bytes) -> str:
+    return cell.decode(errors="replace")
 
 
-def _split(text: Text) -> _Parts:
-    count = len(text)
-    parts = _Parts(
-        np.zeros((3, count), np.int64), *np.zeros((2, count), np.int64), *np.zeros((4, count), bool)
-    )
-    codes = text.view(np.uint8).reshape(count, -1)
-    forms = np.frombuffer(text.tobytes().translate(FORM_OF), text.dtype)
-    left = np.arange(count)
-    for _ in range(_MAX_FORMS):
-        form = read_form(bytes(forms[0]), bytes(text[left[0]])[:2])
-        if form is None:
-            break
-        same = forms == forms[0]
-        rows = slice(None) if len(left) == count and same.all() else left[same]
-        _fill(parts, rows, codes[rows], form)
-        left, forms = left[~same], forms[~same]
-        if not len(left):
-            return parts
-    parts.bad[left[0]] = True
-    return parts
+def _distinct(text: Text, by: Text | None = None) -> tuple[Ints, list[str]]:
+    """Each cell's group among those that are equal, or whose `by` is, and the first cell of each group."""
+    keys = text if by is None else by
+    # Taken eight bytes at a time, a million cells need no Python object each.
+    words = keys.astype(f"S{np.strings.str_len(keys).max() // 8 * 8 + 8}").view(np.uint64)
+    table = pd.DataFrame(words.reshape(len(keys), -1))
+    groups = table.groupby(list(table), sort=False).ngroup()
+    return groups.to_numpy(), [_decoded(cell) for cell in text[~groups.duplicated()]]
 
 
-def _fill(parts: _Parts, rows: slice | Ints, codes: Codes, form: Form) -> None:
-    def number(name: str, default: int = 0) -> Any:
-        if name not in form.spans:
-            return default
-        start, stop = form.spans[name]
-        value = np.zeros(len(codes), np.int64)
-        for column in range(start, stop):
-            value *= 10
-            value += codes[:, column] & 15
-        return value
-
-    words = form.words
-    parts.has_time |= "hour" in words or len(words.get("count", b"")) > 5
-    if "count" in words:
-        digits, count = len(words["count"]), number("count")
-        parts.date[:, rows] = [[1970], [1], [1]]
-        if digits == 5:
-            fraction = number("fraction") / 10 ** len(words.get("fraction", b""))
-            # A spreadsheet counts days, and rounds the fraction that is the time.
-            parts.seconds[rows] = (count - _SPREADSHEET_EPOCH) * 86_400 + np.rint(fraction * 1440) * 60
-        else:
-            parts.seconds[rows], parts.zoned[rows] = count // 1000 ** ((digits - 8) // 3), True
-        return
-    if "first" in words:
-        date = number("first"), number("second"), number("year") + number("third")
-        parts.unsettled[rows], parts.dotted = True, words["gap"].startswith(b".")
-    else:
-        date = number("year"), form.month or number("month"), number("day", 1)
-    parts.short_year[rows] = len(words.get("year", b"")) < 4
-    for place, value in enumerate(date):
-        parts.date[place, rows] = value
-    hour, minute, second = number("hour"), number("minute"), number("seconds")
-    parts.bad[rows] = (hour > (12 if "half" in words else 24)) | (minute > 59) | (second > 59)
-    if "half" in words:
-        hour = hour % 12 + 12 * (words["half"] == b"p")
-    parts.seconds[rows] = hour * 3600 + minute * 60 + second
-    if "utc" in words or "sign" in words:
-        sign = -1 if words.get("sign") == b"-" else 1
-        parts.offset[rows], parts.zoned[rows] = (
-            sign * (number("zone_hour") * 60 + number("zone_minute")) * 60,
-            True,
-        )
+def _times_of_day(times: Text) -> tuple[Times, Times]:
+    """On the first day of 1970: as written, and in UTC. NaT for a time that can't be, or with no zone."""
+    rows, written = _distinct(times)
+    clocks, offsets = zip(*map(iso_time, written), strict=True)
+    utc = _parsed(np.strings.add(clocks, offsets), "mixed")
+    clock = np.where(np.isnat(utc), utc, _parsed(clocks, "mixed"))
+    return clock[rows], np.where(np.array(offsets) != "", utc, np.datetime64("NaT"))[rows]
 
 
-def _calendar(parts: _Parts, order: str) -> Times:
-    """The stamps with unsettled dates read in this order. NaT where that makes no date."""
-    date = parts.date
-    if parts.unsettled.any():
-        date = np.where(parts.unsettled, date[[order.index(letter) for letter in "ymd"]], date)
-    year, month, day = date
-    if parts.short_year.any():
-        year = year + parts.short_year * np.where(year < 70, 2000, 1900)
-    month_starts = np.arange("1900-01", "2200-02", dtype="datetime64[M]").astype("datetime64[s]")
-    index = np.clip((year - 1900) * 12 + month - 1, 0, len(month_starts) - 2)
-    midnight = month_starts[index] + (day - 1) * 86_400
-    clock = midnight + parts.seconds
-    sound = (month >= 1) & (month <= 12) & (day >= 1) & (midnight < month_starts[index + 1])
-    sound &= (year >= 1900) & (year < 2200) & (clock >= _EARLIEST) & (clock < _LATEST)
-    return np.where(sound, clock, np.datetime64("NaT"))
+def _midnights(dates: list[tuple[list[str], str | None]], order: str) -> Times:
+    """The dates, with the unsettled ones read in this order. NaT where that makes no date."""
+    texts = np.array([" ".join(fields) for fields, _ in dates])
+    formats = np.array([_format(fields, sure_order or order) for fields, sure_order in dates])
+    midnights = np.empty(len(dates), "datetime64[s]")
+    for form in np.unique(formats):
+        midnights[formats == form] = _parsed(texts[formats == form], form)
+    return midnights
+
+
+def _format(fields: list[str], order: str) -> str:
+    year = "Y" if len(fields[order.index("y")]) > 2 else "y"
+    return " ".join(f"%{letter}" for letter in order.replace("y", year))
+
+
+def _parsed(texts: Any, form: str) -> Times:
+    moments = pd.to_datetime(list(map(str, texts)), format=str(form), errors="coerce", utc=True)
+    return np.asarray(moments.tz_localize(None), "datetime64[s]")
 
 
 def _choose(valid: dict[str, Times], likely: str | None) -> str | None:
