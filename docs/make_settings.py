@@ -33,7 +33,7 @@ GROUPS = {"money": "`[money]`", "trailing": "`[trailing]`", "signals": "Signals"
 
 
 def table(declared: type[Settings]) -> str:
-    rows = [[f"`{name}`", *rest] for name, *rest in (own.cells() for own in declared.declarations())]
+    rows = [[f"`{name}`", *rest] for name, *rest in (setting.cells() for setting in declared.declarations())]
     header = [["Key", "Default", "Allowed", "Search", "Meaning"], ["---"] * 5]
     return "".join(f"| {' | '.join(row)} |\n" for row in header + rows) if rows else "No settings.\n"
 

@@ -34,5 +34,7 @@ def paces(network: Network) -> Network:
         (lambda net: net.decision.bias, HEAD),
     ):
         paced = eqx.tree_at(place, paced, pace)
-    filled: Network = jax.tree.map(lambda own, pace: constant(np.full(own.shape, pace)), network, paced)
+    filled: Network = jax.tree.map(
+        lambda weights, pace: constant(np.full(weights.shape, pace)), network, paced
+    )
     return filled

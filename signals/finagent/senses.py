@@ -70,9 +70,9 @@ class Senses:
         outside = [math.asinh(bar.series.get(name, math.nan)) for name in self._series]
         levels = zip(self._levels, [high, low, math.asinh(bar.volume), atr, *outside], strict=True)
         (high, _), (low, _), (volume, _), (atr, _), *series = (_follow(*level) for level in levels)
-        own = [change, body, high, low, volume, now.rsi - 50, now.cci, atr, macd, macd_signal]
+        of_bar = [change, body, high, low, volume, now.rsi - 50, now.cci, atr, macd, macd_signal]
         series += [(0.0, 0.0)] * (SERIES_PLACES - len(series))
-        return own + [value for level_and_change in series for value in level_and_change]
+        return of_bar + [value for level_and_change in series for value in level_and_change]
 
     def _standing(self, account: AccountView | None) -> list[float]:
         """The strategy's account, in the order of the fields of `account.Standing`."""

@@ -71,7 +71,7 @@ class Store(NamedTuple):
         similarities, places = lax.top_k(jnp.where(filled, 1 / (1 + distances), 0), NEIGHBOURS)
         # Too few states leave places that were never written, and those hold zeros.
         outcomes, times = (
-            jnp.take_along_axis(own, places[..., None], 1) for own in (self.outcomes, self.times)
+            jnp.take_along_axis(stored, places[..., None], 1) for stored in (self.outcomes, self.times)
         )
         return Neighbours(similarities, outcomes, times)
 

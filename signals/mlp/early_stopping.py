@@ -59,4 +59,6 @@ def stop_early(
         return _Search(latest, best, least, search.epochs + 1, jnp.where(gain, 0, search.idle_epochs + 1))
 
     first = _Search(training, training, held_out_error(training), jnp.int32(0), jnp.int32(0))
-    return lax.while_loop(lambda own: (own.epochs < epochs) & (own.idle_epochs < patience), epoch, first).best
+    return lax.while_loop(
+        lambda search: (search.epochs < epochs) & (search.idle_epochs < patience), epoch, first
+    ).best

@@ -121,8 +121,8 @@ class Perceptron(Forecaster):
         batch, held_out = split_batches(tape, key, self.schedule)
         return stop_early(
             training,
-            lambda own: self.descend(own, *batch, key),
-            lambda own: self.error(own.weights, *held_out),
+            lambda latest: self.descend(latest, *batch, key),
+            lambda latest: self.error(latest.weights, *held_out),
             self.schedule.epochs,
             self.patience,
         )

@@ -40,10 +40,10 @@ class Decoder(Forecaster):
         square = self.width, self.width
         shapes: dict[str, tuple[int, ...]] = {"embedding": (1, self.width)}
         for stack in range(self.stacks):
-            own = {"query": square, "key": square, "value": square}
+            projections = {"query": square, "key": square, "value": square}
             feed = {"widen": (self.width, self.hidden), "widen_bias": (self.hidden,)}
             back = {} if self._pools(stack) else {"mix": square, "narrow": (self.hidden, self.width)}
-            shapes |= {f"{stack}.{name}": shape for name, shape in {**own, **feed, **back}.items()}
+            shapes |= {f"{stack}.{name}": shape for name, shape in {**projections, **feed, **back}.items()}
         return shapes | {"head": (self.hidden if self.pooled else self.width, 1), "head_bias": (1,)}
 
     def first_weights(self, random: np.random.Generator) -> dict[str, Any]:
@@ -58,12 +58,12 @@ class Decoder(Forecaster):
         tokens = windows[..., None] * weights["embedding"] + position_code(windows.shape[1], self.width)
         attentions = []
         for stack in range(self.stacks):
-            own = {name.removeprefix(f"{stack}."): values for name, values in weights.items()}
+            stack_weights = {name.removeprefix(f"{stack}."): values for name, values in weights.items()}
             if self._pools(stack):
-                tokens, attention = self._pooled_stack(own, tokens)
+                tokens, attention = self._pooled_stack(stack_weights, tokens)
             else:
                 first = -1 if newest_only and stack == self.stacks - 1 else 0
-                tokens, attention = self._stack(own, tokens, first)
+                tokens, attention = self._stack(stack_weights, tokens, first)
             attentions.append(attention)
         return tokens @ weights["head"] + weights["head_bias"], attentions
 

@@ -215,20 +215,20 @@ class LongOnly(bw.WizardStrategy):
 
 
 def test_a_users_own_rules_and_wrapper_run_from_a_file(cli, tmp_path):
-    (own := tmp_path / "own.py").write_text(OWN_RULES)
-    compiled = run_json(cli, *QUICK, "--set", f"money.kind={own}:Thirds", "--set", "money.times=2")
+    (rules := tmp_path / "own.py").write_text(OWN_RULES)
+    compiled = run_json(cli, *QUICK, "--set", f"money.kind={rules}:Thirds", "--set", "money.times=2")
     assert ({trade["lots"] for trade in compiled["trades"]}, bool(compiled["luck"]["shifted_p_value"])) == (
         {0.66},
         True,
     )
-    stateful = run_json(cli, *QUICK, "--set", f"money.kind={own}:Counting")
+    stateful = run_json(cli, *QUICK, "--set", f"money.kind={rules}:Counting")
     assert [trade["lots"] for trade in stateful["trades"][:3]] == [0.01, 0.02, 0.03]
     assert {
-        trade["side"] for trade in run_json(cli, *QUICK, "--set", f"wrapper={own}:LongOnly")["trades"]
+        trade["side"] for trade in run_json(cli, *QUICK, "--set", f"wrapper={rules}:LongOnly")["trades"]
     } == {"long"}
     assert (
         "The rule Broken failed (own.py, line 22): ZeroDivisionError"
-        in cli("run", *QUICK, "--set", f"trailing.kind={own}:Broken").err
+        in cli("run", *QUICK, "--set", f"trailing.kind={rules}:Broken").err
     )
 
 

@@ -17,7 +17,10 @@ def mean_share(learner, kind, settings=None, **recipe):
     """The share of the edge captured, over three series that no default was tuned on."""
     planted = {seed: plant(kind, seed, **recipe) for seed in (2000, 2001, 2002)}
     return np.mean(
-        [own.captured(scores_on(learner, own, seed, **settings or {})) for seed, own in planted.items()]
+        [
+            series.captured(scores_on(learner, series, seed, **settings or {}))
+            for seed, series in planted.items()
+        ]
     )
 
 

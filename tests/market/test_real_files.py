@@ -69,8 +69,10 @@ def test_the_reference_bars_come_through_unchanged(market_dir, symbol):
 
 
 def test_a_brokers_own_finer_bars_are_taken_and_anothers_refused(market_dir):
-    daily, own, other = (load(market_dir / f"bars/EURUSD_{name}.csv") for name in ("D1", "H4", "H1_bid_ask"))
-    start, stop = fine_rows(daily, own, 0.00001)
+    daily, same_broker, other = (
+        load(market_dir / f"bars/EURUSD_{name}.csv") for name in ("D1", "H4", "H1_bid_ask")
+    )
+    start, stop = fine_rows(daily, same_broker, 0.00001)
     assert (stop > start)[:-1].all()
     with pytest.raises(WizardError, match="don't rebuild"):
         fine_rows(daily, other, 0.00001)

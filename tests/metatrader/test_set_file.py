@@ -151,7 +151,7 @@ def test_an_expert_with_no_rules_trades_the_minimum_and_a_missing_input_is_repor
 def test_numbered_copies_of_a_module_are_separate_signals(saved):
     copies = AVERAGE.replace("_MA_", "_0_MA_") + AVERAGE.replace("_MA_", "_1_MA_").replace("=21", "=55")
     read = read_set_file(saved(ORDERS + copies))
-    assert {name: own["period"] for name, own in read.table["signals"].items()} == {"ma": 21, "ma2": 55}
+    assert {name: signal["period"] for name, signal in read.table["signals"].items()} == {"ma": 21, "ma2": 55}
     assert "time frame" in read.notes[0]
 
 
@@ -196,8 +196,8 @@ def test_a_supplied_class_takes_the_modules_inputs_and_gives_them_back(saved, ou
     (tmp_path / "cross.py").write_text(PLUG_IN)
     path, supplied = saved(EXPERT + THIRD_PARTY), {"MA_Cross": f"{tmp_path / 'cross.py'}:Cross"}
     read = read_set_file(path, supplied)
-    own = {"kind": supplied["MA_Cross"], "fast_period": 5, "applied": "open", "weight": 0.5}
-    assert read.table["signals"]["Cross"] == own
+    expected = {"kind": supplied["MA_Cross"], "fast_period": 5, "applied": "open", "weight": 0.5}
+    assert read.table["signals"]["Cross"] == expected
     assert read.ranges["signals.Cross.fast_period"] == (2, 9, 1)
     winner = StrategySpec.from_table(read.table).with_settings({"signals.Cross.fast_period": 7})
     write_set_file(out, winner, path, supplied)
@@ -278,7 +278,9 @@ def module_tables(group):
             )
             for key in module.inputs.values()
         }
-        return st.fixed_dictionaries(values).map(lambda own: {"kind": module.kind, **module.implied, **own})
+        return st.fixed_dictionaries(values).map(
+            lambda settings: {"kind": module.kind, **module.implied, **settings}
+        )
 
     return st.sampled_from([module for module in MODULES if module.group == group]).flatmap(table)
 
@@ -289,7 +291,7 @@ def module_tables(group):
     module_tables("trailing"),
 )
 def test_any_wizard_expert_survives_being_written_and_read(signals, money, trailing):
-    named = {f"s{at}": own for at, own in enumerate(signals)}
+    named = {f"s{at}": signal for at, signal in enumerate(signals)}
     before = full(
         {"signals": named, "money": money, "trailing": trailing, "orders": {"expiration_unit": "calendar"}}
     )

@@ -17,7 +17,7 @@ from btwizard.report.html.learner_blocks import learner_blocks
 from btwizard.report.html.price_chart import price_chart
 from btwizard.report.html.run_page import run_page
 from btwizard.report.html.statistics_tables import LABELS
-from btwizard.spec.market_data import Market
+from btwizard.spec.market_data import MarketData
 from btwizard.trading.statistics import Statistics
 from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, votes_of
 
@@ -25,7 +25,7 @@ NO_LEVELS = {"stop_level": 0, "take_level": 0}
 
 
 def traded(bars, votes, **tables):
-    return trade_market(spec_of(**tables), Market(bars, 0), votes, doubts=False)
+    return trade_market(spec_of(**tables), MarketData(bars, 0), votes, doubts=False)
 
 
 def flat_bars(*prices):
@@ -66,11 +66,11 @@ def test_buy_and_hold_stays_out_after_a_stop_out_and_says_so():
 @given(st.integers(0, 10_000))
 def test_the_charts_and_tables_add_up_to_the_statistics(seed):
     result = random_result(seed)
-    own = result.statistics
-    assert -drawdown_percent(result).min() == pytest.approx(own.equity_drawdown_percent)
+    statistics = result.statistics
+    assert -drawdown_percent(result).min() == pytest.approx(statistics.equity_drawdown_percent)
     for unit in "MY":
         growth = np.prod([1 + change / 100 for change in period_returns(result, unit).values()])
-        assert 100 * (growth - 1) == pytest.approx(own.return_percent)
+        assert 100 * (growth - 1) == pytest.approx(statistics.return_percent)
     before = sum(
         (row["exit_price"] - row["entry_price"]) * (1 if row["side"] == "long" else -1) * 10_000 + 2
         for row in result.trade_rows
@@ -89,7 +89,7 @@ def test_the_price_chart_marks_an_order_its_fill_and_its_levels():
     rows = [[1.1] * 4, [1.1] * 4, [1.1, 1.1, 1.097, 1.097], [1.099] * 4, [1.1, 1.104, 1.1, 1.104]]
     bars = candles(rows)
     chart = price_chart(traded(bars, votes_of(bars, [100]), orders={"price_level": 20}))
-    marks = {own["name"]: (own["rows"], own["y"]) for own in chart.traces if "rows" in own}
+    marks = {trace["name"]: (trace["rows"], trace["y"]) for trace in chart.traces if "rows" in trace}
     assert marks == {
         "Pending order": ([(0, 2)], [[1.098, 1.098]]),
         "Buy": ([2], [1.098]),

@@ -11,7 +11,7 @@ import btwizard as bw
 from btwizard.analysis.backtest import trade_market
 from btwizard.market.bars import Bars
 from btwizard.report.html import write_report
-from btwizard.spec.market_data import Market
+from btwizard.spec.market_data import MarketData
 from tests.markets import bars_of, fine_walk, random_votes, spec_of
 
 STRATEGY = ("--signal", "ma", "--from", "2018", "--to", "2021")
@@ -123,10 +123,10 @@ def test_a_walk_forward_page_shows_each_window_and_its_threshold(reported):
     assert_headline(page, printed["stats"])
     windows = printed["windows"]
     assert column(page, "Windows", "Net profit") == [
-        f"{own['out_of_sample']['net_profit']:+,.2f}" for own in windows
+        f"{window['out_of_sample']['net_profit']:+,.2f}" for window in windows
     ]
     threshold = next(
-        own for name, own in plotted(page, "Prices, orders and votes").items() if "hreshold" in name
+        trace for name, trace in plotted(page, "Prices, orders and votes").items() if "hreshold" in name
     )
     assert abs(threshold["y"][-1]) == windows[-1]["settings"]["orders.threshold_open"]
     assert_fits_a_phone(page)
@@ -135,7 +135,9 @@ def test_a_walk_forward_page_shows_each_window_and_its_threshold(reported):
 def test_a_scouts_page_ranks_its_candidates(reported):
     page, printed = reported("scout", *STRATEGY, "--symbols", "EURUSD,USDJPY,GBPUSD")
     assert_headline(page, printed["best"]["stats"] | printed)
-    assert column(page, "Candidates", "Symbol") == [own["symbol"] for own in printed["candidates"]]
+    assert column(page, "Candidates", "Symbol") == [
+        candidate["symbol"] for candidate in printed["candidates"]
+    ]
     assert_fits_a_phone(page)
 
 
@@ -191,7 +193,7 @@ def test_70_000_bars_stay_under_15_mb_and_can_be_zoomed_to_single_candles(opened
     bars = Bars.of("EURUSD", hours, walk[:, -1], walk[:, 0], walk.max(1), walk.min(1))
     result = trade_market(
         spec_of(orders={"price_level": 1}, account={"deposit": 1e6}),
-        Market(bars, 0),
+        MarketData(bars, 0),
         random_votes(bars, 0),
         doubts=False,
     )

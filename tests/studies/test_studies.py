@@ -13,7 +13,7 @@ from btwizard.market.bars import Bars
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.spec.market_data import Market
+from btwizard.spec.market_data import MarketData
 from btwizard.studies import finagent, regularisation, spreads, trials
 from btwizard.studies.setup import StudySetup
 from btwizard.studies.tables import Comparison, Form
@@ -37,7 +37,7 @@ def scored(monkeypatch):
         calls.append((bars.labels()[0], bars.labels()[first_row] if freeze else None, bars.labels()[-1]))
         noise = np.random.default_rng(context.seed).uniform(-100, 100, len(bars))
         ahead = 100 * np.sign(np.diff(bars.close, append=0))
-        nets = {own.name: ahead if own.name == "seer" else noise for own in composition.active}
+        nets = {voter.name: ahead if voter.name == "seer" else noise for voter in composition.active}
         scores = {name: Scores(net.clip(0), (-net).clip(0)) for name, net in nets.items()}
         return Votes(composition, bars.time, scores)
 
@@ -94,7 +94,9 @@ def test_a_run_has_the_numbers_of_a_backtest(scored):
     trial, period = Trial.of(setup, {"ma": {}}, 4), setup.last_years(1)
     run = trial.trade(period, stop_level=0)
     spec = setup.strategy({"ma": {}}, 4, period, stop_level=0)
-    result = trade_market(spec, Market(setup.bars, period.rows(setup.bars).start), trial.votes, doubts=False)
+    result = trade_market(
+        spec, MarketData(setup.bars, period.rows(setup.bars).start), trial.votes, doubts=False
+    )
     assert run.figures["net_profit"] == pytest.approx(result.statistics.net_profit)
     assert run.figures["before_costs"] > run.figures["net_profit"] + 0.6 * run.figures["trades"] > -10_000
     assert run.returns == pytest.approx(result.returns)
@@ -135,14 +137,16 @@ def test_a_cell_is_the_median_and_quartiles_and_a_change_is_paired_by_seed():
 
 
 def test_the_forms_of_a_table_are_valid_and_all_differ():
-    tables = [[{"mlp": own} for own in forms.values()] for forms in regularisation.design().values()]
+    tables = [
+        [{"mlp": settings} for settings in forms.values()] for forms in regularisation.design().values()
+    ]
     for forms in [*tables, finagent.FORMS.values()]:
         assert len({str(Composition.from_table(signals).to_table()) for signals in forms}) == len(forms)
 
 
 def test_every_module_of_finagent_is_ablated():
     declared = Composition.from_table({"finagent": {}}).voters[0].signal_class().Settings.declarations()
-    assert set(finagent.MODULES) == {own.name for own in declared if own.default is True}
+    assert set(finagent.MODULES) == {setting.name for setting in declared if setting.default is True}
 
 
 def test_the_transformer_study_keeps_the_articles_dates(cli, scored):

@@ -92,7 +92,7 @@ class Forecaster(Model):
         plan = self.schedule
         batch = tape.examples(tape.draw(key, plan.batch, plan.window), plan.window)
         trained: Training = lax.fori_loop(
-            0, plan.epochs, lambda epoch, own: self.descend(own, *batch, branch(key, epoch)), training
+            0, plan.epochs, lambda epoch, latest: self.descend(latest, *batch, branch(key, epoch)), training
         )
         return trained
 

@@ -92,12 +92,14 @@ class Learner(Signal):
     def state(self) -> State:
         groups = {f"member{number}": member.state() for number, member in enumerate(self.members)}
         groups |= {"inputs": self.input_state(), "latest": self.latest}
-        arrays = {f"{group}.{name}": np.array(v) for group, own in groups.items() for name, v in own.items()}
+        arrays = {
+            f"{group}.{name}": np.array(v) for group, state in groups.items() for name, v in state.items()
+        }
         return {"bars_seen": np.array(self.bars_seen, np.int64), **arrays}
 
     def restore(self, state: State) -> None:
-        given, own = _layout(state), _layout(self.state())
-        if misfits := sorted(name for name in given | own if given.get(name) != own.get(name)):
+        given, expected = _layout(state), _layout(self.state())
+        if misfits := sorted(name for name in given | expected if given.get(name) != expected.get(name)):
             raise WizardError(
                 f"The saved state does not fit this {type(self).__name__}: '{misfits[0]}' differs."
             )
@@ -122,7 +124,7 @@ class Learner(Signal):
             rows = min(CHUNK, count - first)
             padded = {name: _padded(values[first : first + rows], CHUNK) for name, values in inputs.items()}
             opinions = [member.advance(padded, rows, not self.frozen) for member in self.members]
-            answers = {name: _pooled([own[name] for own in opinions], rows) for name in opinions[0]}
+            answers = {name: _pooled([opinion[name] for opinion in opinions], rows) for name in opinions[0]}
             self._refuse_divergence(answers)
             self._silence_warm_up(answers)
             self.bars_seen += rows

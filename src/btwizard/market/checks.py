@@ -108,8 +108,8 @@ def usual_level(close: Floats) -> Floats:
     """The middle one of each close and its two neighbours, which one false row can't move."""
     if len(close) < 3:
         return close
-    before, own, after = close[:-2], close[1:-1], close[2:]
-    return np.pad(np.clip(own, np.minimum(before, after), np.maximum(before, after)), 1, mode="edge")
+    before, middle, after = close[:-2], close[1:-1], close[2:]
+    return np.pad(np.clip(middle, np.minimum(before, after), np.maximum(before, after)), 1, mode="edge")
 
 
 def refuse_wild_prices(quotes: Quotes, currencies: bool) -> None:

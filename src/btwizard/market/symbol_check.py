@@ -56,10 +56,12 @@ def _pair_followed(dates: Times, close: Floats, currencies: set[str], fixings: F
     per_euro = {code: np.where(fresh, np.log(rates), np.nan) for code, (rates, fresh) in found.items()}
     for base, quote in permutations(per_euro, 2):
         pair = per_euro[quote] - per_euro[base]
-        own, pair = np.log(close[~np.isnan(pair)]), pair[~np.isnan(pair)]
-        if len(pair) >= 60 and np.median(np.abs(own - pair)) < 0.007:
-            moves, own_moves = np.diff(pair), np.diff(own)
+        given, pair = np.log(close[~np.isnan(pair)]), pair[~np.isnan(pair)]
+        if len(pair) >= 60 and np.median(np.abs(given - pair)) < 0.007:
+            moves, given_moves = np.diff(pair), np.diff(given)
             # The level alone may be chance; moves that agree by four standard errors are not.
-            if moves @ own_moves * len(moves) ** 0.5 > 4 * np.linalg.norm(moves) * np.linalg.norm(own_moves):
+            if moves @ given_moves * len(moves) ** 0.5 > 4 * np.linalg.norm(moves) * np.linalg.norm(
+                given_moves
+            ):
                 return base + quote
     return None

@@ -45,9 +45,9 @@ class Part:
 
     def keys(self) -> dict[str, str]:
         """Our key for each parameter. Outside the Wizard's own names, `LimitIn` matches `limit_in`."""
-        own = [*self.declarations(), *["weight"] * (self.group == "signals")]
-        named = {key: key for key in own} | ADDED_INPUTS | dict(self.module.inputs)
-        known = {_plain(name): key for name, key in named.items() if key in own}
+        setting_keys = [*self.declarations(), *["weight"] * (self.group == "signals")]
+        named = {key: key for key in setting_keys} | ADDED_INPUTS | dict(self.module.inputs)
+        known = {_plain(name): key for name, key in named.items() if key in setting_keys}
         for parameter, given in self.inputs.items():
             if _plain(parameter) not in known:
                 raise given.fault(

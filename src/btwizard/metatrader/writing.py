@@ -58,7 +58,9 @@ class _Sheet:
         self.notes: list[str] = []
         self._template = None if template is None else read_expert(Path(template), supplied or {})
         expert = self._template or Expert()
-        signals = {f"signals.{name}": own for name, own in table["signals"].items() if not own.get("ignore")}
+        signals = {
+            f"signals.{name}": signal for name, signal in table["signals"].items() if not signal.get("ignore")
+        }
         self._used: list[Part] = []
         self.inputs = [
             *expert.inert,
@@ -83,11 +85,13 @@ class _Sheet:
                 group, section, table["kind"], kinds[:at].count(kinds[at]), kinds.count(kinds[at])
             )
             self._used.append(part)
-            own = {key: value for key, value in table.items() if key != "kind"}
+            settings = {key: value for key, value in table.items() if key != "kind"}
             if group == "signals":
-                own = self._seated(section, part, own)
+                settings = self._seated(section, part, settings)
             yield from (
-                _silenced(section, part, own) if part.kind == SILENT else _part_inputs(section, part, own)
+                _silenced(section, part, settings)
+                if part.kind == SILENT
+                else _part_inputs(section, part, settings)
             )
 
     def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> Part:
@@ -106,8 +110,10 @@ class _Sheet:
             raise _inexpressible(f"{section}.kind", kind, "it is not in the Standard Library")
         return Part(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
 
-    def _seated(self, section: str, part: Part, own: Table) -> dict[str, Any]:
-        common = CommonSettings.parse({key: own[key] for key in CommonSettings.model_fields if key in own})
+    def _seated(self, section: str, part: Part, table: Table) -> dict[str, Any]:
+        common = CommonSettings.parse(
+            {key: table[key] for key in CommonSettings.model_fields if key in table}
+        )
         if common.data:
             raise _inexpressible(f"{section}.data", common.data, "an expert reads its broker's bars")
         for key, value in {"symbol": common.symbol, "timeframe": common.timeframe}.items():
@@ -115,7 +121,7 @@ class _Sheet:
                 raise _inexpressible(f"{section}.{key}", value, "that is fixed when the expert is built")
             if value:
                 self.notes.append(f"The expert must have been built with {key} {value} for {part.prefix}.")
-        settings = {key: value for key, value in own.items() if key not in CommonSettings.model_fields}
+        settings = {key: value for key, value in table.items() if key not in CommonSettings.model_fields}
         return {**settings, "weight": -common.weight if common.invert else common.weight}
 
 
@@ -136,30 +142,30 @@ def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
         yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
 
 
-def _part_inputs(section: str, part: Part, own: Table) -> Iterator[Input]:
-    own = _lists_as_masks(own) if part.module.kind == TIME_FILTER else own
+def _part_inputs(section: str, part: Part, settings: Table) -> Iterator[Input]:
+    settings = _lists_as_masks(settings) if part.module.kind == TIME_FILTER else settings
     declarations, known = part.declarations(), part.keys()
     named = {**part.module.inputs, **({"Weight": "weight"} if part.group == "signals" else {})}
     added = {parameter: key for parameter, key in named.items() if key not in known.values()}
     keys = known | added
     defaults = {key: declared.default for key, declared in declarations.items()}
-    _refuse_others(section, own, keys.values(), defaults | dict(part.module.implied))
+    _refuse_others(section, settings, keys.values(), defaults | dict(part.module.implied))
     for parameter, key in keys.items():
         blank = part.inputs.get(parameter) or Input(f"{part.prefix}_{parameter}", "")
-        yield _filled(blank, f"{section}.{key}", own[key], declarations.get(key))
+        yield _filled(blank, f"{section}.{key}", settings[key], declarations.get(key))
 
 
-def _lists_as_masks(own: Table) -> Table:
+def _lists_as_masks(settings: Table) -> Table:
     """MetaTrader's time filter takes its bad times as bit masks alone."""
-    merged = dict(own)
+    merged = dict(settings)
     for key in ("bad_days", "bad_hours", "bad_minutes"):
         merged[f"{key}_mask"] |= sum(1 << number for number in set(merged.pop(key)))
     return merged
 
 
-def _silenced(section: str, part: Part, own: Table) -> Iterator[Input]:
+def _silenced(section: str, part: Part, settings: Table) -> Iterator[Input]:
     _refuse_others(
-        section, own, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
+        section, settings, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
     )
     for parameter, given in part.inputs.items():
         yield replace(given, value="0.0") if parameter.lower() == "weight" else given

@@ -72,7 +72,7 @@ class Scores:
             raise WizardError("its diagnostics must have the same keys on every bar.")
         proposals = None
         if any(pair != (None, None) for pair in pairs):
-            proposals = np.array([[own or Proposal() for own in pair] for pair in pairs], float)
+            proposals = np.array([[proposal or Proposal() for proposal in pair] for pair in pairs], float)
         return cls(
             np.array(long, float),
             np.array(short, float),

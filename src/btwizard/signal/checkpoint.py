@@ -35,8 +35,8 @@ class Checkpoint:
     def of(cls, runners: Sequence[SignalRunner], journal: Journal, seed: int) -> "Checkpoint":
         if not journal:
             raise WizardError("There is nothing to save before the first bar.")
-        states = {own.name: state for own in runners if (state := own.state()) is not None}
-        return cls(journal.copy(), seed, {own.name: _identity(own) for own in runners}, states)
+        states = {runner.name: state for runner in runners if (state := runner.state()) is not None}
+        return cls(journal.copy(), seed, {runner.name: _identity(runner) for runner in runners}, states)
 
     def pack(self) -> tuple[dict[str, Any], State]:
         market, arrays = self.journal.pack()

@@ -49,21 +49,21 @@ class Voter:
             raise WizardError(f"{place} must be a table of settings, such as [{place}].")
         if "." in name:
             raise WizardError(f"The signal name '{name}' has a dot, which separates the parts of a key.")
-        own = dict(table)
-        kind = own.pop("kind", GROUP if "signals" in own else name)
+        settings = dict(table)
+        kind = settings.pop("kind", GROUP if "signals" in settings else name)
         if not isinstance(kind, str | type):
             raise WizardError(f"{place}.kind = {kind!r}: should be the name of a signal.")
         common = CommonSettings.parse(
-            {key: own.pop(key) for key in CommonSettings.model_fields if key in own}, place
+            {key: settings.pop(key) for key in CommonSettings.model_fields if key in settings}, place
         )
         if kind == GROUP:
-            members = Composition.from_table(own.pop("signals", {}), f"{place}.signals")
-            _refuse_unknown(own, [], place)
+            members = Composition.from_table(settings.pop("signals", {}), f"{place}.signals")
+            _refuse_unknown(settings, [], place)
             return cls(name, kind, common, {}, members)
         declared = _signal_class(kind).Settings
-        _refuse_unknown(own, [setting.name for setting in declared.declarations()], place)
-        declared.parse(own, place)
-        return cls(name, kind, common, own)
+        _refuse_unknown(settings, [setting.name for setting in declared.declarations()], place)
+        declared.parse(settings, place)
+        return cls(name, kind, common, settings)
 
     def signal_class(self) -> type[Signal]:
         return _signal_class(self.kind)
@@ -73,21 +73,21 @@ class Voter:
         try:
             inspect.signature(kind).bind(context, **self.settings)
         except TypeError:
-            raise _own_init(kind) from None
+            raise _init_refusal(kind) from None
         signal = kind(context, **self.settings)
         if not hasattr(signal, "settings"):
-            raise _own_init(kind)
+            raise _init_refusal(kind)
         return signal
 
     def to_table(self, *, defaults: bool = True) -> dict[str, Any]:
         """What `from_table` reads back. Without `defaults`, a signal's own keys are only those given."""
-        own: Mapping[str, Any] = self.settings
+        settings: Mapping[str, Any] = self.settings
         if self.members:
-            own = {"signals": self.members.to_table(defaults=defaults)}
+            settings = {"signals": self.members.to_table(defaults=defaults)}
         elif defaults:
-            own = self.signal_class().Settings.parse(own).to_table()
+            settings = self.signal_class().Settings.parse(settings).to_table()
         kind = kind_name("signals", self.kind) if defaults else self.kind
-        return {"kind": kind, **self.common.to_table(), **own}
+        return {"kind": kind, **self.common.to_table(), **settings}
 
 
 @dataclass(frozen=True)
@@ -160,16 +160,15 @@ def _signal_class(kind: str | type) -> type[Signal]:
     return find_plugin("signals", kind, Signal)  # type: ignore[type-abstract]
 
 
-def _own_init(kind: type) -> WizardError:
+def _init_refusal(kind: type) -> WizardError:
     return WizardError(
         f"{kind.__name__} has an __init__ of its own. Set up its state in `def start(self)` instead, where"
         " self.settings and self.context are ready."
     )
 
 
-def _refuse_unknown(given: Mapping[str, Any], own_keys: list[str], place: str) -> None:
+def _refuse_unknown(given: Mapping[str, Any], declared_keys: list[str], place: str) -> None:
     for key in given:
-        if key not in own_keys:
-            raise WizardError(
-                f"Unknown setting '{place}.{key}'. {suggest(key, [*own_keys, *CommonSettings.model_fields])}"
-            )
+        if key not in declared_keys:
+            hint = suggest(key, [*declared_keys, *CommonSettings.model_fields])
+            raise WizardError(f"Unknown setting '{place}.{key}'. {hint}")

@@ -134,11 +134,11 @@ class SignalRunner:
 
     def _hold(self, scores: Scores, history: History, closed: Ints, traded: Bars) -> Scores:
         """For each traded bar, the answer to the last of the signal's own bars that had closed."""
-        own = Scores.join([Scores.of([Answer(), self._held]), replace(scores, diagnostics={})])
-        if self._other_symbol and own.proposals is not None:
+        answers = Scores.join([Scores.of([Answer(), self._held]), replace(scores, diagnostics={})])
+        if self._other_symbol and answers.proposals is not None:
             # Distances in another symbol's price mean nothing here.
-            own.proposals[:, :, :2] = np.nan
+            answers.proposals[:, :, :2] = np.nan
         expiry = history.bars.known_by + history.bars.period + _PATIENCE
         until: Times = np.concatenate([[self._held_until], expiry])
-        self._held, self._held_until = own.answer(-1), until[-1]
-        return own.select(np.where(traded.known_from <= until[closed], closed + 1, 0))
+        self._held, self._held_until = answers.answer(-1), until[-1]
+        return answers.select(np.where(traded.known_from <= until[closed], closed + 1, 0))

@@ -87,33 +87,35 @@ def strategy_text(spec: StrategySpec, folder: Path) -> str:
 def _signal_lines(composition: Composition, table: Mapping[str, Any], place: list[str]) -> list[str]:
     lines = []
     for voter in composition.voters:
-        own, here = table[voter.name], [*place, voter.name]
+        values, here = table[voter.name], [*place, voter.name]
         lines += ["", f"[{tomlkit.key(here).as_string()}]"]
         if voter.members:
-            lines += _lines(own, CommonSettings) + _signal_lines(
-                voter.members, own["signals"], [*here, "signals"]
+            lines += _lines(values, CommonSettings) + _signal_lines(
+                voter.members, values["signals"], [*here, "signals"]
             )
         else:
             declared = voter.signal_class().Settings
             unset = {
-                key: own.pop(key)
-                for key in [*own]
+                key: values.pop(key)
+                for key in [*values]
                 if key not in ("kind", *CommonSettings.model_fields, *voter.settings)
             }
             # Written as remarks, since a value that is set overrides the signal's presets.
-            lines += _lines(own, CommonSettings, declared) + [f"# {line}" for line in _lines(unset, declared)]
+            lines += _lines(values, CommonSettings, declared) + [
+                f"# {line}" for line in _lines(unset, declared)
+            ]
     return lines
 
 
 def _lines(table: Mapping[str, Any], *declared: type[Settings]) -> list[str]:
-    helps = {own.name: own.help for settings in declared for own in settings.declarations()}
+    helps = {setting.name: setting.help for settings in declared for setting in settings.declarations()}
     pairs = {key: f"{key} = {_spell(value)}" for key, value in table.items() if key in helps or key == "kind"}
     return [f"{pair:<28} # {helps[key]}" if helps.get(key) else pair for key, pair in pairs.items()]
 
 
 def _spell(value: Any) -> str:
     if isinstance(value, Mapping):
-        pairs = (f"{tomlkit.key(key).as_string()} = {_spell(own)}" for key, own in value.items())
+        pairs = (f"{tomlkit.key(key).as_string()} = {_spell(item)}" for key, item in value.items())
         return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_spell, value))}]"

@@ -21,4 +21,6 @@ FORMS: dict[str, Signals] = {
 
 def study(setup: StudySetup) -> Study:
     with progress("FinAgent", len(FORMS) * len(setup.seeds)) as advance:
-        return Study(setup, [walks(setup, {label: (own, False) for label, own in FORMS.items()}, advance)])
+        return Study(
+            setup, [walks(setup, {label: (signals, False) for label, signals in FORMS.items()}, advance)]
+        )

@@ -39,13 +39,18 @@ def design() -> dict[str, Forms]:
     for preset, (penalty, strengths) in PENALTIES.items():
         net, name = {**COMMON, "preset": preset}, REGULARISERS[penalty]
         forms: Forms = {label: {"regulariser": kind} for kind, label in REGULARISERS.items()}
-        forms |= {f"{name}, lambda {own:g}": {"regulariser": penalty, "lambda": own} for own in strengths}
+        forms |= {
+            f"{name}, lambda {strength:g}": {"regulariser": penalty, "lambda": strength}
+            for strength in strengths
+        }
         forms[f"{name}, uniform gradient"] = {"regulariser": penalty, "penalty_gradient": "uniform"}
         norms: Forms = {REGULARISERS["none"]: {"regulariser": "none"}}
         norms |= {f"{name}, {norm}": {"regulariser": penalty, f"{penalty}_norm": norm} for norm in NORMS}
-        tables[f"The article's {preset}"] = {label: net | own for label, own in forms.items()}
-        tables[f"The article's {preset}, by norm"] = {label: net | own for label, own in norms.items()}
-        tables[f"A larger {preset}"] = {label: net | LARGE | own for label, own in forms.items()}
+        tables[f"The article's {preset}"] = {label: net | changes for label, changes in forms.items()}
+        tables[f"The article's {preset}, by norm"] = {
+            label: net | changes for label, changes in norms.items()
+        }
+        tables[f"A larger {preset}"] = {label: net | LARGE | changes for label, changes in forms.items()}
     return tables
 
 
@@ -71,7 +76,7 @@ def study(setup: StudySetup) -> Study:
             return Form(label, runs)
 
         comparisons = [
-            Comparison(f"{title}, {setup.long_test}", columns, [measured(*own) for own in forms.items()])
+            Comparison(f"{title}, {setup.long_test}", columns, [measured(*form) for form in forms.items()])
             for title, forms in tables.items()
         ]
     return Study(setup, comparisons)

@@ -92,8 +92,14 @@ class StudySetup:
     def strategy(
         self, signals: Mapping[str, Any], seed: int, period: DateRange, **orders: float
     ) -> StrategySpec:
-        own = {"signals": signals, "seed": seed, "from": period.first, "to": period.last, "data": self.bars}
-        return StrategySpec.from_table({**self.spec.given, **own, "orders": ORDERS | orders})
+        changes = {
+            "signals": signals,
+            "seed": seed,
+            "from": period.first,
+            "to": period.last,
+            "data": self.bars,
+        }
+        return StrategySpec.from_table({**self.spec.given, **changes, "orders": ORDERS | orders})
 
 
 def _end(first: date, last: date, asked: date | None) -> date:

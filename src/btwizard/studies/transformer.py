@@ -39,7 +39,7 @@ def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Compa
             runs["still learning"].append(trial.trade(test, **thresholds))
             advance(1)
         tuned.append(Form(label, {"tuning": runs.pop("tuned")}))
-        tested += [Form(f"{label}, {way}", {"test": own}) for way, own in runs.items()]
+        tested += [Form(f"{label}, {way}", {"test": seed_runs}) for way, seed_runs in runs.items()]
     tables = (("Thresholds optimised on", "tuning", tuning, tuned), ("Then tested on", "test", test, tested))
     return [
         Comparison(

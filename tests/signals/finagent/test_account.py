@@ -29,16 +29,16 @@ def test_closing_part_of_a_position_books_that_part_of_its_profit():
 
 def test_a_round_trip_pays_one_spread_and_a_reversal_starts_the_count_again():
     standings = ledger([1, 1, -1, 0], [0] * 4, spread=0.002)
-    assert [own.balance_change for own in standings] == pytest.approx([-0.001, 0, -0.002, -0.001])
-    assert [own.bars_held for own in standings] == [1, 2, 1, 0]
+    assert [state.balance_change for state in standings] == pytest.approx([-0.001, 0, -0.002, -0.001])
+    assert [state.bars_held for state in standings] == [1, 2, 1, 0]
 
 
 @given(st.lists(st.tuples(st.floats(-1, 1), st.floats(-0.02, 0.02)), min_size=1, max_size=12))
 def test_equity_compounds_to_the_balance_plus_the_open_profit(bars):
     standings = ledger(*zip(*bars, strict=True), spread=0.001)
     *earlier, last = standings
-    previous_balance = np.prod([1 + own.balance_change for own in earlier])
-    equity = np.prod([1 + own.equity_change for own in standings])
+    previous_balance = np.prod([1 + state.balance_change for state in earlier])
+    equity = np.prod([1 + state.equity_change for state in standings])
     assert equity == pytest.approx(previous_balance * (1 + last.balance_change + last.open_profit), rel=1e-5)
 
 

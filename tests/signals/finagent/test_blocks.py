@@ -59,8 +59,8 @@ def test_relative_cross_attention_equals_its_formula_written_out_term_by_term():
     for i, h in itertools.product(range(rows), range(heads)):
         on_content, on_bias = np.split(w.global_queries[h, i], 2)
         scores = [
-            q[i, h] @ own + q[i, h] @ bias + own @ bias + on_content @ own + on_bias @ bias
-            for own, bias in zip(key[:, h], key_bias[:, h], strict=True)
+            q[i, h] @ content + q[i, h] @ bias + content @ bias + on_content @ content + on_bias @ bias
+            for content, bias in zip(key[:, h], key_bias[:, h], strict=True)
         ]
         attended[i, h] = softmax(np.array(scores) / k**0.5) @ (value[:, h] + value_bias[:, h])
     shares = softmax(np.tanh(attended.reshape(rows, -1) @ w.pool_hidden) @ w.pool, axis=1)

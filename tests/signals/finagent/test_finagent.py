@@ -109,10 +109,10 @@ def test_gradients_reach_every_weight_matrix_of_every_block():
 def test_a_module_that_is_switched_off_takes_no_part_and_the_rest_go_on(usual, module):
     agent = FinAgent(**{module: False})
     assert (net(agent.score_history(SHORT)) != net(usual))[100:].all()
-    own = {name for name in WEIGHTS if name.startswith(BLOCKS[module])}
-    assert own and own <= never_trained(agent)
+    in_module = {name for name in WEIGHTS if name.startswith(BLOCKS[module])}
+    assert in_module and in_module <= never_trained(agent)
     # With no high-level reflection, the decision's attention has blank queries.
-    assert all(name.startswith(".decision.attend") for name in never_trained(agent) - own)
+    assert all(name.startswith(".decision.attend") for name in never_trained(agent) - in_module)
 
 
 def test_bar_by_bar_gives_exactly_the_scores_of_one_call(usual):

@@ -21,7 +21,7 @@ def test_a_changed_value_changes_nothing_before_its_publication(tmp_path):
     bars = plant("noise", 2000, count=200).bars
     values = np.random.default_rng(0).standard_normal(200)
     revised = values + 3 * (np.arange(200) == 150)
-    one, other = (scores_with(tmp_path / "news.csv", bars, own, 10) for own in (values, revised))
+    one, other = (scores_with(tmp_path / "news.csv", bars, published, 10) for published in (values, revised))
     first_to_differ = np.flatnonzero(one.diagnostics["forecast"] != other.diagnostics["forecast"])[0]
     published = bars.time[150] + np.timedelta64(10, "D")
     # A date with no time zone may last up to a day longer, and a weekend may follow.
@@ -43,8 +43,11 @@ def test_a_series_that_foretells_the_price_is_learned_only_if_it_is_published_in
 
 def test_real_monthly_rates_are_read_beside_real_bars(market_dir):
     bars = load_bars(market_dir / "bars/EURUSD_D1.csv", find_instrument("EURUSD")).select(slice(-400, None))
-    rates = [{"name": own, "path": market_dir / f"rates/{own}_3M.csv"} for own in ("EUR", "USD", "JPY")]
+    rates = [
+        {"name": currency, "path": market_dir / f"rates/{currency}_3M.csv"}
+        for currency in ("EUR", "USD", "JPY")
+    ]
     plain, informed = (
-        score_bars(compose({"kind": "finagent", "series": own}), bars).vote for own in ([], rates)
+        score_bars(compose({"kind": "finagent", "series": series}), bars).vote for series in ([], rates)
     )
     assert np.isfinite(informed).all() and (informed != plain).any()

@@ -105,8 +105,8 @@ def test_early_stopping_keeps_the_best_epoch_before_patience_runs_out(epochs, pa
     errors = jnp.array([5.0, 4, 6, 3, 7, 7, 1, 8, 8, 8])
     best = stop_early(
         Training.of(np.zeros(1, np.float32)),
-        lambda own: own._replace(steps=own.steps + 1),
-        lambda own: errors[own.steps.astype(int)],
+        lambda training: training._replace(steps=training.steps + 1),
+        lambda training: errors[training.steps.astype(int)],
         epochs,
         patience,
     )

@@ -77,7 +77,7 @@ def test_working_out_only_the_newest_forecast_changes_nothing():
 
 def test_gradients_reach_every_weight_of_every_stack():
     net, weights, windows = random_net(**DEEP | {"stacks": 3, "form": "pooled"})
-    gradients = jax.jit(jax.grad(lambda own: net.forward(own, windows)[0].sum()))(weights)
+    gradients = jax.jit(jax.grad(lambda weights: net.forward(weights, windows)[0].sum()))(weights)
     assert [name for name, gradient in gradients.items() if not gradient.any()] == []
 
 

@@ -19,17 +19,17 @@ def keep_symbol(table: Table, instrument: Instrument, check: bool) -> Table:
     """Of a table that says whose prices it holds, the columns or the rows of this symbol."""
     if table.tickers:
         tickers = {table.tickers.get(column, "") for column in table.names} - {""}
-        wanted = _own_ticker(table, tickers, instrument, check)
+        wanted = _find_ticker(table, tickers, instrument, check)
         return replace(table, names={c: n for c, n in table.names.items() if table.tickers.get(c) == wanted})
     if (column := find_roles(table.names).get("symbol")) is not None:
         cells = table.cells[column]
         if tickers := set(map(str, cells.dropna().unique())):
-            wanted = _own_ticker(table, tickers, instrument, check)
+            wanted = _find_ticker(table, tickers, instrument, check)
             return table.select((cells == wanted).to_numpy()) if len(tickers) > 1 else table
     return table
 
 
-def _own_ticker(table: Table, tickers: set[str], instrument: Instrument, check: bool) -> str:
+def _find_ticker(table: Table, tickers: set[str], instrument: Instrument, check: bool) -> str:
     for ticker in sorted(tickers, key=len):
         if plain(instrument.symbol) in _spelt_out(ticker):
             return ticker

@@ -68,11 +68,13 @@ def _shaded(returns: dict[str, float]) -> dict[str, Shaded]:
 
 
 def costs_table(result: Result) -> Table:
-    own, terms = result.statistics, cost_terms(result.spec, result.bars)
+    statistics, terms = result.statistics, cost_terms(result.spec, result.bars)
     amounts = {
-        "Profit before costs": own.net_profit + costs_paid(own),
-        **{f"{kind.title()}: {terms[kind]}": -getattr(own, f"{kind}_paid") for kind in COSTS},
-        "Net profit": own.net_profit,
+        "Profit before costs": statistics.net_profit + costs_paid(statistics),
+        **{f"{kind.title()}: {terms[kind]}": -getattr(statistics, f"{kind}_paid") for kind in COSTS},
+        "Net profit": statistics.net_profit,
     }
-    rows = [[label, f"{amount:z,.2f}", f"{amount / own.trades:z,.2f}"] for label, amount in amounts.items()]
+    rows = [
+        [label, f"{amount:z,.2f}", f"{amount / statistics.trades:z,.2f}"] for label, amount in amounts.items()
+    ]
     return Table(rows, ["", result.spec.account.currency, "A trade"], title="Costs", width="half")

@@ -22,11 +22,13 @@ def subtitle_of(result: Result) -> str:
     )
 
 
-def tiles(own: Statistics, currency: str, other: Statistics | None = None, name: str = "") -> list[Tile]:
+def tiles(
+    statistics: Statistics, currency: str, other: Statistics | None = None, name: str = ""
+) -> list[Tile]:
     """`other`, called `name`, stands beside each figure."""
-    won = f"{own.win_percent:.1f}% won" if own.trades else ""
+    won = f"{statistics.win_percent:.1f}% won" if statistics.trades else ""
     described = [
-        ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {own.return_percent:+,.1f}%"),
+        ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {statistics.return_percent:+,.1f}%"),
         ("sharpe", "Sharpe ratio", ".2f", "", "annual, after costs"),
         ("equity_drawdown_percent", "Deepest drawdown", ".2f", "%", "of equity"),
         ("profit_factor", "Profit factor", ",.2f", "", "gains over losses"),
@@ -40,17 +42,17 @@ def tiles(own: Statistics, currency: str, other: Statistics | None = None, name:
             Tile(
                 key,
                 label,
-                figure(getattr(own, key), form, unit),
+                figure(getattr(statistics, key), form, unit),
                 remark,
                 beside.get(key, ""),
-                own.net_profit * (key == "net_profit"),
+                statistics.net_profit * (key == "net_profit"),
             )
             for key, label, form, unit, remark in described
         ),
         Tile(
             "costs",
             "Costs paid",
-            f"{costs_paid(own):,.2f}",
+            f"{costs_paid(statistics):,.2f}",
             currency,
             f"{name} {costs_paid(other):,.2f}" if other else "",
         ),
@@ -60,9 +62,9 @@ def tiles(own: Statistics, currency: str, other: Statistics | None = None, name:
 def intervals(accounts: Mapping[str, Result | BuyAndHold], bars: Bars) -> list[Interval]:
     """`bars` tell how many make a year."""
     found, a_year = [], bars_per_year(bars.time, bars.period)
-    for label, own in accounts.items():
-        known = own.luck.sharpe_interval if isinstance(own, Result) else None
-        ends = known or sharpe_interval(own.returns, a_year)
-        if ends and math.isfinite(own.statistics.sharpe):
-            found.append(Interval(label, ends[0], own.statistics.sharpe, ends[1]))
+    for label, account in accounts.items():
+        known = account.luck.sharpe_interval if isinstance(account, Result) else None
+        ends = known or sharpe_interval(account.returns, a_year)
+        if ends and math.isfinite(account.statistics.sharpe):
+            found.append(Interval(label, ends[0], account.statistics.sharpe, ends[1]))
     return found

@@ -28,7 +28,7 @@ def measure_of(found: Optimization) -> tuple[str, Floats]:
 
 def heat_maps(found: Optimization, winner: int) -> list[Block]:
     name, values = measure_of(found)
-    varied = [place for place, own in enumerate(found.space.axes) if len(own) > 1]
+    varied = [place for place, axis in enumerate(found.space.axes) if len(axis) > 1]
     cells = {place: _cells(found, place) for place in varied}
     if len(varied) == 1:
         return [_profile(found.keys[varied[0]], *cells[varied[0]], name, values, winner)]

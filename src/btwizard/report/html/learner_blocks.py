@@ -30,7 +30,7 @@ def learner_blocks(result: Result) -> list[Block]:
             smoothed = {name: scale * _rolling(values, span) for name, values in found.items()}
             layout = {"yaxis": {"range": [-3, 103], "ticksuffix": "%"}} if key == "sparsity" else {}
             blocks.append(_lines(result, smoothed, 3, layout, title, note))
-    return blocks + [_attention(result, *own) for own in _diagnostics(result, "attention", 2).items()]
+    return blocks + [_attention(result, *named) for named in _diagnostics(result, "attention", 2).items()]
 
 
 def _diagnostics(result: Result, key: str, dimensions: int = 1) -> dict[str, Any]:
@@ -52,19 +52,23 @@ def _lines(
 ) -> Chart:
     names = list(result.votes.scores)
     traces = [
-        line(name, own, charts.series_colour(names.index(name)), decimals) for name, own in series.items()
+        line(name, values, charts.series_colour(names.index(name)), decimals)
+        for name, values in series.items()
     ]
     view = 0, len(result.bars) - 1
     return Chart(traces, layout | {"showlegend": True}, 240, view, title=title, note=note, width="half")
 
 
 def _hit_rates(result: Result, window: int) -> list[Chart]:
-    calls = {name: hits(own, result.bars.close) for name, own in _diagnostics(result, "forecast").items()}
-    if not (calls := {name: own for name, own in calls.items() if np.isfinite(own).any()}):
+    calls = {
+        name: hits(forecasts, result.bars.close)
+        for name, forecasts in _diagnostics(result, "forecast").items()
+    }
+    if not (calls := {name: outcomes for name, outcomes in calls.items() if np.isfinite(outcomes).any()}):
         return []
     overall = (
-        f"{name} {100 * np.nanmean(own):.1f}% ± {_chance(int(np.isfinite(own).sum())):.1f}"
-        for name, own in calls.items()
+        f"{name} {100 * np.nanmean(outcomes):.1f}% ± {_chance(int(np.isfinite(outcomes).sum())):.1f}"
+        for name, outcomes in calls.items()
     )
     note = (
         f"The next close's direction, over {window} bars. A coin stays in the band 95% of the time."
@@ -72,7 +76,7 @@ def _hit_rates(result: Result, window: int) -> list[Chart]:
     )
     band = level(50) | {"type": "rect", "fillcolor": f"{GREY}30", "line": {"width": 0}, "layer": "below"}
     band |= {"y0": max(50 - _chance(window), 0), "y1": min(50 + _chance(window), 100)}
-    rates = {name: 100 * _rolling(own, window) for name, own in calls.items()}
+    rates = {name: 100 * _rolling(outcomes, window) for name, outcomes in calls.items()}
     return [
         _lines(
             result, rates, 1, {"shapes": [band, level(50)], "yaxis": {"ticksuffix": "%"}}, "Hit rate", note

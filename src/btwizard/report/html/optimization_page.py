@@ -36,8 +36,8 @@ def optimization_page(found: Optimization) -> Page:
         subtitle=f"{headline.subtitle_of(best)} · {found.pass_count:,} passes",
         verdict=found.luck.verdict,
         tiles=[
-            *(replace(own, label=f"{own.label} in sample") for own in tiles[:2]),
-            *(own for own in tiles if own.key in ("equity_drawdown_percent", "trades")),
+            *(replace(tile, label=f"{tile.label} in sample") for tile in tiles[:2]),
+            *(tile for tile in tiles if tile.key in ("equity_drawdown_percent", "trades")),
             *search_blocks.luck_tiles(found.luck),
         ],
         intervals=headline.intervals(stages, best.bars),
@@ -48,14 +48,14 @@ def optimization_page(found: Optimization) -> Page:
             *found.notes,
             *findings(best),
         ],
-        times=[label for own in stages.values() for label in own.bars.labels()],
+        times=[label for stage in stages.values() for label in stage.bars.labels()],
         sections=[
             Section("Landscape", [*heat_maps(found, winner), *_promise(found), *_neighbours(found, winner)]),
             Section("Winner", _accounts(found)),
             Section("Passes", [_passes(found, order[:MOST_LISTED], title="The best passes")]),
             Section(
                 "Statistics",
-                statistics_tables({name: own.statistics for name, own in stages.items()}),
+                statistics_tables({name: stage.statistics for name, stage in stages.items()}),
             ),
             Section(
                 "Data and settings",

@@ -84,11 +84,12 @@ def _mark(symbol: str, colour: str, size: int, edge: str = "#ffffff", width: flo
 def _orders(result: Result) -> list[Trace]:
     last = len(result.bars) - 1
     pending = [ticket for ticket in result.ledger.entries if ticket.kind != MARKET]
-    rows = [(own.placed_row, last if own.ended_row is None else own.ended_row) for own in pending]
+    rows = [(order.placed_row, last if order.ended_row is None else order.ended_row) for order in pending]
     text = [
-        f"{'buy' if own.side > 0 else 'sell'}, {own.fate or 'waiting'}".replace("_", " ") for own in pending
+        f"{'buy' if order.side > 0 else 'sell'}, {order.fate or 'waiting'}".replace("_", " ")
+        for order in pending
     ]
-    levels = [(own.level, own.level) for own in pending]
+    levels = [(order.level, order.level) for order in pending]
     return _at(result, "Pending order", rows, levels, text=text, line={"color": AMBER, "width": 2})
 
 
@@ -99,16 +100,18 @@ def _levels(result: Result) -> list[Trace]:
         if trade.entry_row == trade.exit_row:
             ticks[trade.exit_row] = trade.stop, trade.take
     traces = []
-    for name, own, colour in zip(("Stop", "Target"), ticks.T, (RED, GREEN), strict=True):
-        rows = np.flatnonzero(np.isfinite(own) & (own > 0))
-        traces += _at(result, name, rows.tolist(), own[rows], marker=_mark("line-ew", colour, 6, colour, 1.5))
+    for name, prices, colour in zip(("Stop", "Target"), ticks.T, (RED, GREEN), strict=True):
+        rows = np.flatnonzero(np.isfinite(prices) & (prices > 0))
+        traces += _at(
+            result, name, rows.tolist(), prices[rows], marker=_mark("line-ew", colour, 6, colour, 1.5)
+        )
     return traces
 
 
 def _trades(result: Result) -> list[Trace]:
     numbered, traces = list(enumerate(result.ledger.trades, 1)), []
     for won, colour in ((True, GREEN), (False, RED)):
-        chosen = [(number, own) for number, own in numbered if (own.profit > 0) == won]
+        chosen = [(number, trade) for number, trade in numbered if (trade.profit > 0) == won]
         name = "Exit, won" if won else "Exit, lost"
         rows, prices = [(t.entry_row, t.exit_row) for _, t in chosen], [(t.entry, t.exit) for _, t in chosen]
         stroke = {
@@ -121,9 +124,9 @@ def _trades(result: Result) -> list[Trace]:
         ends = [row for _, row in rows], [price for _, price in prices]
         traces += _at(result, name, *ends, legendgroup=name, text=text, marker=_mark("circle", colour, 8))
     for side, name, symbol in ((1, "Buy", "triangle-up"), (-1, "Sell", "triangle-down")):
-        chosen = [(number, own) for number, own in numbered if own.side == side]
+        chosen = [(number, trade) for number, trade in numbered if trade.side == side]
         entries = [t.entry_row for _, t in chosen], [t.entry for _, t in chosen]
-        text = [f"#{number}: {own.lots:g} lots" for number, own in chosen]
+        text = [f"#{number}: {trade.lots:g} lots" for number, trade in chosen]
         traces += _at(result, name, *entries, text=text, marker=_mark(symbol, BLUE if side > 0 else INK, 11))
     return traces
 
@@ -131,8 +134,8 @@ def _trades(result: Result) -> list[Trace]:
 def _scores(result: Result) -> list[Trace]:
     votes = result.votes
     traces = [
-        line(name, own.long - own.short, charts.series_colour(number), 0, 1, yaxis="y2", opacity=0.7)
-        for number, (name, own) in enumerate(votes.scores.items())
+        line(name, scores.long - scores.short, charts.series_colour(number), 0, 1, yaxis="y2", opacity=0.7)
+        for number, (name, scores) in enumerate(votes.scores.items())
     ]
     traces.append(line("Vote", votes.vote, INK, 1, yaxis="y2"))
     if vetoed := np.flatnonzero(votes.veto).tolist():

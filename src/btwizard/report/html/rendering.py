@@ -38,7 +38,7 @@ def _packed(page: Page) -> str:
     data: dict[str, Any] = {"times": [time.replace("T", " ") for time in page.times]}
     for name, kind in (("charts", Chart), ("listings", Listing)):
         drawn = (block for block in blocks if isinstance(block, kind))
-        data[name] = [{own.name: getattr(block, own.name) for own in fields(block)} for block in drawn]
+        data[name] = [{field.name: getattr(block, field.name) for field in fields(block)} for block in drawn]
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 

@@ -19,7 +19,7 @@ from btwizard.wording import counted
 def scouting_page(scouted: Scouting) -> Page:
     best, table = scouted.candidates[0], scouted.table
     result, held = best.result, held_beside(best.result)
-    names = [f"{own.spec.symbol}, seed {own.spec.seed}" for own in scouted.candidates]
+    names = [f"{candidate.spec.symbol}, seed {candidate.spec.seed}" for candidate in scouted.candidates]
     tiles = headline.tiles(result.statistics, result.spec.account.currency, held.statistics, "Buy and hold")
     promise = search_blocks.promise_chart(
         table["in_sharpe"], table["sharpe"], names.__getitem__, "out of sample", "A point a candidate."

@@ -39,7 +39,7 @@ def luck_findings(luck: Luck) -> list[str]:
 
 def search_table(search: Search, *rows: list[str]) -> Table:
     how = f"{search.pass_count:,}, by {search.method} search on the {search.engine} engine"
-    ranges = ([own.key, _range(own)] for own in search.space.axes)
+    ranges = ([axis.key, _range(axis)] for axis in search.space.axes)
     facts = [*ranges, ["Passes", how], ["Criterion", search.criterion], *rows]
     return Table(facts, words=True, title="Search", width="half")
 

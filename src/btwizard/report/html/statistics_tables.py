@@ -93,7 +93,7 @@ def statistics_tables(columns: Mapping[str, Statistics]) -> list[Block]:
     return [
         Table(
             [
-                [label, *(spelt(key, getattr(own, key)) for own in columns.values())]
+                [label, *(spelt(key, getattr(statistics, key)) for statistics in columns.values())]
                 for key, label in group.items()
             ],
             header,

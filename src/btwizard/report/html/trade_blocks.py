@@ -71,7 +71,9 @@ def _reasons(result: Result, explainers: dict[str, Any]) -> list[str]:
         day = labels[row].replace("T", " ")
         lines = [f"Trade {number} was ordered at the close of {day}, on a vote of {vote[row]:+.1f}."]
         if number > len(trades) - MOST_EXPLAINED:
-            lines += [f"{name}:\n{own(result.votes.scores[name], row)}" for name, own in explainers.items()]
+            lines += [
+                f"{name}:\n{explain(result.votes.scores[name], row)}" for name, explain in explainers.items()
+            ]
         reasons.append("\n\n".join(lines))
     return reasons
 

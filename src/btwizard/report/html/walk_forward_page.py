@@ -40,14 +40,14 @@ def _thresholds(walk: WalkForward) -> dict[str, Any]:
     bars, found = walk.result.bars, {}
     for key in ("threshold_open", "threshold_close"):
         found[key] = np.full(len(bars), np.nan)
-        for window in (own for own in walk.windows if own.settings is not None):
+        for window in (window for window in walk.windows if window.settings is not None):
             chosen = (window.settings or {}).get(f"orders.{key}", getattr(walk.spec.orders, key))
             found[key][window.test.rows(bars)] = chosen
     return found
 
 
 def _findings(walk: WalkForward) -> list[str]:
-    gained = sum(own.out_of_sample["net_profit"] > 0 for own in walk.windows)
+    gained = sum(window.out_of_sample["net_profit"] > 0 for window in walk.windows)
     found = [f"Windows with a profit out of sample: {gained} of {len(walk.windows)}."]
     if walk.efficiency is not None:
         found.append(f"Profit a bar out of sample was {walk.efficiency:.0%} of that in sample.")
@@ -57,7 +57,7 @@ def _findings(walk: WalkForward) -> list[str]:
 
 
 def _sharpe_chart(walk: WalkForward) -> Chart:
-    table, starts = walk.table, [own.test.first.isoformat() for own in walk.windows]
+    table, starts = walk.table, [window.test.first.isoformat() for window in walk.windows]
     traces = [
         {"type": "bar", "name": name, "x": starts, "y": numbers(table[key], 2), "marker": {"color": colour}}
         for name, key, colour in (("In sample", "in_sharpe", GREY), ("Out of sample", "out_sharpe", BLUE))
