@@ -14,7 +14,7 @@ from btwizard.learning.planted import Kind, plant
 from btwizard.progress import progress
 from btwizard.signal.contract import Context, History
 from btwizard.signals.finagent import FinAgent
-from btwizard.signals.finagent.terms import MODULES
+from btwizard.signals.finagent.constants import MODULES
 
 KINDS: tuple[Kind, ...] = ("linear", "lag", "product", "flip")
 

@@ -13,7 +13,7 @@ from btwizard.market.timeframes import DAY, MINUTE, period_of
 from btwizard.market.zones import HOUR, dates_of, find_zone
 
 from . import yahoo_download
-from .yahoo_cache import History, open_cache
+from .yahoo_cache import YahooRows, open_cache
 
 # Yahoo keeps 730 days of hourly bars, and refuses a request that reaches a moment further.
 _HOURLY_REACH = 729 * DAY
@@ -61,7 +61,7 @@ def _interval(timeframe: str | None) -> str:
     return "1h" if period < DAY else "1d"
 
 
-def _up_to_date(ticker: str, interval: str, request: Request) -> History:
+def _up_to_date(ticker: str, interval: str, request: Request) -> YahooRows:
     """The cached history, first brought up to date if the request needs later bars."""
     now = yahoo_download.utc_now()
     earliest = now - _HOURLY_REACH if interval == "1h" else np.datetime64("1970-01-02", "s")
@@ -98,7 +98,7 @@ def _up_to_date(ticker: str, interval: str, request: Request) -> History:
         return merged
 
 
-def _covers(held: History, until: date | None) -> bool:
+def _covers(held: YahooRows, until: date | None) -> bool:
     """Whether there is a bar after `until`: its open is the close of the bar before."""
     last = dates_of(find_zone(held.zone).from_utc(held.time[-1:]))[0]
     return until is not None and bool(last > np.datetime64(until))

@@ -19,7 +19,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class YahooRows:
     """One ticker's rows, oldest first."""
 
     time: Times
@@ -30,22 +30,22 @@ class History:
     fetched: np.datetime64
     """The UTC time of the download. A bar that had not ended by then is unfinished."""
 
-    def updated(self, new: "History") -> "History":
+    def updated(self, new: "YahooRows") -> "YahooRows":
         """These rows, with the new ones in place of those from the same times on."""
         kept = self.time < new.time[0]
         later = self.time > new.time[-1]
         time = np.concatenate([self.time[kept], new.time, self.time[later]])
         values = np.hstack([self.values[:, kept], new.values, self.values[:, later]])
         # A reply that stops short of what is held says nothing new about the last bar.
-        return History(time, values, new.zone, self.fetched if later.any() else new.fetched)
+        return YahooRows(time, values, new.zone, self.fetched if later.any() else new.fetched)
 
 
 @dataclass(frozen=True)
-class Cache:
+class YahooCache:
     path: Path | None
     """None where there can be no cache folder."""
 
-    def load(self) -> History | None:
+    def load(self) -> YahooRows | None:
         """None when there is no file, or one that something else has damaged: it is then fetched anew."""
         if self.path is None:
             return None
@@ -53,12 +53,12 @@ class Cache:
             stored = json.loads(self.path.read_bytes())
             time, values = np.array(stored["time"], "datetime64[s]"), np.array(stored["values"], float)
             if stored["version"] == VERSION and len(time) and values.shape == (5, len(time)):
-                return History(time, values, stored["zone"], np.datetime64(stored["fetched"], "s"))
+                return YahooRows(time, values, stored["zone"], np.datetime64(stored["fetched"], "s"))
         except (OSError, ValueError, KeyError, TypeError):
             pass
         return None
 
-    def save(self, history: History) -> None:
+    def save(self, history: YahooRows) -> None:
         if self.path is None:
             raise WizardError("The cache folder can't be made. Set BTWIZARD_CACHE_DIR to one that can.")
         stored = {
@@ -72,7 +72,7 @@ class Cache:
 
 
 @contextmanager
-def open_cache(ticker: str, interval: str) -> Iterator[Cache]:
+def open_cache(ticker: str, interval: str) -> Iterator[YahooCache]:
     """Hold a ticker's cache. A second process waits, and then finds the first one's download."""
     path = None
     with ExitStack() as held:
@@ -80,4 +80,4 @@ def open_cache(ticker: str, interval: str) -> Iterator[Cache]:
         with suppress(OSError):
             path = cache_folder("yahoo") / f"{quote(ticker, safe='=')}_{interval}.v{VERSION}.json"
             held.enter_context(FileLock(f"{path}.lock"))
-        yield Cache(path)
+        yield YahooCache(path)

@@ -9,7 +9,7 @@ import numpy as np
 from btwizard.errors import WizardError
 from btwizard.progress import progress
 
-from .yahoo_cache import History
+from .yahoo_cache import YahooRows
 
 PAUSES = (1, 2, 4)
 """Seconds before each further try."""
@@ -25,7 +25,7 @@ def utc_now() -> np.datetime64:
     return np.datetime64(int(time()), "s")
 
 
-def download(ticker: str, interval: str, start: np.datetime64) -> History:
+def download(ticker: str, interval: str, start: np.datetime64) -> YahooRows:
     """The rows from `start`, a UTC time, to now. There is at least one."""
     pauses = iter(PAUSES)
     with progress(f"Downloading {ticker}"):
@@ -38,7 +38,7 @@ def download(ticker: str, interval: str, start: np.datetime64) -> History:
                 sleep(pause)
 
 
-def _try_once(ticker: str, interval: str, start: np.datetime64) -> History:
+def _try_once(ticker: str, interval: str, start: np.datetime64) -> YahooRows:
     import yfinance
     from yfinance.data import YfData
     from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
@@ -67,7 +67,7 @@ def _try_once(ticker: str, interval: str, start: np.datetime64) -> History:
     if not len(frame):
         raise _explain_absence(ticker, None)
     utc = frame.index.tz_convert(None).to_numpy("datetime64[s]")
-    return History(utc, frame[_FIELDS].to_numpy(float).T, str(frame.index.tz), fetched)
+    return YahooRows(utc, frame[_FIELDS].to_numpy(float).T, str(frame.index.tz), fetched)
 
 
 def _history(ticker: Any, interval: str, start: np.datetime64) -> Any:

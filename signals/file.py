@@ -9,7 +9,7 @@ from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.quotes import stamp_text
-from btwizard.market.reading.table import Table, read_table
+from btwizard.market.reading.table import DatedTable, read_table
 from btwizard.market.source import DateOrder
 from btwizard.market.timeframes import DAY, timeframe_name
 from btwizard.market.zones import dates_of
@@ -83,7 +83,7 @@ class FileSignal(Signal):
             )
 
 
-def _side_columns(table: Table) -> list[int]:
+def _side_columns(table: DatedTable) -> list[int]:
     if any(table.names.values()):
         return [table.column_named(side) for side in SIDES]
     if len(columns := table.numeric_columns()) != len(SIDES):
@@ -91,7 +91,7 @@ def _side_columns(table: Table) -> list[int]:
     return columns
 
 
-def _scores(table: Table, column: int) -> Floats:
+def _scores(table: DatedTable, column: int) -> Floats:
     values = np.nan_to_num(table.numbers(column))
     if (outside := (values < 0) | (values > 100)).any():
         row = int(outside.argmax())

@@ -14,7 +14,7 @@ STATEMENT_FIELDS = MONEY_FIELDS + 8
 LARGEST_SWING = 0.45
 
 
-class Standing(NamedTuple):
+class RelativeAccount(NamedTuple):
     """An account at a bar's close. Money is in shares of the previous balance, so it never runs out."""
 
     balance_change: Any = np.float32(0)
@@ -25,7 +25,7 @@ class Standing(NamedTuple):
     open_profit: Any = np.float32(0)
     bars_held: Any = np.float32(0)
 
-    def after_holding(self, position: Array, change: Array, spread: Array) -> "Standing":
+    def after_holding(self, position: Array, change: Array, spread: Array) -> "RelativeAccount":
         """On paper: trade to `position` at the last close, and hold it while the price moves by `change`."""
         carried = self.open_profit / (1 + self.balance_change)
         same_side = position * self.position > 0
@@ -35,7 +35,7 @@ class Standing(NamedTuple):
         open_profit = _limited(kept * carried + position * change)
         equity_change = (balance_change + open_profit - carried) / (1 + carried)
         bars_held = jnp.where(same_side, self.bars_held, 0) + (position != 0)
-        return Standing(balance_change, equity_change, position, open_profit, bars_held)
+        return RelativeAccount(balance_change, equity_change, position, open_profit, bars_held)
 
     def money(self) -> Array:
         """The account's features, each zero for an idle account."""

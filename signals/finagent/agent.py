@@ -11,44 +11,47 @@ from jax import Array, lax
 
 from btwizard.learning.model import Model
 from btwizard.learning.optimiser import Optimiser, Training
-from btwizard.learning.scaling import Size as RunningSize, net_score, scaled_change
+from btwizard.learning.scaling import RunningScale, net_score, scaled_change
 
-from . import lessons
-from .account import MONEY_FIELDS, STATEMENT_FIELDS, Standing
+from . import targets
+from .account import MONEY_FIELDS, STATEMENT_FIELDS, RelativeAccount
+from .constants import ACCOUNT_HISTORY, ACTION_SHAPE, HORIZONS, MODULES
 from .decision import LEVEL_REACH
 from .layers import constant
-from .lessons import Case
-from .network import Network, Situation
-from .pace import paces
+from .learning_rates import rate_multipliers
+from .matmul import COMPILER_OPTIONS
+from .network import Network, NetworkInputs
 from .packing import Packing
-from .products import COMPILER_OPTIONS
-from .settings import FinAgentSettings, Size
-from .store import RECALLED_SHAPE, Store, search_key
-from .terms import ACCOUNT_HISTORY, ACTION_SHAPE, HORIZONS, MODULES
+from .settings import FinAgentSettings, NetworkSize
+from .store import RECALLED_SHAPE, VectorStore, search_key
+from .targets import Example
 from .tools import TOOLS
 
 
 class AgentState(NamedTuple):
+    """The names of the fields are keys in checkpoints."""
+
     training: Training
     averaged: Any
     """A running mean of the trained weights. It decides, as it carries less of each step's noise."""
     situation: Any
     """Packed: the latest bar's inputs, with the action and the recurrent state that it led to."""
-    trail: Case
-    store: Store
-    standing: Standing
+    trail: Example
+    """The latest decisions, which wait for their outcomes."""
+    store: VectorStore
+    standing: RelativeAccount
     record: Any
     """The position and the equity's change on each of the latest bars."""
     forecast: Any
-    feature_sizes: RunningSize
-    money_sizes: RunningSize
-    lean_size: RunningSize
+    feature_sizes: RunningScale
+    money_sizes: RunningScale
+    lean_size: RunningScale
 
 
 class Agent(Model):
     compiler_options: ClassVar = COMPILER_OPTIONS
 
-    size: Size = eqx.field(static=True)
+    size: NetworkSize = eqx.field(static=True)
     store_size: int = eqx.field(static=True)
     switches: dict[str, bool]
     on_paper: bool
@@ -59,7 +62,7 @@ class Agent(Model):
     @classmethod
     def of(cls, settings: FinAgentSettings) -> "Agent":
         size = settings.size()
-        rates = settings.learning_rate * layouts(size)[0].pack(paces(_example(size)), np)
+        rates = settings.learning_rate * layouts(size)[0].pack(rate_multipliers(_template(size)), np)
         return cls(
             size,
             settings.store_size,
@@ -73,40 +76,40 @@ class Agent(Model):
     def init(self, random: np.random.Generator) -> AgentState:
         networks, situations = layouts(self.size)
         weights = networks.pack(Network(random, self.size), np)
-        store = Store.empty(self.store_size, self.size.features)
+        store = VectorStore.empty(self.store_size, self.size.features)
         return AgentState(
             training=Training.of(weights),
             averaged=weights,
             situation=_zeros(situations.length),
-            trail=lessons.blank_trail(situations.length, store.keys.shape[1]),
+            trail=targets.blank_examples(situations.length, store.keys.shape[1]),
             store=store,
-            standing=Standing(),
+            standing=RelativeAccount(),
             record=_zeros(ACCOUNT_HISTORY, 2),
             forecast=_zeros(),
-            feature_sizes=RunningSize(_zeros(self.size.features), _zeros(self.size.features)),
-            money_sizes=RunningSize(_zeros(MONEY_FIELDS), _zeros(MONEY_FIELDS)),
-            lean_size=RunningSize(),
+            feature_sizes=RunningScale(_zeros(self.size.features), _zeros(self.size.features)),
+            money_sizes=RunningScale(_zeros(MONEY_FIELDS), _zeros(MONEY_FIELDS)),
+            lean_size=RunningScale(),
         )
 
     def step(
         self, state: AgentState, inputs: dict[str, Array], learning: Array
     ) -> tuple[AgentState, dict[str, Array]]:
         networks, situations = layouts(self.size)
-        trail = lessons.with_outcomes(state.trail, inputs["returns"], inputs["excursions"])
-        cases = lessons.matured(trail)
-        usable = learning & (cases.unit > 0)
+        trail = targets.with_outcomes(state.trail, inputs["returns"], inputs["excursions"])
+        examples = targets.matured(trail)
+        usable = learning & (examples.unit > 0)
         training, averaged = lax.cond(
             usable.any(),
-            lambda: self.learn(state.training, state.averaged, cases),
+            lambda: self.learn(state.training, state.averaged, examples),
             lambda: (state.training, state.averaged),
         )
-        outcomes = jnp.stack([cases.scaled_returns().diagonal(), inputs["returns"]], -1)
-        store = state.store.including(cases.key, outcomes, cases.time, usable & self.switches["store"])
+        outcomes = jnp.stack([examples.scaled_returns().diagonal(), inputs["returns"]], -1)
+        store = state.store.including(examples.key, outcomes, examples.time, usable & self.switches["store"])
 
         last = situations.unpack(state.situation)
         feature_sizes, features = scaled_change(state.feature_sizes, inputs["features"])
         bars = _rolled(last.bars, features)
-        standing = self._standing(state.standing, last.previous_action, inputs)
+        standing = self._account(state.standing, last.previous_action, inputs)
         money_sizes, money = scaled_change(state.money_sizes, standing.money())
         key = search_key(bars)
         neighbours = store.nearest(key)
@@ -117,16 +120,16 @@ class Agent(Model):
             account=_rolled(last.account, jnp.concatenate([money, inputs["phases"]])),
         )
 
-        outlook, recurrent = networks.unpack(averaged)(seen, self.switches)
+        outputs, recurrent = networks.unpack(averaged)(seen, self.switches)
         # While the price stands still, there is nothing to forecast or to learn.
         moving = bars[:, 0].any()
         unit = moving * jnp.sqrt(feature_sizes.square[0])
-        forecasts = moving * outlook.forecasts
-        lean_size, net = net_score(state.lean_size, moving * outlook.lean())
-        action = outlook.action(net / 100)
+        forecasts = moving * outputs.forecasts
+        lean_size, net = net_score(state.lean_size, moving * outputs.net_forecast())
+        action = outputs.action(net / 100)
         record = _rolled(state.record, jnp.stack([standing.position, standing.equity_change]))
 
-        case = Case(situations.pack(seen), key, inputs["time"], unit)
+        example = Example(situations.pack(seen), key, inputs["time"], unit)
         answers = {
             "long": jnp.maximum(net, 0),
             "short": jnp.maximum(-net, 0),
@@ -146,7 +149,7 @@ class Agent(Model):
             training=training,
             averaged=averaged,
             situation=situations.pack(seen._replace(previous_action=action, recurrent=recurrent)),
-            trail=jax.tree.map(lambda new, old: jnp.concatenate([new[None], old[:-1]]), case, trail),
+            trail=jax.tree.map(lambda new, old: jnp.concatenate([new[None], old[:-1]]), example, trail),
             store=store,
             standing=standing,
             record=record,
@@ -156,40 +159,40 @@ class Agent(Model):
             lean_size=lean_size,
         ), answers
 
-    def learn(self, training: Training, averaged: Array, cases: Case) -> tuple[Training, Array]:
+    def learn(self, training: Training, averaged: Array, examples: Example) -> tuple[Training, Array]:
         """Run the bars again with today's weights, and take a step on the outcomes known so far."""
         networks, situations = layouts(self.size)
 
-        def error(weights: Array) -> Array:
-            outlook, _ = networks.unpack(weights)(situations.unpack(cases.situation), self.switches)
-            return lessons.error(outlook, cases)
+        def loss(weights: Array) -> Array:
+            outputs, _ = networks.unpack(weights)(situations.unpack(examples.situation), self.switches)
+            return targets.loss(outputs, examples)
 
-        training, _ = self.optimiser.step(training, jax.grad(error)(training.weights))
+        training, _ = self.optimiser.step(training, jax.grad(loss)(training.weights))
         # Decay towards zero would silence every block in a long spell with no edge, and for good.
         pull = self.optimiser.rate * self.weight_decay * (training.weights - training.first)
         training = training._replace(weights=training.weights - pull)
         return training, training.added_to(averaged, self.averaging)
 
-    def _standing(self, last: Standing, action: Array, inputs: dict[str, Array]) -> Standing:
+    def _account(self, last: RelativeAccount, action: Array, inputs: dict[str, Array]) -> RelativeAccount:
         paper = last.after_holding(action[0, 0] - action[1, 0], inputs["returns"][0], inputs["spread"])
-        return Standing(*jnp.where(self.on_paper, jnp.stack(paper), inputs["standing"]))
+        return RelativeAccount(*jnp.where(self.on_paper, jnp.stack(paper), inputs["account"]))
 
 
 @cache
-def _example(size: Size) -> Network:
+def _template(size: NetworkSize) -> Network:
     return Network(np.random.default_rng(0), size)
 
 
 @cache
-def layouts(size: Size) -> tuple[Packing[Network], Packing[Situation]]:
-    network = _example(size)
-    situation = Situation(
+def layouts(size: NetworkSize) -> tuple[Packing[Network], Packing[NetworkInputs]]:
+    network = _template(size)
+    situation = NetworkInputs(
         bars=_zeros(size.window, size.features),
         neighbours=_zeros(*RECALLED_SHAPE),
         opinions=_zeros(len(TOOLS)),
         previous_action=_zeros(*ACTION_SHAPE),
         account=_zeros(ACCOUNT_HISTORY, STATEMENT_FIELDS),
-        recurrent=network.at_rest(),
+        recurrent=network.initial_state(),
     )
     return Packing(network), Packing(situation)
 

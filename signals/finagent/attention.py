@@ -8,8 +8,8 @@ from jax import Array
 from numpy.random import Generator
 
 from .layers import BRANCH_GAIN, Shape, constant, layer_norm, random_matrix
-from .products import dot
-from .settings import Size
+from .matmul import dot
+from .settings import NetworkSize
 
 
 class RelativeCrossAttention(eqx.Module):
@@ -27,7 +27,9 @@ class RelativeCrossAttention(eqx.Module):
     expand: Array
     contract: Array
 
-    def __init__(self, random: Generator, size: Size, shape: Shape, context_width: int | None = None) -> None:
+    def __init__(
+        self, random: Generator, size: NetworkSize, shape: Shape, context_width: int | None = None
+    ) -> None:
         (rows, width), heads, head_width = shape, size.heads, size.head_width
         inner = heads * head_width
         self.align = random_matrix(random, context_width or width, width)

@@ -10,7 +10,7 @@ from jax import Array
 from numpy.random import Generator
 
 from .layers import BRANCH_GAIN, Shape, constant, random_matrix
-from .products import dot
+from .matmul import dot
 
 STATE_SIZE = 2
 
@@ -25,7 +25,7 @@ class Lstm(eqx.Module):
         self.weights = random_matrix(random, 2 * width, 4 * width)
         self.bias = constant(np.repeat([0, 1, 0, 0], width))
 
-    def at_rest(self) -> Any:
+    def initial_state(self) -> Any:
         """The output and the cell."""
         return constant(np.zeros(self.shape)), constant(np.zeros(self.shape))
 
@@ -61,7 +61,7 @@ class Mamba(eqx.Module):
         self.skip = constant(np.ones(inner))
         self.contract = random_matrix(random, inner, width)
 
-    def at_rest(self) -> Any:
+    def initial_state(self) -> Any:
         return constant(np.zeros((self.shape[0], *self.log_decay.shape)))
 
     @jax.jit

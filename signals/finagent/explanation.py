@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple, Self
 
-from .senses import EPOCH
-from .terms import HORIZONS, MODULES
+from .constants import HORIZONS, MODULES
+from .features import EPOCH
 from .tools import TOOLS
 
 OPINIONS = {1: "buy", -1: "sell", 0: "no opinion"}

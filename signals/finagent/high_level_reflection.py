@@ -9,10 +9,10 @@ from numpy.random import Generator
 from .account import STATEMENT_FIELDS
 from .attention import RelativeCrossAttention
 from .cells import Lstm
+from .constants import ACCOUNT_HISTORY, ACTION_SHAPE
 from .layers import Embedding, random_embedding
 from .memory import Memory
-from .settings import Size
-from .terms import ACCOUNT_HISTORY, ACTION_SHAPE
+from .settings import NetworkSize
 
 
 class HighLevelReflection(eqx.Module):
@@ -26,7 +26,7 @@ class HighLevelReflection(eqx.Module):
     attend_to_account: RelativeCrossAttention
     memory: Memory
 
-    def __init__(self, random: Generator, size: Size) -> None:
+    def __init__(self, random: Generator, size: NetworkSize) -> None:
         sides = ACTION_SHAPE[0], size.width
         self.embed_action = random_embedding(random, ACTION_SHAPE, size.width)
         self.embed_account = random_embedding(random, (ACCOUNT_HISTORY, STATEMENT_FIELDS), size.width)
@@ -36,8 +36,12 @@ class HighLevelReflection(eqx.Module):
         self.attend_to_account = RelativeCrossAttention(random, size, sides)
         self.memory = Memory(random, size, sides)
 
-    def at_rest(self) -> Any:
-        return self.action_lstm.at_rest(), self.account_lstm.at_rest(), self.memory.at_rest()
+    def initial_state(self) -> Any:
+        return (
+            self.action_lstm.initial_state(),
+            self.account_lstm.initial_state(),
+            self.memory.initial_state(),
+        )
 
     def __call__(self, action: Array, market: Array, account: Array, state: Any) -> tuple[Array, Any]:
         action_lstm, account_lstm, memory = state

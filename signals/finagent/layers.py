@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
-from .products import dot
+from .matmul import dot
 
 Shape = tuple[int, int]
 """Rows, and their width."""

@@ -10,7 +10,7 @@ from .attention import RelativeCrossAttention
 from .cells import Lstm, Mamba
 from .layers import Shape
 from .memory import Memory
-from .settings import Size
+from .settings import NetworkSize
 
 
 class LowLevelReflection(eqx.Module):
@@ -22,15 +22,15 @@ class LowLevelReflection(eqx.Module):
     attend_to_mamba: RelativeCrossAttention
     memory: Memory
 
-    def __init__(self, random: Generator, size: Size, shape: Shape) -> None:
+    def __init__(self, random: Generator, size: NetworkSize, shape: Shape) -> None:
         self.lstm = Lstm(random, shape)
         self.mamba = Mamba(random, shape)
         self.attend_to_lstm = RelativeCrossAttention(random, size, shape)
         self.attend_to_mamba = RelativeCrossAttention(random, size, shape)
         self.memory = Memory(random, size, shape)
 
-    def at_rest(self) -> Any:
-        return self.lstm.at_rest(), self.mamba.at_rest(), self.memory.at_rest()
+    def initial_state(self) -> Any:
+        return self.lstm.initial_state(), self.mamba.initial_state(), self.memory.initial_state()
 
     def __call__(self, x: Array, state: Any) -> tuple[Array, Any]:
         lstm, mamba, memory = state

@@ -9,8 +9,8 @@ from numpy.random import Generator
 
 from .attention import RelativeCrossAttention
 from .layers import Embedding, constant, layer_norm, random_matrix
-from .products import dot
-from .settings import Size
+from .matmul import dot
+from .settings import NetworkSize
 
 # The attention path is three blocks deep, and at full strength its noise hides a faint edge.
 ATTENTION_GAIN = 0.03
@@ -21,7 +21,7 @@ def squashed(features: Array) -> Array:
     return 1.45 * jnp.tanh(1.3 * features)
 
 
-def bar_embedding(random: Generator, size: Size) -> Embedding:
+def bar_embedding(random: Generator, size: NetworkSize) -> Embedding:
     """At first a token holds little but its bar's change, with alternating signs across the channels."""
     weights = 0.01 * random.standard_normal((size.features, size.width))
     weights[0] = np.resize([0.4, -0.4], size.width)
@@ -57,7 +57,7 @@ class MarketAnalysis(eqx.Module):
     first_attention: RelativeCrossAttention
     second_attention: RelativeCrossAttention
 
-    def __init__(self, random: Generator, size: Size) -> None:
+    def __init__(self, random: Generator, size: NetworkSize) -> None:
         shape = size.window * size.width // size.segments, size.segments
         self.shared = SharedBlock(random, size.segments)
         self.first_attention = RelativeCrossAttention(random, size, shape)

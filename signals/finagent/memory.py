@@ -9,7 +9,7 @@ from numpy.random import Generator
 from .attention import RelativeCrossAttention
 from .cells import Lstm, Mamba
 from .layers import Shape
-from .settings import Size
+from .settings import NetworkSize
 
 
 class Memory(eqx.Module):
@@ -19,13 +19,13 @@ class Memory(eqx.Module):
     lstm: Lstm
     attention: RelativeCrossAttention
 
-    def __init__(self, random: Generator, size: Size, shape: Shape) -> None:
+    def __init__(self, random: Generator, size: NetworkSize, shape: Shape) -> None:
         self.mamba = Mamba(random, shape)
         self.lstm = Lstm(random, shape)
         self.attention = RelativeCrossAttention(random, size, shape)
 
-    def at_rest(self) -> Any:
-        return self.mamba.at_rest(), self.lstm.at_rest()
+    def initial_state(self) -> Any:
+        return self.mamba.initial_state(), self.lstm.initial_state()
 
     def __call__(self, x: Array, state: Any) -> tuple[Array, Any]:
         mamba, lstm = state

@@ -18,18 +18,18 @@ from jax import Array
 from numpy.random import Generator
 
 from .attention import RelativeCrossAttention
-from .decision import Decision, Outlook
+from .decision import DecisionHead, NetworkOutputs
 from .high_level_reflection import HighLevelReflection
 from .layers import Embedding, layer_norm, random_embedding
 from .low_level_reflection import LowLevelReflection
 from .market_analysis import MarketAnalysis, bar_embedding, squashed
 from .memory import Memory
-from .settings import Size
+from .settings import NetworkSize
 from .store import RECALLED_SHAPE
 from .tools import TOOLS
 
 
-class Situation(NamedTuple):
+class NetworkInputs(NamedTuple):
     """All that the network reads on one bar."""
 
     bars: Array
@@ -53,9 +53,9 @@ class Network(eqx.Module):
     embed_tools: Embedding
     attend_to_tools: RelativeCrossAttention
     high_level_reflection: HighLevelReflection
-    decision: Decision
+    decision: DecisionHead
 
-    def __init__(self, random: Generator, size: Size) -> None:
+    def __init__(self, random: Generator, size: NetworkSize) -> None:
         tokens = size.window, size.width
         self.embed_bars = bar_embedding(random, size)
         self.market_analysis = MarketAnalysis(random, size)
@@ -69,14 +69,14 @@ class Network(eqx.Module):
         self.embed_tools = random_embedding(random, (len(TOOLS), len(TOOLS)), size.width)
         self.attend_to_tools = RelativeCrossAttention(random, size, tokens)
         self.high_level_reflection = HighLevelReflection(random, size)
-        self.decision = Decision(random, size)
+        self.decision = DecisionHead(random, size)
 
-    def at_rest(self) -> Any:
+    def initial_state(self) -> Any:
         modules = self.memory, self.reflect_on_bars, self.reflect_on_channels, self.high_level_reflection
-        return tuple(module.at_rest() for module in modules)
+        return tuple(module.initial_state() for module in modules)
 
-    def __call__(self, seen: Situation, on: Mapping[str, Any]) -> tuple[Outlook, Any]:
-        """The outlook, and the recurrent state for the next bar.
+    def __call__(self, seen: NetworkInputs, on: Mapping[str, Any]) -> tuple[NetworkOutputs, Any]:
+        """The outputs, and the recurrent state for the next bar.
 
         `on` says which modules take part. It is a run-time value, so an ablation compiles nothing new.
         """

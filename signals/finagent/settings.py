@@ -9,14 +9,14 @@ from btwizard.learning.presets import PresetSettings
 from btwizard.settings import setting
 from btwizard.signal.contract import SideSeries
 
-from .terms import BAR_FEATURES, NEIGHBOURS, SERIES_PLACES
+from .constants import BAR_FEATURES, NEIGHBOURS, SERIES_PLACES
 
 MAX_SERIES = 16
 MAX_WEIGHTS = 20_000_000
 MAX_SEGMENT_VALUES = 1_024
 
 
-class Size(NamedTuple):
+class NetworkSize(NamedTuple):
     """The settings that shape the network."""
 
     window: int
@@ -92,8 +92,8 @@ class FinAgentSettings(LearnerSettings, PresetSettings):
             )
         return self
 
-    def size(self) -> Size:
+    def size(self) -> NetworkSize:
         features = len(BAR_FEATURES) + 2 * max(len(self.series), SERIES_PLACES)
-        return Size(
+        return NetworkSize(
             self.window, self.width, self.heads, self.head_width, self.segments or self.window, features
         )

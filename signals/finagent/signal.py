@@ -8,7 +8,7 @@ from btwizard.learning.learner import Learner
 from btwizard.signal.contract import Bar, Needs, Scores, State
 
 from .explanation import Explanation
-from .senses import Senses
+from .features import FeatureExtractor
 from .settings import FinAgentSettings
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class FinAgent(Learner):
     def start(self) -> None:
         super().start()
         spread = self.settings.spread * self.context.instrument.pip
-        self._senses = Senses([series.name for series in self.settings.series], spread)
+        self._extractor = FeatureExtractor([series.name for series in self.settings.series], spread)
 
     def needs(self) -> Needs:
         return Needs(series=self.settings.series, account=self.settings.account == "strategy")
@@ -35,13 +35,13 @@ class FinAgent(Learner):
         return Agent.of(self.settings)
 
     def inputs(self, bar: Bar) -> Mapping[str, Any]:
-        return self._senses.read(bar)
+        return self._extractor.read(bar)
 
     def input_state(self) -> State:
-        return self._senses.state()
+        return self._extractor.state()
 
     def restore_inputs(self, state: State) -> None:
-        self._senses.restore(state)
+        self._extractor.restore(state)
 
     @staticmethod
     def explain(scores: Scores, row: int) -> Explanation:

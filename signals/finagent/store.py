@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from .constants import BAR_FEATURES, HORIZONS, NEIGHBOURS
 from .layers import constant
-from .terms import BAR_FEATURES, HORIZONS, NEIGHBOURS
 
 EARLIER_CHANGES = 2
 RECALLED_SHAPE = (len(HORIZONS) * NEIGHBOURS, 2)
@@ -35,7 +35,7 @@ class Neighbours(NamedTuple):
         return jnp.stack([self.outcomes[..., 0], self.similarities], -1).reshape(RECALLED_SHAPE)
 
 
-class Store(NamedTuple):
+class VectorStore(NamedTuple):
     """A ring of states for each horizon. A state enters together with its outcome, and so never before it."""
 
     keys: Any
@@ -44,7 +44,7 @@ class Store(NamedTuple):
     entered: Any
 
     @classmethod
-    def empty(cls, capacity: int, features: int) -> "Store":
+    def empty(cls, capacity: int, features: int) -> "VectorStore":
         rings = len(HORIZONS)
         return cls(
             np.zeros((rings, features + EARLIER_CHANGES, capacity), np.float32),
@@ -53,12 +53,12 @@ class Store(NamedTuple):
             np.zeros(rings, np.int32),
         )
 
-    def including(self, keys: Array, outcomes: Array, times: Array, wanted: Array) -> "Store":
+    def including(self, keys: Array, outcomes: Array, times: Array, wanted: Array) -> "VectorStore":
         """Each argument has a row for each horizon."""
         rings, capacity = np.arange(len(HORIZONS)), self.keys.shape[-1]
         # A place past the end is dropped.
         places = jnp.where(wanted, self.entered % capacity, capacity)
-        return Store(
+        return VectorStore(
             jnp.asarray(self.keys).at[rings, :, places].set(keys, mode="drop"),
             jnp.asarray(self.outcomes).at[rings, places].set(outcomes, mode="drop"),
             jnp.asarray(self.times).at[rings, places].set(times, mode="drop"),

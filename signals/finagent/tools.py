@@ -2,7 +2,7 @@
 
 from math import sqrt
 
-from .chart import PERIOD, Indicators
+from .indicators import PERIOD, Indicators
 
 # Bollinger's bands lie two population deviations out, and the z-score counts sample deviations.
 BAND = 2 * sqrt((PERIOD - 1) / PERIOD)

@@ -7,29 +7,29 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from btwizard.learning.chance import branch
 from btwizard.learning.forecaster import Schedule
 from btwizard.learning.optimiser import Training
-from btwizard.learning.tape import Tape
+from btwizard.learning.random import fold_in
+from btwizard.learning.replay import ReplayBuffer
 
 HELD_OUT_EVERY = 4
 
 Batch = tuple[Array, Array]
 
 
-def split_batches(tape: Tape, key: Array, plan: Schedule) -> tuple[Batch, Batch]:
+def split_batches(buffer: ReplayBuffer, key: Array, schedule: Schedule) -> tuple[Batch, Batch]:
     """A batch to train on and one to judge by. Every fourth bar's example is kept for judging."""
-    stored = tape.stored(plan.window)
+    stored = buffer.stored(schedule.window)
 
     def inside(ages: Array, step: int) -> Array:
-        # An age that falls off the old end of the tape steps back in.
+        # An age that falls off the old end of the buffer steps back in.
         return jnp.maximum(jnp.where(ages < stored, ages, ages - step), 0)
 
-    ages = tape.draw(key, plan.batch, plan.window)
-    trained = inside(ages + ((tape.bars - ages) % HELD_OUT_EVERY == 0), 2)
-    ages = tape.draw(branch(key, 0), plan.batch, plan.window)
-    held_out = inside(ages + (tape.bars - ages) % HELD_OUT_EVERY, HELD_OUT_EVERY)
-    return tape.examples(trained, plan.window), tape.examples(held_out, plan.window)
+    ages = buffer.draw(key, schedule.batch, schedule.window)
+    trained = inside(ages + ((buffer.bars - ages) % HELD_OUT_EVERY == 0), 2)
+    ages = buffer.draw(fold_in(key, 0), schedule.batch, schedule.window)
+    held_out = inside(ages + (buffer.bars - ages) % HELD_OUT_EVERY, HELD_OUT_EVERY)
+    return buffer.examples(trained, schedule.window), buffer.examples(held_out, schedule.window)
 
 
 class _Search(NamedTuple):

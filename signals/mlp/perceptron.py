@@ -9,11 +9,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from btwizard.learning.chance import branch, uniform
 from btwizard.learning.forecaster import Forecaster, Schedule
 from btwizard.learning.losses import class_of
 from btwizard.learning.optimiser import Training
-from btwizard.learning.tape import Tape
+from btwizard.learning.random import fold_in, uniform
+from btwizard.learning.replay import ReplayBuffer
 from btwizard.learning.weights import Shapes, Weights, in_matrices, unflatten
 
 from .early_stopping import split_batches, stop_early
@@ -85,7 +85,7 @@ class Perceptron(Forecaster):
                 values @ weights[f"matrix{layer}"] + weights[f"bias{layer}"]
             )
             if key is not None and self.dropout is not None:
-                values *= (uniform(branch(key, layer), *values.shape) >= self.dropout) / (1 - self.dropout)
+                values *= (uniform(fold_in(key, layer), *values.shape) >= self.dropout) / (1 - self.dropout)
         return values @ weights[f"matrix{last}"] + weights[f"bias{last}"], {}
 
     def objective(self, vector: Array, windows: Array, labels: Array, key: Array) -> Array:
@@ -115,10 +115,10 @@ class Perceptron(Forecaster):
             weights = self.penalty.shrink(weights, rates * penalised)
         return training._replace(weights=weights)
 
-    def learn(self, training: Training, tape: Tape, key: Array) -> Training:
+    def learn(self, training: Training, buffer: ReplayBuffer, key: Array) -> Training:
         if self.patience is None:
-            return super().learn(training, tape, key)
-        batch, held_out = split_batches(tape, key, self.schedule)
+            return super().learn(training, buffer, key)
+        batch, held_out = split_batches(buffer, key, self.schedule)
         return stop_early(
             training,
             lambda latest: self.descend(latest, *batch, key),

@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
 
-from btwizard.learning.chance import branch, uniform
 from btwizard.learning.losses import Loss
 from btwizard.learning.optimiser import Optimiser, Training
-from btwizard.learning.scaling import Size, net_score, scaled_change
-from btwizard.learning.tape import Tape
+from btwizard.learning.random import fold_in, uniform
+from btwizard.learning.replay import ReplayBuffer
+from btwizard.learning.scaling import RunningScale, net_score, scaled_change
 
 KEY = np.uint32(7)
 
 
 def test_random_numbers_are_uniform_and_unrelated_between_branches():
-    first, second = (np.array(jax.jit(lambda n: uniform(branch(KEY, n), 20_000))(n)) for n in (1, 2))
+    first, second = (np.array(jax.jit(lambda n: uniform(fold_in(KEY, n), 20_000))(n)) for n in (1, 2))
     assert stats.kstest(first, "uniform").pvalue > 0.01
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.025
     assert abs(np.corrcoef(first[1:], first[:-1])[0, 1]) < 0.025
@@ -60,38 +60,40 @@ def test_the_cross_entropies_judge_down_flat_and_up():
 
 
 def test_a_change_is_scaled_by_the_root_mean_square_of_the_moves_so_far():
-    size = Size()
+    size = RunningScale()
     for change in 0.01, 0, 0, -0.01, 0.02:
         size, scaled = scaled_change(size, jnp.float32(change))
     assert scaled == pytest.approx(2 / np.sqrt((1 + 1 + 4) / 3))
 
 
 def test_a_gap_counts_as_four_typical_changes():
-    size, _ = scaled_change(Size(np.float32(1e-4), np.float32(100)), jnp.float32(-0.15))
+    size, _ = scaled_change(RunningScale(np.float32(1e-4), np.float32(100)), jnp.float32(-0.15))
     assert size.square == pytest.approx(1e-4 * (0.99 + 0.01 * 16))
 
 
 def test_the_usual_forecast_scores_58_and_a_faint_one_next_to_nothing():
-    assert net_score(Size(), jnp.float32(-0.3))[1] == pytest.approx(-100 * np.tanh(1 / 1.5), abs=0.1)
-    assert 0 < net_score(Size(), jnp.float32(1e-4))[1] < 1
+    assert net_score(RunningScale(), jnp.float32(-0.3))[1] == pytest.approx(-100 * np.tanh(1 / 1.5), abs=0.1)
+    assert 0 < net_score(RunningScale(), jnp.float32(1e-4))[1] < 1
 
 
 @jax.jit
-def _tape_of(bars):
+def _buffer_of(bars):
     """Bar n's change is n."""
-    return jax.lax.fori_loop(1, bars + 1, lambda bar, tape: tape.including(bar * 1.0), Tape.blank(3, 10))
+    return jax.lax.fori_loop(
+        1, bars + 1, lambda bar, buffer: buffer.including(bar * 1.0), ReplayBuffer.blank(3, 10)
+    )
 
 
 @given(st.integers(4, 60))
 def test_a_batch_holds_the_newest_example_and_only_whole_stored_ones(bars):
-    tape = _tape_of(bars)
-    windows, labels = map(np.array, tape.examples(tape.draw(KEY, 3_000, 3), 3))
+    buffer = _buffer_of(bars)
+    windows, labels = map(np.array, buffer.examples(buffer.draw(KEY, 3_000, 3), 3))
     assert labels[0] == bars
     assert set(labels) == set(range(max(4, bars - 9), bars + 1))
     assert (windows == labels[:, None] + [-3, -2, -1]).all()
-    assert tape.latest(3).tolist() == [bars - 2, bars - 1, bars]
+    assert buffer.latest(3).tolist() == [bars - 2, bars - 1, bars]
 
 
 def test_the_chance_of_replay_falls_evenly_with_age():
-    shares = np.bincount(_tape_of(50).draw(KEY, 3_000, 3)) / 3_000
+    shares = np.bincount(_buffer_of(50).draw(KEY, 3_000, 3)) / 3_000
     np.testing.assert_allclose(shares, np.arange(19, 0, -2) / 100, atol=0.02)

@@ -184,7 +184,7 @@ def test_an_ignored_module_leaves_the_divisor_and_the_user_is_told_both_ways(sav
     assert "would trade differently" in write_set_file(out, read.table, path, supplied)[0]
 
 
-def test_a_silent_module_keeps_its_seat_and_is_written_back_with_no_weight(saved, out):
+def test_a_silent_module_stays_in_the_divisor_and_is_written_back_with_no_weight(saved, out):
     path, supplied = saved(EXPERT + THIRD_PARTY), {"MA_Cross": "silent"}
     table = read_set_file(path, supplied).table
     assert table["signals"]["ma_cross"] == {"kind": "itf"}

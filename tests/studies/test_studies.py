@@ -14,10 +14,10 @@ from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
 from btwizard.spec.market_data import MarketData
-from btwizard.studies import finagent, regularisation, spreads, trials
+from btwizard.studies import finagent, regularisation, tables
+from btwizard.studies.runs import ScoredSignals, SeedResult
 from btwizard.studies.setup import StudySetup
-from btwizard.studies.tables import Comparison, Form
-from btwizard.studies.trials import Run, Trial
+from btwizard.studies.tables import Comparison, StudyRow
 from tests.markets import fine_walk
 
 
@@ -41,7 +41,7 @@ def scored(monkeypatch):
         scores = {name: Scores(net.clip(0), (-net).clip(0)) for name, net in nets.items()}
         return Votes(composition, bars.time, scores)
 
-    monkeypatch.setattr(trials, "score_bars", score_bars)
+    monkeypatch.setattr("btwizard.studies.runs.score_bars", score_bars)
     return calls
 
 
@@ -91,11 +91,11 @@ def test_a_mistake_is_refused_before_any_scoring(cli, scored, words, message):
 
 def test_a_run_has_the_numbers_of_a_backtest(scored):
     setup = StudySetup.of("EURUSD", market("2021-01-01", "2024-01-01"), {"account.commission": 3}, 1, 10)
-    trial, period = Trial.of(setup, {"ma": {}}, 4), setup.last_years(1)
-    run = trial.trade(period, stop_level=0)
+    scored, period = ScoredSignals.of(setup, {"ma": {}}, 4), setup.last_years(1)
+    run = scored.trade(period, stop_level=0)
     spec = setup.strategy({"ma": {}}, 4, period, stop_level=0)
     result = trade_market(
-        spec, MarketData(setup.bars, period.rows(setup.bars).start), trial.votes, doubts=False
+        spec, MarketData(setup.bars, period.rows(setup.bars).start), scored.votes, doubts=False
     )
     assert run.figures["net_profit"] == pytest.approx(result.statistics.net_profit)
     assert run.figures["before_costs"] > run.figures["net_profit"] + 0.6 * run.figures["trades"] > -10_000
@@ -105,12 +105,17 @@ def test_a_run_has_the_numbers_of_a_backtest(scored):
 def test_a_planted_edge_shows_in_the_walk_forward_and_noise_does_not(scored):
     setup = StudySetup.of("EURUSD", market("2020-01-01", "2024-01-01"), {}, 2, 2)
     seer, noise = (
-        Form(
-            name, {"long": [Trial.of(setup, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)]}
+        StudyRow(
+            name,
+            {
+                "long": [
+                    ScoredSignals.of(setup, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)
+                ]
+            },
         )
         for name in ("seer", "noise")
     )
-    pooled = spreads.pooled_sharpe("long", setup)
+    pooled = tables.pooled_sharpe("long", setup)
     assert float(pooled(seer, seer).split()[0]) > 0 > float(pooled(noise, seer).split()[0])
     assert seer.values("long", "hit_percent").tolist() == [100, 100]
     assert len(seer.runs["long"][0].returns) == np.busday_count(date(2022, 1, 1), date(2024, 1, 1))
@@ -118,14 +123,14 @@ def test_a_planted_edge_shows_in_the_walk_forward_and_noise_does_not(scored):
 
 def test_a_cell_is_the_median_and_quartiles_and_a_change_is_paired_by_seed():
     def form(label, losses):
-        return Form(
-            label, {"p": [Run({"net_profit": loss - 3, "loss": loss}, np.zeros(1)) for loss in losses]}
+        return StudyRow(
+            label, {"p": [SeedResult({"net_profit": loss - 3, "loss": loss}, np.zeros(1)) for loss in losses]}
         )
 
     columns = {
-        "Profit": spreads.quartiles("p", "net_profit", ".0f"),
-        "Up": spreads.in_profit("p"),
-        "Loss": spreads.change_from_first("p", "loss"),
+        "Profit": tables.quartiles("p", "net_profit", ".0f"),
+        "Up": tables.in_profit("p"),
+        "Loss": tables.change_from_first("p", "loss"),
     }
     table = Comparison("Title", columns, [form("a", [1, 2, 4, 5, 100]), form("b", [2, 4, 8, 10, 50])])
     assert str(table).splitlines()[2:] == [

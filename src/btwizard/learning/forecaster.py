@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from btwizard.learning.chance import branch
 from btwizard.learning.losses import Loss
 from btwizard.learning.model import Model
 from btwizard.learning.optimiser import Optimiser, Training
-from btwizard.learning.scaling import Size, net_score, scaled_change
-from btwizard.learning.tape import Tape
+from btwizard.learning.random import fold_in
+from btwizard.learning.replay import ReplayBuffer
+from btwizard.learning.scaling import RunningScale, net_score, scaled_change
 from btwizard.learning.weights import Shapes, Weights, flatten, random_weights, unflatten
 
 # No change is larger than 4 once scaled, so an output like this has run away, though it is still finite.
@@ -46,10 +46,12 @@ class Schedule(eqx.Module):
 
 
 class ForecasterState(NamedTuple):
+    """The names of the fields are keys in checkpoints."""
+
     key: Any
-    change_size: Size
-    forecast_size: Size
-    tape: Tape
+    change_size: RunningScale
+    forecast_size: RunningScale
+    tape: ReplayBuffer
     training: Training
     averaged: Any
     """A running mean of the trained weights. It forecasts, as it carries less of each step's noise."""
@@ -87,50 +89,58 @@ class Forecaster(Model):
             training, jax.grad(self.error)(training.weights, windows, labels)
         )[0]
 
-    def learn(self, training: Training, tape: Tape, key: Array) -> Training:
+    def learn(self, training: Training, buffer: ReplayBuffer, key: Array) -> Training:
         """One bar's epochs."""
-        plan = self.schedule
-        batch = tape.examples(tape.draw(key, plan.batch, plan.window), plan.window)
+        schedule = self.schedule
+        batch = buffer.examples(buffer.draw(key, schedule.batch, schedule.window), schedule.window)
         trained: Training = lax.fori_loop(
-            0, plan.epochs, lambda epoch, latest: self.descend(latest, *batch, branch(key, epoch)), training
+            0,
+            schedule.epochs,
+            lambda epoch, latest: self.descend(latest, *batch, fold_in(key, epoch)),
+            training,
         )
         return trained
 
     def init(self, random: np.random.Generator) -> ForecasterState:
-        plan, weights = self.schedule, flatten(self.first_weights(random))
-        key, tape = random.integers(2**32, dtype=np.uint32), Tape.blank(plan.window, plan.replay)
-        outputs = np.zeros(plan.loss.outputs, np.float32)
-        return ForecasterState(key, Size(), Size(), tape, Training.of(weights), weights, outputs)
+        schedule, weights = self.schedule, flatten(self.first_weights(random))
+        key, buffer = (
+            random.integers(2**32, dtype=np.uint32),
+            ReplayBuffer.blank(schedule.window, schedule.replay),
+        )
+        outputs = np.zeros(schedule.loss.outputs, np.float32)
+        return ForecasterState(
+            key, RunningScale(), RunningScale(), buffer, Training.of(weights), weights, outputs
+        )
 
     def step(
         self, state: ForecasterState, inputs: dict[str, Array], learning: Array
     ) -> tuple[ForecasterState, dict[str, Array]]:
-        plan = self.schedule
+        schedule = self.schedule
         change_size, change = scaled_change(state.change_size, inputs["change"])
-        tape = state.tape.including(change)
-        window = tape.latest(plan.window)
+        buffer = state.tape.including(change)
+        window = buffer.latest(schedule.window)
         moving = window.any()
 
         def train(training: Training, averaged: Array) -> tuple[Training, Array]:
-            training = self.learn(training, tape, branch(state.key, tape.bars))
-            return training, training.added_to(averaged, plan.averaging)
+            training = self.learn(training, buffer, fold_in(state.key, buffer.bars))
+            return training, training.added_to(averaged, schedule.averaging)
 
-        ready = learning & moving & (tape.stored(plan.window) > 0)
+        ready = learning & moving & (buffer.stored(schedule.window) > 0)
         training, averaged = lax.cond(ready, train, lambda *kept: kept, state.training, state.averaged)
         (outputs,), seen = self.forward(unflatten(averaged, self.shapes()), window[None])
         # Flat prices give nothing to go on, and nor do weights that are still random.
         outputs = jnp.where(moving & (training.steps > 0), outputs, 0)
-        forecast = plan.loss.forecast(outputs)
+        forecast = schedule.loss.forecast(outputs)
         forecast_size, net = net_score(state.forecast_size, forecast)
         sound = jnp.abs(outputs).max() < RUNAWAY_OUTPUT
         answers = {
             "long": jnp.maximum(net, 0),
             "short": jnp.maximum(-net, 0),
             "forecast": forecast,
-            "loss": jnp.where(sound, plan.loss(state.outputs, change), jnp.inf),
+            "loss": jnp.where(sound, schedule.loss(state.outputs, change), jnp.inf),
             **{name: rows[0] for name, rows in seen.items()},
             **self.describe(unflatten(training.weights, self.shapes())),
         }
         return ForecasterState(
-            state.key, change_size, forecast_size, tape, training, averaged, outputs
+            state.key, change_size, forecast_size, buffer, training, averaged, outputs
         ), answers

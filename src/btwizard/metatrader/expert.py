@@ -21,7 +21,7 @@ _MODULE_INPUT = re.compile(r"(signal|trailing|money)_(\d+_)?(.+_.+)", re.IGNOREC
 
 
 @dataclass
-class Part:
+class ExpertPart:
     """One module of an expert, with its inputs by parameter name."""
 
     group: Group
@@ -61,7 +61,7 @@ class Part:
 class Expert:
     orders: dict[str, Input] = field(default_factory=dict)
     """By the Wizard's spelling of the name."""
-    parts: list[Part] = field(default_factory=list)
+    parts: list[ExpertPart] = field(default_factory=list)
     inert: list[Input] = field(default_factory=list)
     """Inputs with no bearing on trades, such as the title."""
     ignored: list[Input] = field(default_factory=list)
@@ -107,7 +107,7 @@ def _sort(inputs: list[Input], choices: Mapping[str, str]) -> Expert:
     weighted = (re.fullmatch(r"signal_(?:\d+_)?(.+)_weight", given.name.lower()) for given in inputs)
     stems = {found[1] for found in weighted if found} | set(choices)
     expert = Expert()
-    parts: dict[tuple[Group, str], Part] = {}
+    parts: dict[tuple[Group, str], ExpertPart] = {}
     for given in inputs:
         name = given.name.lower()
         if name in _ORDER_NAMES:
@@ -123,7 +123,7 @@ def _sort(inputs: list[Input], choices: Mapping[str, str]) -> Expert:
             ends = [at for at, letter in enumerate(rest) if letter == "_"]
             end = max((at for at in ends if rest[:at].lower() in stems), default=ends[0])
             label = number + rest[:end]
-            parts.setdefault((group, label.lower()), Part(group, label)).inputs[rest[end + 1 :]] = given
+            parts.setdefault((group, label.lower()), ExpertPart(group, label)).inputs[rest[end + 1 :]] = given
         else:
             raise given.fault(
                 "this input is not one of the Wizard's, or asks for more than closed bars can show. "
@@ -133,18 +133,18 @@ def _sort(inputs: list[Input], choices: Mapping[str, str]) -> Expert:
     return expert
 
 
-def _stem(part: Part) -> str:
+def _stem(part: ExpertPart) -> str:
     return re.sub(r"^\d+_", "", part.label)
 
 
-def _names(part: Part) -> tuple[str, ...]:
+def _names(part: ExpertPart) -> tuple[str, ...]:
     """What `--module` may call a part, the most exact first. A bare MA is the signal, not the rule."""
     if part.group != "signals" and (part.group, part.label.lower()) in BY_NAME:
         return (part.prefix,)
     return part.prefix, part.label, _stem(part)
 
 
-def _third_party(path: Path, part: Part) -> str:
+def _third_party(path: Path, part: ExpertPart) -> str:
     noun = {"signals": "signal module", "trailing": "trailing rule", "money": "money rule"}[part.group]
     options = {"file.py:Class": f"supply it: a class of your own, or the name of an installed {noun}"}
     if part.group == "signals":

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from btwizard.errors import WizardError
-from btwizard.metatrader.expert import IGNORE, SILENT, Part, read_expert
+from btwizard.metatrader.expert import IGNORE, SILENT, ExpertPart, read_expert
 from btwizard.metatrader.lines import Input
 from btwizard.metatrader.names import ORDER_INPUTS, TIME_FILTER
 from btwizard.metatrader.values import Range, read_range, read_value
@@ -55,7 +55,7 @@ def read_set_file(path: Path | str, supplied: Mapping[str, str] | None = None) -
     return read
 
 
-def _add_signal(read: SetFile, part: Part) -> None:
+def _add_signal(read: SetFile, part: ExpertPart) -> None:
     signals = read.table["signals"]
     if part.kind == SILENT:
         # A time filter that forbids nothing counts in the vote, and has no score.
@@ -76,7 +76,7 @@ def _add_signal(read: SetFile, part: Part) -> None:
         table.update(weight=-table["weight"], invert=True)
 
 
-def _settings(read: SetFile, part: Part, section: str) -> dict[str, Any]:
+def _settings(read: SetFile, part: ExpertPart, section: str) -> dict[str, Any]:
     declarations = part.declarations()
     table: dict[str, Any] = {"kind": part.kind, **part.module.implied}
     for parameter, key in part.keys().items():

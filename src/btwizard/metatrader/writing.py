@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from btwizard.errors import WizardError
-from btwizard.metatrader.expert import IGNORE, SILENT, Expert, Part, read_expert
+from btwizard.metatrader.expert import IGNORE, SILENT, Expert, ExpertPart, read_expert
 from btwizard.metatrader.lines import Input
 from btwizard.metatrader.names import BY_KIND, ORDER_INPUTS, TIME_FILTER, WHOLE_NUMBERS
 from btwizard.metatrader.values import write_value
@@ -17,12 +17,12 @@ from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import write_atomically
 from btwizard.trading.settings import Orders
 
-Table = Mapping[str, Any]
+SettingsTable = Mapping[str, Any]
 
 
 def write_set_file(
     path: Path | str,
-    strategy: StrategySpec | Table,
+    strategy: StrategySpec | SettingsTable,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
 ) -> list[str]:
@@ -30,25 +30,28 @@ def write_set_file(
 
     `template` is the expert's own `.set` file, read with `supplied`. Its title, names and ranges are kept.
     """
-    sheet = _Sheet(strategy, template, supplied)
-    comments = ["; " + " ".join(comment.split()) for comment in [sheet.heading, *sheet.notes]]
-    text = "".join(f"{line}\r\n" for line in [*comments, *sheet.inputs])
+    written = _ExpertInputs(strategy, template, supplied)
+    comments = ["; " + " ".join(comment.split()) for comment in [written.heading, *written.notes]]
+    text = "".join(f"{line}\r\n" for line in [*comments, *written.inputs])
     write_atomically(Path(path), f"\ufeff{text}".encode("utf-16-le"))
-    return sheet.notes
+    return written.notes
 
 
 def check_expressible(
-    strategy: StrategySpec | Table,
+    strategy: StrategySpec | SettingsTable,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
 ) -> None:
     """Raise what `write_set_file` would, before any slow work is done for it."""
-    _Sheet(strategy, template, supplied)
+    _ExpertInputs(strategy, template, supplied)
 
 
-class _Sheet:
+class _ExpertInputs:
     def __init__(
-        self, strategy: StrategySpec | Table, template: Path | str | None, supplied: Mapping[str, str] | None
+        self,
+        strategy: StrategySpec | SettingsTable,
+        template: Path | str | None,
+        supplied: Mapping[str, str] | None,
     ) -> None:
         spec = strategy if isinstance(strategy, StrategySpec) else StrategySpec.from_table(strategy)
         table = spec.to_table()
@@ -61,7 +64,7 @@ class _Sheet:
         signals = {
             f"signals.{name}": signal for name, signal in table["signals"].items() if not signal.get("ignore")
         }
-        self._used: list[Part] = []
+        self._used: list[ExpertPart] = []
         self.inputs = [
             *expert.inert,
             *_order_inputs(table["orders"], expert),
@@ -78,7 +81,7 @@ class _Sheet:
             )
         self.notes += [f"{given.name} was ignored here, and is left out." for given in expert.ignored]
 
-    def _module_inputs(self, group: Group, tables: Mapping[str, Table]) -> Iterator[Input]:
+    def _module_inputs(self, group: Group, tables: Mapping[str, SettingsTable]) -> Iterator[Input]:
         kinds = [_plugin(group, section, table["kind"]) for section, table in tables.items()]
         for at, (section, table) in enumerate(tables.items()):
             part = self._part(
@@ -87,14 +90,14 @@ class _Sheet:
             self._used.append(part)
             settings = {key: value for key, value in table.items() if key != "kind"}
             if group == "signals":
-                settings = self._seated(section, part, settings)
+                settings = self._with_signed_weight(section, part, settings)
             yield from (
                 _silenced(section, part, settings)
                 if part.kind == SILENT
                 else _part_inputs(section, part, settings)
             )
 
-    def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> Part:
+    def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> ExpertPart:
         """The template's module of this kind, if it has as many; or else one named as the Wizard would."""
         plugin = _plugin(group, section, kind)
         alike = [
@@ -108,9 +111,9 @@ class _Sheet:
             return alike[copy]
         if (module := BY_KIND.get((group, kind.lower()))) is None:
             raise _inexpressible(f"{section}.kind", kind, "it is not in the Standard Library")
-        return Part(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
+        return ExpertPart(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
 
-    def _seated(self, section: str, part: Part, table: Table) -> dict[str, Any]:
+    def _with_signed_weight(self, section: str, part: ExpertPart, table: SettingsTable) -> dict[str, Any]:
         common = CommonSettings.parse(
             {key: table[key] for key in CommonSettings.model_fields if key in table}
         )
@@ -131,7 +134,7 @@ def _plugin(group: Group, section: str, kind: str) -> type:
     return find_plugin(group, kind, Plugin)
 
 
-def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
+def _order_inputs(orders: SettingsTable, expert: Expert) -> Iterator[Input]:
     expected = Orders().to_table()
     if orders["price_level"] and orders["expiration"]:
         expected["expiration_unit"] = "calendar"
@@ -142,7 +145,7 @@ def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
         yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
 
 
-def _part_inputs(section: str, part: Part, settings: Table) -> Iterator[Input]:
+def _part_inputs(section: str, part: ExpertPart, settings: SettingsTable) -> Iterator[Input]:
     settings = _lists_as_masks(settings) if part.module.kind == TIME_FILTER else settings
     declarations, known = part.declarations(), part.keys()
     named = {**part.module.inputs, **({"Weight": "weight"} if part.group == "signals" else {})}
@@ -155,7 +158,7 @@ def _part_inputs(section: str, part: Part, settings: Table) -> Iterator[Input]:
         yield _filled(blank, f"{section}.{key}", settings[key], declarations.get(key))
 
 
-def _lists_as_masks(settings: Table) -> Table:
+def _lists_as_masks(settings: SettingsTable) -> SettingsTable:
     """MetaTrader's time filter takes its bad times as bit masks alone."""
     merged = dict(settings)
     for key in ("bad_days", "bad_hours", "bad_minutes"):
@@ -163,7 +166,7 @@ def _lists_as_masks(settings: Table) -> Table:
     return merged
 
 
-def _silenced(section: str, part: Part, settings: Table) -> Iterator[Input]:
+def _silenced(section: str, part: ExpertPart, settings: SettingsTable) -> Iterator[Input]:
     _refuse_others(
         section, settings, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
     )
@@ -171,7 +174,9 @@ def _silenced(section: str, part: Part, settings: Table) -> Iterator[Input]:
         yield replace(given, value="0.0") if parameter.lower() == "weight" else given
 
 
-def _refuse_others(section: str, table: Table, written: Collection[str], expected: Table) -> None:
+def _refuse_others(
+    section: str, table: SettingsTable, written: Collection[str], expected: SettingsTable
+) -> None:
     """Every setting with no input must have the value that is built into the expert."""
     for key, value in table.items():
         fixed = expected.get(key)

@@ -10,9 +10,9 @@ from btwizard.market.instrument import find_instrument
 from btwizard.market.source import ReadOptions
 from btwizard.progress import progress
 from btwizard.signal.composition import Composition, Voter, compose
+from btwizard.signal.conformance import ConformanceTests
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
-from btwizard.signal.trial import Trial
 
 
 class Finding(NamedTuple):
@@ -70,15 +70,15 @@ def check_voter(
 ) -> CheckReport:
     """`check_signal` for one signal of a strategy. Of many `bars`, the last few hundred are used."""
     alone = Composition((replace(voter, common=voter.common.model_copy(update={"ignore": False})),))
-    trial = Trial(lambda: Ensemble(alone, context, data, reading), bars)
+    tests = ConformanceTests(lambda: Ensemble(alone, context, data, reading), bars)
     promises: dict[str, Callable[[], str | None]] = {
-        "scores lie within 0..100": trial.runs,
-        "the same seed gives the same scores": trial.repeats,
-        "later bars never change an earlier score": trial.never_peeks,
-        "bar by bar equals one call": trial.steps_alike,
-        "asking for a score changes nothing": trial.answers_again,
-        "saving and resuming changes nothing": trial.resumes,
-        "flat prices and a 15% gap give sound scores": trial.survives_shocks,
+        "scores lie within 0..100": tests.runs,
+        "the same seed gives the same scores": tests.repeats,
+        "later bars never change an earlier score": tests.never_peeks,
+        "bar by bar equals one call": tests.steps_alike,
+        "asking for a score changes nothing": tests.answers_again,
+        "saving and resuming changes nothing": tests.resumes,
+        "flat prices and a 15% gap give sound scores": tests.survives_shocks,
     }
     findings: list[Finding] = []
     with progress(f"Checking {voter.name}", len(promises)) as advance:
@@ -90,6 +90,6 @@ def check_voter(
             findings.append(Finding(promise, fault))
             advance(1)
             # The other tests compare two runs, which means nothing if a run fails or can't be repeated.
-            if fault and test in (trial.runs, trial.repeats):
+            if fault and test in (tests.runs, tests.repeats):
                 return CheckReport(voter.name, tuple(findings))
-    return CheckReport(voter.name, tuple(findings), trial.silent)
+    return CheckReport(voter.name, tuple(findings), tests.silent)

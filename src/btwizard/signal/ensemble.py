@@ -15,7 +15,7 @@ from btwizard.market.source import ReadOptions
 from btwizard.signal.checkpoint import Checkpoint
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import AccountView, Context, Scores
-from btwizard.signal.feed import Market
+from btwizard.signal.feed import TradedMarket
 from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
 from btwizard.signal.vote import Ballot, Votes, with_groups
@@ -36,7 +36,7 @@ class Ensemble:
         reading: ReadOptions | None = None,
     ) -> None:
         self.composition, self.context = composition, context or Context()
-        market = Market(self.context.instrument, data, reading)
+        market = TradedMarket(self.context.instrument, data, reading)
         seeds = _seeds(composition, self.context.seed)
         self.runners = [SignalRunner(voter, seeds[voter.name], market) for voter in composition.signals()]
         self.needs_account = any(runner.needs.account for runner in self.runners)

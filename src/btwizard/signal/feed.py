@@ -19,7 +19,7 @@ from btwizard.signal.composition import CommonSettings
 from btwizard.signal.contract import History, Needs, SideSeries
 
 
-class Market(NamedTuple):
+class TradedMarket(NamedTuple):
     """The traded instrument, and where its bars come from."""
 
     instrument: Instrument
@@ -51,7 +51,7 @@ class Market(NamedTuple):
 class Feed:
     """Hands a signal its bars. Giving the traded bars in pieces changes nothing."""
 
-    def __init__(self, common: CommonSettings, needs: Needs, market: Market) -> None:
+    def __init__(self, common: CommonSettings, needs: Needs, market: TradedMarket) -> None:
         self._stages: list[_OtherBars | _CoarserBars] = []
         if (other := market.other_bars(common)) is not None:
             self._stages.append(_OtherBars(other))

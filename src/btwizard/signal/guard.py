@@ -12,7 +12,7 @@ from btwizard.signal.contract import SIDES, Proposal, Scores, on_bar
 
 
 @contextmanager
-def blaming(name: str, kind: type, time: datetime | None = None) -> Iterator[None]:
+def reporting_errors(name: str, kind: type, time: datetime | None = None) -> Iterator[None]:
     """Report whatever the block raises as a failure of this signal."""
     try:
         yield

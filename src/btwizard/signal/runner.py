@@ -12,8 +12,8 @@ from btwizard.signal import score_cache
 from btwizard.signal.array_file import storable
 from btwizard.signal.composition import Voter
 from btwizard.signal.contract import AccountView, Answer, Context, History, Scores, Signal, State, ask
-from btwizard.signal.feed import Feed, Market
-from btwizard.signal.guard import blaming, checked_scores
+from btwizard.signal.feed import Feed, TradedMarket
+from btwizard.signal.guard import checked_scores, reporting_errors
 
 # An answer about other bars stands until their next one, but not for ever when those bars end.
 _PATIENCE = 7 * DAY
@@ -23,10 +23,10 @@ _BARS_PER_PROGRESS_STEP = 1024
 class SignalRunner:
     """Gives a signal's answer for each traded bar, whichever bars the signal itself reads."""
 
-    def __init__(self, voter: Voter, seed: int, market: Market) -> None:
+    def __init__(self, voter: Voter, seed: int, market: TradedMarket) -> None:
         self.voter, self.name, self.seed = voter, voter.name, seed
         self._kind = voter.signal_class()
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             instrument = market.instrument_for(voter.common)
             self.signal = voter.build(Context(instrument, seed))
             self.needs = self.signal.needs()
@@ -46,7 +46,7 @@ class SignalRunner:
             self._key = score_cache.first_key(self.signal)
 
     def score(self, traded: Bars, frozen: bool) -> None:
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             history, closed = self.feed.take(traded)
             scores = self._score(history, frozen) if len(history) else Scores.silent(0)
         self.bars_read += len(history)
@@ -54,13 +54,13 @@ class SignalRunner:
 
     def step(self, traded: Bars, frozen: bool, account: AccountView | None) -> Answer:
         """Take in one traded bar."""
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             history, closed = self.feed.take(traded)
             self._catch_up()
         self._key, self.signal.frozen = None, frozen
         answers = []
         for bar in history:
-            with blaming(self.name, self._kind, bar.time):
+            with reporting_errors(self.name, self._kind, bar.time):
                 self.signal.update(bar._replace(account=account) if self.needs.account else bar)
                 answers.append(ask(self.signal))
         self.bars_read += len(history)
@@ -72,13 +72,13 @@ class SignalRunner:
 
     def add(self, scores: Scores) -> None:
         """Put these rows after the answers so far."""
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             self._pieces += [Scores.of(self._answers), scores]
         self._answers = []
 
     def scores(self) -> Scores:
         self.add(Scores.silent(0))
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             self._pieces = [Scores.join(self._pieces)]
         return self._pieces[0]
 
@@ -86,7 +86,7 @@ class SignalRunner:
         self._pieces, self._answers = [], []
 
     def state(self) -> State | None:
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             self._catch_up()
             state = self.signal.state()
             # Copied, since the next bar may change the signal's own arrays in place.
@@ -94,7 +94,7 @@ class SignalRunner:
 
     def restore(self, state: State, traded: Bars) -> None:
         """Go on from `state`, which the signal had after these traded bars."""
-        with blaming(self.name, self._kind):
+        with reporting_errors(self.name, self._kind):
             history, closed = self.feed.take(traded)
             try:
                 self.signal.restore(state)

@@ -1,10 +1,10 @@
 """Does FinAgent beat simpler signals, and does each of its modules earn its place?"""
 
 from btwizard.progress import progress
+from btwizard.studies.runs import Signals
 from btwizard.studies.setup import StudySetup
 from btwizard.studies.tables import Study
-from btwizard.studies.trials import Signals
-from btwizard.studies.walks import walks
+from btwizard.studies.walk_forward import compare_walk_forward
 
 SYMBOLS = ("EURUSD", "USDJPY")
 MODULES = ("market_analysis", "memory", "store", "low_level_reflection", "high_level_reflection", "tools")
@@ -22,5 +22,10 @@ FORMS: dict[str, Signals] = {
 def study(setup: StudySetup) -> Study:
     with progress("FinAgent", len(FORMS) * len(setup.seeds)) as advance:
         return Study(
-            setup, [walks(setup, {label: (signals, False) for label, signals in FORMS.items()}, advance)]
+            setup,
+            [
+                compare_walk_forward(
+                    setup, {label: (signals, False) for label, signals in FORMS.items()}, advance
+                )
+            ],
         )

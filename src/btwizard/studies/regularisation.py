@@ -3,17 +3,17 @@
 from typing import Any
 
 from btwizard.progress import progress
+from btwizard.studies.runs import ScoredSignals
 from btwizard.studies.setup import StudySetup
 from btwizard.studies.tables import (
     Comparison,
-    Form,
     Study,
+    StudyRow,
     change_from_first,
     median,
     pooled_sharpe,
     quartiles,
 )
-from btwizard.studies.trials import Trial
 
 Forms = dict[str, dict[str, Any]]
 
@@ -66,14 +66,14 @@ def study(setup: StudySetup) -> Study:
     }
     with progress("Regularisation", sum(map(len, tables.values())) * len(setup.seeds)) as advance:
 
-        def measured(label: str, settings: dict[str, Any]) -> Form:
+        def measured(label: str, settings: dict[str, Any]) -> StudyRow:
             runs: dict[str, list[Any]] = {name: [] for name in periods}
             for seed in setup.seeds:
-                trial = Trial.of(setup, {"mlp": settings}, seed)
+                scored = ScoredSignals.of(setup, {"mlp": settings}, seed)
                 for name, period in periods.items():
-                    runs[name].append(trial.trade(period, stop_level=0))
+                    runs[name].append(scored.trade(period, stop_level=0))
                 advance(1)
-            return Form(label, runs)
+            return StudyRow(label, runs)
 
         comparisons = [
             Comparison(f"{title}, {setup.long_test}", columns, [measured(*form) for form in forms.items()])

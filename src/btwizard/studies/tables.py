@@ -9,25 +9,25 @@ import pandas as pd
 
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.printing import Printable
+from btwizard.studies.runs import SeedResult
 from btwizard.studies.setup import StudySetup
-from btwizard.studies.trials import Run
 from btwizard.trading.pricing import bars_per_year
 
 MISSING = "-"
 
 
-class Form(NamedTuple):
+class StudyRow(NamedTuple):
     """One row of a table."""
 
     label: str
-    runs: Mapping[str, Sequence[Run]]
+    runs: Mapping[str, Sequence[SeedResult]]
     """For each period by name, a run a seed."""
 
     def values(self, period: str, key: str) -> "pd.Series":
         return pd.Series([run.figures.get(key) for run in self.runs.get(period, ())], dtype=float)
 
 
-Cell = Callable[[Form, Form], str]
+Cell = Callable[[StudyRow, StudyRow], str]
 """From a row's form, and the form in its table's first row."""
 
 
@@ -47,7 +47,7 @@ def change_from_first(period: str, key: str) -> Cell:
 
 
 def in_profit(period: str) -> Cell:
-    def cell(form: Form, _: Form) -> str:
+    def cell(form: StudyRow, _: StudyRow) -> str:
         profits = form.values(period, "net_profit")
         return f"{(profits > 0).sum()} of {len(profits)}" if len(profits) > 1 else MISSING
 
@@ -58,7 +58,7 @@ def pooled_sharpe(period: str, setup: StudySetup) -> Cell:
     """The 95% interval for an account that shares its money equally among the seeds."""
     a_year = bars_per_year(setup.bars.time, setup.bars.period)
 
-    def cell(form: Form, _: Form) -> str:
+    def cell(form: StudyRow, _: StudyRow) -> str:
         ends = sharpe_interval(np.mean([run.returns for run in form.runs[period]], axis=0), a_year)
         return f"{ends[0]:z.2f} to {ends[1]:z.2f}" if ends else MISSING
 
@@ -87,7 +87,7 @@ def usual_columns(period: str, setup: StudySetup) -> dict[str, Cell]:
 class Comparison(NamedTuple):
     title: str
     columns: Mapping[str, Cell]
-    forms: Sequence[Form]
+    forms: Sequence[StudyRow]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from btwizard.progress import progress
 from btwizard.search.dates import DateRange
+from btwizard.studies.runs import ScoredSignals, SeedResult, Signals, run_buy_and_hold
 from btwizard.studies.setup import StudySetup, months_after
-from btwizard.studies.tables import Comparison, Form, Study, usual_columns
-from btwizard.studies.trials import Run, Signals, Trial, held
-from btwizard.studies.walks import walks
+from btwizard.studies.tables import Comparison, Study, StudyRow, usual_columns
+from btwizard.studies.walk_forward import compare_walk_forward
 
 SYMBOLS = ("USDJPY",)
 FORMS: dict[str, Signals] = {
@@ -30,22 +30,24 @@ def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Compa
     setup = whole.within(DateRange(whole.last_years(LEARNING_YEARS).first, test.last))
     tuned, tested = [], []
     for label, signals in FORMS.items():
-        runs: dict[str, list[Run]] = {"tuned": [], "frozen": [], "still learning": []}
+        runs: dict[str, list[SeedResult]] = {"tuned": [], "frozen": [], "still learning": []}
         for seed in setup.seeds:
-            trial = Trial.of(setup, signals, seed)
-            thresholds = trial.tune(tuning)
-            runs["tuned"].append(trial.trade(tuning, **thresholds))
-            runs["frozen"].append(Trial.of(setup, signals, seed, frozen=test).trade(test, **thresholds))
-            runs["still learning"].append(trial.trade(test, **thresholds))
+            scored = ScoredSignals.of(setup, signals, seed)
+            thresholds = scored.tune(tuning)
+            runs["tuned"].append(scored.trade(tuning, **thresholds))
+            runs["frozen"].append(
+                ScoredSignals.of(setup, signals, seed, frozen=test).trade(test, **thresholds)
+            )
+            runs["still learning"].append(scored.trade(test, **thresholds))
             advance(1)
-        tuned.append(Form(label, {"tuning": runs.pop("tuned")}))
-        tested += [Form(f"{label}, {way}", {"test": seed_runs}) for way, seed_runs in runs.items()]
+        tuned.append(StudyRow(label, {"tuning": runs.pop("tuned")}))
+        tested += [StudyRow(f"{label}, {way}", {"test": seed_runs}) for way, seed_runs in runs.items()]
     tables = (("Thresholds optimised on", "tuning", tuning, tuned), ("Then tested on", "test", test, tested))
     return [
         Comparison(
             f"{title} {period}",
             usual_columns(name, setup),
-            [*forms, Form("Buy and hold", {name: [held(setup, period)]})],
+            [*forms, StudyRow("Buy and hold", {name: [run_buy_and_hold(setup, period)]})],
         )
         for title, name, period, forms in tables
     ]
@@ -57,4 +59,4 @@ def _long_test(setup: StudySetup, advance: Callable[[int], None]) -> Comparison:
         for label, signals in FORMS.items()
         for way, frozen in (("frozen", True), ("still learning", False))
     }
-    return walks(setup, forms, advance)
+    return compare_walk_forward(setup, forms, advance)

@@ -3,16 +3,16 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from btwizard.signals.finagent.account import Standing
+from btwizard.signals.finagent.account import RelativeAccount
 
 hold = jax.jit(lambda last, *trade: last.after_holding(*trade))
 
 
 def ledger(positions, changes, spread=0.0):
-    standings = [Standing()]
+    accounts = [RelativeAccount()]
     for trade in zip(positions, changes, strict=True):
-        standings.append(Standing(*map(np.float32, hold(standings[-1], *np.float32([*trade, spread])))))
-    return standings[1:]
+        accounts.append(RelativeAccount(*map(np.float32, hold(accounts[-1], *np.float32([*trade, spread])))))
+    return accounts[1:]
 
 
 def test_profit_stays_open_until_the_position_is_closed():
@@ -28,17 +28,17 @@ def test_closing_part_of_a_position_books_that_part_of_its_profit():
 
 
 def test_a_round_trip_pays_one_spread_and_a_reversal_starts_the_count_again():
-    standings = ledger([1, 1, -1, 0], [0] * 4, spread=0.002)
-    assert [state.balance_change for state in standings] == pytest.approx([-0.001, 0, -0.002, -0.001])
-    assert [state.bars_held for state in standings] == [1, 2, 1, 0]
+    accounts = ledger([1, 1, -1, 0], [0] * 4, spread=0.002)
+    assert [state.balance_change for state in accounts] == pytest.approx([-0.001, 0, -0.002, -0.001])
+    assert [state.bars_held for state in accounts] == [1, 2, 1, 0]
 
 
 @given(st.lists(st.tuples(st.floats(-1, 1), st.floats(-0.02, 0.02)), min_size=1, max_size=12))
 def test_equity_compounds_to_the_balance_plus_the_open_profit(bars):
-    standings = ledger(*zip(*bars, strict=True), spread=0.001)
-    *earlier, last = standings
+    accounts = ledger(*zip(*bars, strict=True), spread=0.001)
+    *earlier, last = accounts
     previous_balance = np.prod([1 + state.balance_change for state in earlier])
-    equity = np.prod([1 + state.equity_change for state in standings])
+    equity = np.prod([1 + state.equity_change for state in accounts])
     assert equity == pytest.approx(previous_balance * (1 + last.balance_change + last.open_profit), rel=1e-5)
 
 

@@ -8,8 +8,8 @@ from scipy.special import expit, softmax
 from btwizard.signals.finagent.attention import RelativeCrossAttention
 from btwizard.signals.finagent.cells import STATE_SIZE, Lstm, Mamba
 from btwizard.signals.finagent.layers import BRANCH_GAIN
-from btwizard.signals.finagent.products import dot
-from btwizard.signals.finagent.settings import Size
+from btwizard.signals.finagent.matmul import dot
+from btwizard.signals.finagent.settings import NetworkSize
 
 
 def normal(*shape, seed=0):
@@ -40,7 +40,9 @@ def test_the_quick_product_and_its_gradients_are_the_ordinary_ones(left, right):
 
 def test_relative_cross_attention_equals_its_formula_written_out_term_by_term():
     rows, width, heads, k = 3, 5, 2, 4
-    block = RelativeCrossAttention(np.random.default_rng(0), Size(0, 0, heads, k, 0, 0), (rows, width), 7)
+    block = RelativeCrossAttention(
+        np.random.default_rng(0), NetworkSize(0, 0, heads, k, 0, 0), (rows, width), 7
+    )
     w = jax.tree.map(lambda weights: weights + 0.3 * normal(*weights.shape), block)
     x, context = normal(rows, width), normal(6, 7)
 
@@ -83,7 +85,7 @@ def test_the_lstm_takes_one_textbook_step_with_a_state_for_each_row():
 
 def test_how_much_the_state_space_cell_keeps_depends_on_its_input():
     mamba = Mamba(np.random.default_rng(0), (2, 4))
-    x, rest = normal(2, 4), mamba.at_rest()
+    x, rest = normal(2, 4), mamba.initial_state()
     # The state moves linearly, so a difference of two runs is the share of it that is kept.
     kept = np.asarray(mamba(x, rest + 1)[1]) - np.asarray(mamba(x, rest)[1])
     signal = (x @ mamba.expand * expit(x @ mamba.expand))[:, :8]
@@ -96,7 +98,7 @@ def test_how_much_the_state_space_cell_keeps_depends_on_its_input():
 
 def test_the_state_space_cells_state_reaches_its_own_rows_output_alone():
     mamba = Mamba(np.random.default_rng(0), (2, 4))
-    x, stirred = normal(2, 4), mamba.at_rest()
+    x, stirred = normal(2, 4), mamba.initial_state()
     stirred[0] = 1
-    moved = np.asarray(mamba(x, stirred)[0]) != np.asarray(mamba(x, mamba.at_rest())[0])
+    moved = np.asarray(mamba(x, stirred)[0]) != np.asarray(mamba(x, mamba.initial_state())[0])
     assert moved.any(1).tolist() == [True, False]

@@ -11,8 +11,8 @@ from btwizard.learning.planted import plant
 from btwizard.signal.contract import AccountView, Context, History, Recorder
 from btwizard.signals.finagent import FinAgent
 from btwizard.signals.finagent.agent import Agent
+from btwizard.signals.finagent.constants import HORIZONS, MODULES
 from btwizard.signals.finagent.network import Network
-from btwizard.signals.finagent.terms import HORIZONS, MODULES
 from tests.learning.learning_helpers import assert_same_scores, history_of, net, scores_on
 
 # Every test but the full-size one keeps the default shapes, so one compiled program serves them all.

@@ -5,7 +5,7 @@ import pytest
 
 from btwizard.learning.optimiser import Training
 from btwizard.learning.planted import plant
-from btwizard.learning.tape import Tape
+from btwizard.learning.replay import ReplayBuffer
 from btwizard.signal.contract import History
 from btwizard.signals.mlp import Mlp
 from btwizard.signals.mlp.early_stopping import split_batches, stop_early
@@ -114,13 +114,13 @@ def test_early_stopping_keeps_the_best_epoch_before_patience_runs_out(epochs, pa
 
 
 def test_held_out_examples_are_never_trained_on():
-    plan, trained, judged = Mlp(window=2, replay=20).model().schedule, set(), set()
-    tape, split = Tape.blank(2, 20), jax.jit(split_batches)
+    schedule, trained, judged = Mlp(window=2, replay=20).model().schedule, set(), set()
+    buffer, split = ReplayBuffer.blank(2, 20), jax.jit(split_batches)
     for bar in range(1, 80):
-        tape = tape.including(jnp.float32(bar))
+        buffer = buffer.including(jnp.float32(bar))
         if bar > 6:
             for seen, (windows, labels) in zip(
-                (trained, judged), split(tape, np.uint32(bar), plan), strict=True
+                (trained, judged), split(buffer, np.uint32(bar), schedule), strict=True
             ):
                 assert (np.array(windows) == np.array(labels)[:, None] + [-2, -1]).all()
                 seen.update(labels.tolist())

@@ -22,7 +22,7 @@ Out = Annotated[Path | None, Parameter(help="Write the bars to this CSV file")]
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class DataOptions:
     """How to read the prices."""
 
     symbol: Annotated[str, Parameter(help="The instrument; EURUSD unless given")] = "EURUSD"
@@ -67,10 +67,10 @@ class Reading:
         return chosen, instrument
 
 
-_USUAL = Reading()
+_USUAL = DataOptions()
 
 
-def fetch(*, data: Data = "yahoo", reading: Reading = _USUAL, out: Out = None) -> None:
+def fetch(*, data: Data = "yahoo", reading: DataOptions = _USUAL, out: Out = None) -> None:
     """Download a symbol's bars into the cache, where they work offline."""
     spare_inputs([data], out)
     bars, instrument = reading.load(data, current=True)
@@ -82,14 +82,14 @@ def fetch(*, data: Data = "yahoo", reading: Reading = _USUAL, out: Out = None) -
 def inspect(
     data: Data = "ecb",
     *,
-    reading: Reading = _USUAL,
+    reading: DataOptions = _USUAL,
     as_json: Annotated[bool, Parameter(name="--json", help="Print JSON")] = False,
 ) -> None:
     """Show what was read, how, what was mended, and where the gaps are."""
     _show(*reading.load(data), as_json)
 
 
-def convert(data: Data, *, reading: Reading = _USUAL, out: Out = None) -> None:
+def convert(data: Data, *, reading: DataOptions = _USUAL, out: Out = None) -> None:
     """Print the bars as the engines see them: time,open,high,low,close, oldest first."""
     spare_inputs([data], out)
     bars, instrument = reading.load(data)

@@ -10,12 +10,12 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES
 from btwizard.market.instrument import Instrument, is_currency
 from btwizard.market.reading.names import find_roles, plain, role_of
-from btwizard.market.reading.table import Table
+from btwizard.market.reading.table import DatedTable
 
 _SAMPLE_ROWS = 2000
 
 
-def keep_symbol(table: Table, instrument: Instrument, check: bool) -> Table:
+def keep_symbol(table: DatedTable, instrument: Instrument, check: bool) -> DatedTable:
     """Of a table that says whose prices it holds, the columns or the rows of this symbol."""
     if table.tickers:
         tickers = {table.tickers.get(column, "") for column in table.names} - {""}
@@ -29,7 +29,7 @@ def keep_symbol(table: Table, instrument: Instrument, check: bool) -> Table:
     return table
 
 
-def _find_ticker(table: Table, tickers: set[str], instrument: Instrument, check: bool) -> str:
+def _find_ticker(table: DatedTable, tickers: set[str], instrument: Instrument, check: bool) -> str:
     for ticker in sorted(tickers, key=len):
         if plain(instrument.symbol) in _spelt_out(ticker):
             return ticker
@@ -48,7 +48,7 @@ def _spelt_out(ticker: str) -> str:
     return plain(re.sub(r"^(\w{3})=X$", r"USD\1", ticker.strip().upper()))
 
 
-def price_columns(table: Table, instrument: Instrument, clock: Times) -> dict[str, int]:
+def price_columns(table: DatedTable, instrument: Instrument, clock: Times) -> dict[str, int]:
     """Columns by role: `open` to `close` or `close` alone, and any `ask open`, `volume` and `spread`."""
     roles = find_roles(table.names)
     for side in ("bid ", "", "mid "):
@@ -79,7 +79,7 @@ def price_columns(table: Table, instrument: Instrument, clock: Times) -> dict[st
     )
 
 
-def _by_behaviour(table: Table, columns: list[int], clock: Times) -> dict[str, int]:
+def _by_behaviour(table: DatedTable, columns: list[int], clock: Times) -> dict[str, int]:
     """For a header in an unknown language, or none: the high is highest, and an open follows a close."""
     sample = table.select(np.arange(len(table.cells)) >= len(table.cells) - _SAMPLE_ROWS)
     order = np.argsort(clock[-_SAMPLE_ROWS:], kind="stable")

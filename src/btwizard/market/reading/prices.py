@@ -17,7 +17,7 @@ from btwizard.market.quotes import Quotes
 from btwizard.market.reading.columns import keep_symbol, price_columns
 from btwizard.market.reading.names import plain
 from btwizard.market.reading.stamps import Stamps
-from btwizard.market.reading.table import Table, frame_table, read_table
+from btwizard.market.reading.table import DatedTable, frame_table, read_table
 from btwizard.market.reading.text import read_bytes
 from btwizard.market.source import ReadOptions
 from btwizard.market.zones import dates_of, find_zone
@@ -39,7 +39,7 @@ def frame_prices(frame: Any, source: str, instrument: Instrument, options: ReadO
     return _quotes(frame_table(frame, source), instrument, options)
 
 
-def _quotes(table: Table, instrument: Instrument, options: ReadOptions, file_name: str = "") -> Quotes:
+def _quotes(table: DatedTable, instrument: Instrument, options: ReadOptions, file_name: str = "") -> Quotes:
     table = keep_symbol(table, instrument, options.check_prices)
     names = {plain(name) for name in table.names.values()}
     stamps = table.stamps(
@@ -75,7 +75,7 @@ def _quotes(table: Table, instrument: Instrument, options: ReadOptions, file_nam
     )
 
 
-def _rates_per_euro(table: Table, instrument: Instrument) -> Floats | None:
+def _rates_per_euro(table: DatedTable, instrument: Instrument) -> Floats | None:
     """The ECB's own table has a column of rates for each currency."""
     columns = {name.upper(): column for column, name in table.names.items()}
     pair = instrument.base, instrument.quote
@@ -88,7 +88,7 @@ def _rates_per_euro(table: Table, instrument: Instrument) -> Floats | None:
         return np.nan_to_num(quote / base, posinf=0)
 
 
-def _zone(table: Table, file_name: str) -> str | None:
+def _zone(table: DatedTable, file_name: str) -> str | None:
     """The zone that a vendor's form implies."""
     if named := _ZONE_IN_NAME.search(table.stamp_name):
         with suppress(WizardError):
@@ -119,7 +119,9 @@ def _london_dates(stamps: Stamps, labelled: bool) -> Times | None:
     return dates_of(london).astype("datetime64[s]")
 
 
-def _spread(table: Table, columns: dict[str, int], prices: Floats, instrument: Instrument) -> Floats | None:
+def _spread(
+    table: DatedTable, columns: dict[str, int], prices: Floats, instrument: Instrument
+) -> Floats | None:
     ends = {"ask open": prices[0], "ask close": prices[-1]}
     if gaps := [table.numbers(columns[role]) - bid for role, bid in ends.items() if role in columns]:
         spread = np.mean(gaps, axis=0).round(instrument.digits + 1)

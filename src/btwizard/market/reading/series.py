@@ -9,7 +9,7 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import WEST
 from btwizard.market.dating import find_period, trading_dates
 from btwizard.market.reading.names import find_roles
-from btwizard.market.reading.table import Table, read_table
+from btwizard.market.reading.table import DatedTable, read_table
 from btwizard.market.timeframes import DAY, Spans
 from btwizard.market.zones import dates_of
 
@@ -34,7 +34,7 @@ def read_dated_values(path: Path, column: str | None, lag_days: float | None) ->
     return dates[rows], values[rows], np.maximum.accumulate(known)
 
 
-def _value_column(table: Table) -> int:
+def _value_column(table: DatedTable) -> int:
     numeric = table.numeric_columns()
     if len(numeric) == 1:
         return numeric[0]

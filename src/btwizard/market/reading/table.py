@@ -32,7 +32,7 @@ _BLANK_CELLS = sorted(
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class DatedTable:
     """Cells by column number."""
 
     source: str
@@ -56,7 +56,7 @@ class Table:
     def fault(self, row: int, cause: str) -> WizardError:
         return WizardError(f"{self.source}, {self.place(row)}: {cause}")
 
-    def select(self, rows: Bools) -> "Table":
+    def select(self, rows: Bools) -> "DatedTable":
         lines = None if self.lines is None else self.lines[rows]
         return replace(self, cells=self.cells[rows], times=self.times[rows], lines=lines)
 
@@ -125,7 +125,7 @@ class Table:
         return Stamps(index.tz_localize(None).to_numpy("datetime64[s]"), utc)
 
 
-def read_table(path: Path, content: bytes | None = None) -> Table:
+def read_table(path: Path, content: bytes | None = None) -> DatedTable:
     content = read_bytes(path) if content is None else content
     encoding, start = decode_start(content, path)
     if is_wrapped(start):
@@ -159,7 +159,7 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
     names = dict(enumerate(layout.names))
     # Stamps are read as bytes, which spares making a Python string for each.
     times = _one_stamp(*(cells.pop(column).to_numpy().astype("S") for column in layout.stamp_columns))
-    table = Table(
+    table = DatedTable(
         str(path),
         cells,
         {column: name for column, name in names.items() if column not in layout.stamp_columns},
@@ -179,7 +179,7 @@ def read_table(path: Path, content: bytes | None = None) -> Table:
     return _refuse_surplus(_without_remarks(table), layout.value_count)
 
 
-def frame_table(frame: Any, source: str) -> Table:
+def frame_table(frame: Any, source: str) -> DatedTable:
     """A pandas frame or series, with its times in the index or in a column."""
     if isinstance(frame, pd.Series):
         frame = frame.to_frame("close")
@@ -198,7 +198,7 @@ def frame_table(frame: Any, source: str) -> Table:
         raise WizardError(f"{source}: the frame has no dates, in its index or in a column.")
     skipped = {*stamp_columns, *range(index.shape[1] * (frame.index.nlevels == 1))}
     text = [cell for cell in cells.head(50).to_numpy().ravel() if isinstance(cell, str)]
-    return Table(
+    return DatedTable(
         source,
         cells,
         {column: name for column, name in enumerate(names) if column not in skipped},
@@ -231,7 +231,7 @@ def _one_stamp(date: Text, time: Text | None = None) -> Text:
     return date.astype(f"S{np.strings.str_len(date).max(initial=1)}")
 
 
-def _without_remarks(table: Table) -> Table:
+def _without_remarks(table: DatedTable) -> DatedTable:
     """Leave out rows with neither a date nor a number: empty ones, footers and repeated headers."""
     lacking = np.ones(len(table.cells), bool)
     for column in table.names:
@@ -242,7 +242,7 @@ def _without_remarks(table: Table) -> Table:
     return table.select(~lacking) if lacking.any() else table
 
 
-def _refuse_surplus(table: Table, value_count: int) -> Table:
+def _refuse_surplus(table: DatedTable, value_count: int) -> DatedTable:
     extra = table.cells[[column for column in table.names if column >= value_count]].notna().to_numpy()
     if extra.any():
         hint = " A number with a comma in it needs quotes, or semicolons between the values."

@@ -33,10 +33,10 @@ def heat_maps(found: Optimization, winner: int) -> list[Block]:
     if len(varied) == 1:
         return [_profile(found.keys[varied[0]], *cells[varied[0]], name, values, winner)]
 
-    def sway(place: int) -> float:
+    def influence(place: int) -> float:
         return float(np.nan_to_num(pd.Series(values).groupby(cells[place][0]).mean().var()))
 
-    pairs = combinations(sorted(varied, key=sway, reverse=True)[:MOST_KEYS], 2)
+    pairs = combinations(sorted(varied, key=influence, reverse=True)[:MOST_KEYS], 2)
     note = "The ring marks the winner." + " Each cell is the median of its passes." * (len(varied) > 2)
     return [
         _heat_map({found.keys[place]: cells[place] for place in sorted(pair)}, name, values, winner, note)

@@ -67,7 +67,7 @@ def _hit_rates(result: Result, window: int) -> list[Chart]:
     if not (calls := {name: outcomes for name, outcomes in calls.items() if np.isfinite(outcomes).any()}):
         return []
     overall = (
-        f"{name} {100 * np.nanmean(outcomes):.1f}% ± {_chance(int(np.isfinite(outcomes).sum())):.1f}"
+        f"{name} {100 * np.nanmean(outcomes):.1f}% ± {_coin_margin(int(np.isfinite(outcomes).sum())):.1f}"
         for name, outcomes in calls.items()
     )
     note = (
@@ -75,7 +75,7 @@ def _hit_rates(result: Result, window: int) -> list[Chart]:
         f" Overall: {', '.join(overall)}."
     )
     band = level(50) | {"type": "rect", "fillcolor": f"{GREY}30", "line": {"width": 0}, "layer": "below"}
-    band |= {"y0": max(50 - _chance(window), 0), "y1": min(50 + _chance(window), 100)}
+    band |= {"y0": max(50 - _coin_margin(window), 0), "y1": min(50 + _coin_margin(window), 100)}
     rates = {name: 100 * _rolling(outcomes, window) for name, outcomes in calls.items()}
     return [
         _lines(
@@ -84,7 +84,7 @@ def _hit_rates(result: Result, window: int) -> list[Chart]:
     ]
 
 
-def _chance(calls: int) -> float:
+def _coin_margin(calls: int) -> float:
     """Half the width, in percent, of the range that holds a fair coin's hit rate 95% of the time."""
     return 1.96 * 50 / math.sqrt(calls)
 

@@ -50,7 +50,9 @@ def optimization_page(found: Optimization) -> Page:
         ],
         times=[label for stage in stages.values() for label in stage.bars.labels()],
         sections=[
-            Section("Landscape", [*heat_maps(found, winner), *_promise(found), *_neighbours(found, winner)]),
+            Section(
+                "Landscape", [*heat_maps(found, winner), *_forward_chart(found), *_neighbours(found, winner)]
+            ),
             Section("Winner", _accounts(found)),
             Section("Passes", [_passes(found, order[:MOST_LISTED], title="The best passes")]),
             Section(
@@ -97,11 +99,11 @@ def _accounts(found: Optimization) -> list[Block]:
     return [*charts]
 
 
-def _promise(found: Optimization) -> list[Block]:
+def _forward_chart(found: Optimization) -> list[Block]:
     rows, later = found.forward_rows, found.forward_statistics
     if rows is None or later is None:
         return []
-    chart = search_blocks.promise_chart(
+    chart = search_blocks.in_and_out_of_sample_chart(
         column(found.statistics, "sharpe")[rows],
         column(later, "sharpe"),
         lambda place: found.space.describe(found.points[rows[place]].tolist()),

@@ -21,7 +21,7 @@ def scouting_page(scouted: Scouting) -> Page:
     result, held = best.result, held_beside(best.result)
     names = [f"{candidate.spec.symbol}, seed {candidate.spec.seed}" for candidate in scouted.candidates]
     tiles = headline.tiles(result.statistics, result.spec.account.currency, held.statistics, "Buy and hold")
-    promise = search_blocks.promise_chart(
+    promise = search_blocks.in_and_out_of_sample_chart(
         table["in_sharpe"], table["sharpe"], names.__getitem__, "out of sample", "A point a candidate."
     )
     return Page(

@@ -73,7 +73,7 @@ def _cell(value: Any) -> Any:
     return value if type(value) is int else spell_value(value)
 
 
-def promise_chart(before: Any, after: Any, names: Any, after_name: str, note: str) -> Chart:
+def in_and_out_of_sample_chart(before: Any, after: Any, names: Any, after_name: str, note: str) -> Chart:
     """Sharpe ratios in sample against those that followed. The first point is the winner."""
     pairs = pd.DataFrame({"x": np.asarray(before, float), "y": np.asarray(after, float)})
     ranks = pairs.dropna().rank()

@@ -6,14 +6,14 @@ import jax.numpy as jnp
 from jax import Array
 
 
-def branch(key: Array, number: Array | int) -> Array:
+def fold_in(key: Array, number: Array | int) -> Array:
     """An unrelated `uint32` key for each number."""
     return _scramble(key + _scramble(jnp.asarray(number).astype(jnp.uint32) + 1))
 
 
 def uniform(key: Array, *shape: int) -> Array:
     """Numbers from 0 up to, but never, 1."""
-    bits = branch(key, jnp.arange(math.prod(shape))).reshape(shape)
+    bits = fold_in(key, jnp.arange(math.prod(shape))).reshape(shape)
     return (bits >> 8).astype(jnp.float32) / 2**24
 
 

@@ -8,9 +8,9 @@ from hypothesis import given, strategies as st
 
 from btwizard.signal.contract import AccountView, Bar
 from btwizard.signals.finagent import tools
-from btwizard.signals.finagent.chart import Chart, Indicators
-from btwizard.signals.finagent.senses import Senses, phases
-from btwizard.signals.finagent.terms import BAR_FEATURES
+from btwizard.signals.finagent.constants import BAR_FEATURES
+from btwizard.signals.finagent.features import FeatureExtractor, phases
+from btwizard.signals.finagent.indicators import Indicators, IndicatorWindow
 
 NOW = datetime(2020, 1, 6)
 # By then, the averages have forgotten how they were started.
@@ -25,12 +25,12 @@ def random_bars(count=3_000, seed=0, price=100.0):
     return pd.DataFrame({"open": open, "high": high, "low": low, "close": close})
 
 
-def charted(frame):
-    chart, rows = Chart(), []
+def indicator_rows(frame):
+    window, rows = IndicatorWindow(), []
     for prices in frame.to_numpy().tolist():
-        chart.update(Bar(NOW, *prices))
-        opinions = dict(zip(tools.TOOLS, tools.opinions(chart.before, chart.now), strict=True))
-        rows.append(chart.now._asdict() | opinions)
+        window.update(Bar(NOW, *prices))
+        opinions = dict(zip(tools.TOOLS, tools.opinions(window.before, window.now), strict=True))
+        rows.append(window.now._asdict() | opinions)
     return pd.DataFrame(rows)
 
 
@@ -48,7 +48,7 @@ def ours_and_reference():
     def crosses(line, other):
         return (line > other) & (line.shift() <= other.shift())
 
-    return charted(frame), {
+    return indicator_rows(frame), {
         "rsi": rsi,
         "cci": talib.CCI(high, low, close, 14),
         "atr": talib.ATR(high, low, close, 14),
@@ -88,43 +88,45 @@ def test_a_line_that_only_touches_its_signal_has_not_crossed():
 
 @given(st.floats(1e-6, 1e6))
 def test_flat_prices_give_no_feature_and_no_opinion(price):
-    senses = Senses([], 0.0)
+    extractor = FeatureExtractor([], 0.0)
     for _ in range(20):
-        read = senses.read(Bar(NOW, price, price, price, price, 500.0))
+        read = extractor.read(Bar(NOW, price, price, price, price, 500.0))
         assert not any(read["features"] + read["tools"] + read["returns"] + read["excursions"])
 
 
 @given(st.integers(0, 1_000), st.integers(-20, 20))
 def test_what_the_model_is_told_does_not_depend_on_the_price_scale(seed, power):
     def told(price):
-        senses = Senses([], 0.0)
-        rows = [senses.read(Bar(NOW, *prices)) for prices in random_bars(30, seed, price).to_numpy().tolist()]
+        extractor = FeatureExtractor([], 0.0)
+        rows = [
+            extractor.read(Bar(NOW, *prices)) for prices in random_bars(30, seed, price).to_numpy().tolist()
+        ]
         return [row["features"] + row["tools"] + row["returns"] + row["excursions"] for row in rows]
 
     assert told(1.0) == told(2.0**power)
 
 
 def test_outcomes_are_measured_from_the_close_where_they_began():
-    senses = Senses([], 0.0)
+    extractor = FeatureExtractor([], 0.0)
     for close in range(100, 121):
-        read = senses.read(Bar(NOW, close, close + 2, close - 3, close))
+        read = extractor.read(Bar(NOW, close, close + 2, close - 3, close))
     assert read["returns"] == pytest.approx([1 / 119, 7 / 113, 14 / 106])
     assert read["excursions"] == pytest.approx([(122 - 113) / 113, (113 - 111) / 113])
 
 
 def test_a_side_series_is_silent_until_its_first_value_and_then_gives_its_level_and_change():
-    senses = Senses(["rate"], 0.0)
+    extractor = FeatureExtractor(["rate"], 0.0)
     values = np.sinh([np.nan, 1, 3, 3]).tolist()
-    rows = [senses.read(Bar(NOW, 1, 1, 1, 1, series={"rate": value}))["features"] for value in values]
+    rows = [extractor.read(Bar(NOW, 1, 1, 1, 1, series={"rate": value}))["features"] for value in values]
     seen = np.array(rows)[:, len(BAR_FEATURES) :][:, :2]
     np.testing.assert_allclose(seen, [[0, 0], [0, 0], [2, 2], [1, 0]])
 
 
 def test_the_real_account_is_read_in_shares_of_its_previous_state():
-    senses = Senses([], 0.0)
-    senses.read(Bar(NOW, 1, 1, 1, 1, account=AccountView(1_000, 1_250, 0, 0, 0, 0)))
-    read = senses.read(Bar(NOW, 1, 1, 1, 1, account=AccountView(1_100, 1_000, -0.1, -9.0, -100, 3)))
-    assert read["standing"] == pytest.approx([0.1, -0.2, -9.0, -0.1, 3])
+    extractor = FeatureExtractor([], 0.0)
+    extractor.read(Bar(NOW, 1, 1, 1, 1, account=AccountView(1_000, 1_250, 0, 0, 0, 0)))
+    read = extractor.read(Bar(NOW, 1, 1, 1, 1, account=AccountView(1_100, 1_000, -0.1, -9.0, -100, 3)))
+    assert read["account"] == pytest.approx([0.1, -0.2, -9.0, -0.1, 3])
 
 
 def test_phases_start_together_on_a_new_year_that_is_a_monday():

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 
+from btwizard.studies.runs import ScoredSignals, Signals, run_buy_and_hold
 from btwizard.studies.setup import StudySetup
-from btwizard.studies.tables import Comparison, Form, usual_columns
-from btwizard.studies.trials import Signals, Trial, held
+from btwizard.studies.tables import Comparison, StudyRow, usual_columns
 
 
-def walks(
+def compare_walk_forward(
     setup: StudySetup, forms: Mapping[str, tuple[Signals, bool]], advance: Callable[[int], None]
 ) -> Comparison:
     """Each form has its signals, and whether they stop learning when the test begins."""
@@ -15,8 +15,8 @@ def walks(
     for label, (signals, frozen) in forms.items():
         runs = []
         for seed in setup.seeds:
-            runs.append(Trial.of(setup, signals, seed, test if frozen else None).walk_forward())
+            runs.append(ScoredSignals.of(setup, signals, seed, test if frozen else None).walk_forward())
             advance(1)
-        rows.append(Form(label, {"long": runs}))
-    rows.append(Form("Buy and hold", {"long": [held(setup, test)]}))
+        rows.append(StudyRow(label, {"long": runs}))
+    rows.append(StudyRow("Buy and hold", {"long": [run_buy_and_hold(setup, test)]}))
     return Comparison(f"Walk-forward, {test}", usual_columns("long", setup), rows)

@@ -9,9 +9,9 @@ from jax import Array
 
 from btwizard.learning.scaling import LARGEST_CHANGE
 
-from .decision import LEVEL_REACH, Outlook
+from .constants import HORIZONS, LEVEL_HORIZON
+from .decision import LEVEL_REACH, NetworkOutputs
 from .layers import constant
-from .terms import HORIZONS, LEVEL_HORIZON
 
 WAIT = max(HORIZONS)
 AGES = np.array(HORIZONS)
@@ -25,7 +25,7 @@ LEVEL_WEIGHTS = constant(0.1 * (AGES >= LEVEL_HORIZON))
 LEVEL_QUANTILES = constant([0.5, 0.8])
 
 
-class Case(NamedTuple):
+class Example(NamedTuple):
     """One bar's decision, as it is kept."""
 
     situation: Any
@@ -51,31 +51,31 @@ class Case(NamedTuple):
         return jnp.where(self.unit > 0, self.unit, 1)[..., None]
 
 
-def blank_trail(situation_length: int, key_length: int) -> Case:
-    """The cases of the last `WAIT` bars, newest first."""
+def blank_examples(situation_length: int, key_length: int) -> Example:
+    """The examples of the last `WAIT` bars, newest first."""
     situation, key = constant(np.zeros(situation_length)), constant(np.zeros(key_length))
-    blank = Case(situation, key, time=np.zeros(2, np.int32), unit=constant(0))
-    return Case(*(np.repeat(field[None], WAIT, 0) for field in blank))
+    blank = Example(situation, key, time=np.zeros(2, np.int32), unit=constant(0))
+    return Example(*(np.repeat(field[None], WAIT, 0) for field in blank))
 
 
-def with_outcomes(trail: Case, returns: Array, excursions: Array) -> Case:
-    """Give each return that ends on this bar to the case where it began."""
+def with_outcomes(pending: Example, returns: Array, excursions: Array) -> Example:
+    """Give each return that ends on this bar to the example where it began."""
     ages = np.arange(1, WAIT + 1)[:, None]
-    return trail._replace(
-        returns=jnp.where(ages == AGES, returns, trail.returns),
-        excursions=jnp.where(ages == LEVEL_HORIZON, excursions, trail.excursions),
+    return pending._replace(
+        returns=jnp.where(ages == AGES, returns, pending.returns),
+        excursions=jnp.where(ages == LEVEL_HORIZON, excursions, pending.excursions),
     )
 
 
-def matured(trail: Case) -> Case:
-    """For each horizon, the case whose outcome has just become known."""
-    cases: Case = jax.tree.map(lambda field: jnp.stack([field[age - 1] for age in HORIZONS]), trail)
-    return cases
+def matured(pending: Example) -> Example:
+    """For each horizon, the example whose outcome has just become known."""
+    examples: Example = jax.tree.map(lambda field: jnp.stack([field[age - 1] for age in HORIZONS]), pending)
+    return examples
 
 
-def error(outlook: Outlook, cases: Case) -> Array:
-    """Squared error for the returns of the `matured` cases, and quantile loss for their levels."""
-    returns = (RETURN_WEIGHTS * jnp.square(outlook.forecasts - cases.scaled_returns())).sum(-1) / 2
-    shortfall = cases.ideal_levels() - outlook.levels
+def loss(outputs: NetworkOutputs, examples: Example) -> Array:
+    """Squared error for the returns of the `matured` examples, and quantile loss for their levels."""
+    returns = (RETURN_WEIGHTS * jnp.square(outputs.forecasts - examples.scaled_returns())).sum(-1) / 2
+    shortfall = examples.ideal_levels() - outputs.levels
     levels = LEVEL_WEIGHTS * (shortfall * (LEVEL_QUANTILES - (shortfall < 0))).sum((-2, -1))
-    return jnp.where(cases.unit > 0, returns + levels, 0).sum()
+    return jnp.where(examples.unit > 0, returns + levels, 0).sum()

@@ -6,22 +6,22 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from btwizard.learning.chance import uniform
+from btwizard.learning.random import uniform
 
 
-class Tape(NamedTuple):
+class ReplayBuffer(NamedTuple):
     """A ring. An example's age is the number of bars since its label became known."""
 
     changes: Any
     bars: Any = np.int32(0)
 
     @classmethod
-    def blank(cls, window: int, replay: int) -> "Tape":
+    def blank(cls, window: int, replay: int) -> "ReplayBuffer":
         return cls(np.zeros(window + replay, np.float32))
 
-    def including(self, change: Array) -> "Tape":
+    def including(self, change: Array) -> "ReplayBuffer":
         place = self.bars % len(self.changes)
-        return Tape(lax.dynamic_update_index_in_dim(self.changes, change, place, 0), self.bars + 1)
+        return ReplayBuffer(lax.dynamic_update_index_in_dim(self.changes, change, place, 0), self.bars + 1)
 
     def latest(self, window: int) -> Array:
         """The newest changes, oldest first."""

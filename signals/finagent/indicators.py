@@ -8,7 +8,7 @@ import numpy as np
 
 from btwizard.signal.contract import Bar, State
 
-from .terms import HORIZONS
+from .constants import HORIZONS
 
 PERIOD = 14
 KDJ_PERIOD = 9
@@ -35,7 +35,7 @@ class Indicators(NamedTuple):
     z_score: float = 0.0
 
 
-class Chart:
+class IndicatorWindow:
     """Before its first bar, the price is taken to have stood at that bar's close."""
 
     def __init__(self) -> None:

@@ -8,9 +8,9 @@ import equinox as eqx
 import jax
 import numpy as np
 
+from .constants import BAR_FEATURES
 from .layers import constant
 from .network import Network
-from .terms import BAR_FEATURES
 
 DEEP = 0.05
 # A bar's shape and indicators mostly repeat its changes. Side series are there by the user's choice.
@@ -20,12 +20,12 @@ ACROSS_SEGMENTS = 2.5
 HEAD = 0.5
 
 
-def paces(network: Network) -> Network:
-    """A tree like `network`, with each weight's pace in its place."""
+def rate_multipliers(network: Network) -> Network:
+    """A tree like `network`, with each weight's multiplier in its place."""
     counts = [1, len(BAR_FEATURES) - 1, len(network.embed_bars.weights) - len(BAR_FEATURES)]
     by_feature = np.repeat([CHANGE, INDICATORS, SERIES], counts)[:, None]
-    paced = jax.tree.map(lambda _: DEEP, network)
-    for place, pace in (
+    rates = jax.tree.map(lambda _: DEEP, network)
+    for place, rate in (
         (lambda net: net.embed_bars.weights, by_feature),
         (lambda net: net.market_analysis.shared.expand, SHARED_BLOCK),
         (lambda net: net.market_analysis.shared.contract, SHARED_BLOCK),
@@ -33,8 +33,8 @@ def paces(network: Network) -> Network:
         (lambda net: net.decision.head, HEAD),
         (lambda net: net.decision.bias, HEAD),
     ):
-        paced = eqx.tree_at(place, paced, pace)
+        rates = eqx.tree_at(place, rates, rate)
     filled: Network = jax.tree.map(
-        lambda weights, pace: constant(np.full(weights.shape, pace)), network, paced
+        lambda weights, rate: constant(np.full(weights.shape, rate)), network, rates
     )
     return filled

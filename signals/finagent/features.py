@@ -9,8 +9,8 @@ import numpy as np
 
 from btwizard.signal.contract import AccountView, Bar, State
 
-from .chart import Chart
-from .terms import HORIZONS, LEVEL_HORIZON, SERIES_PLACES
+from .constants import HORIZONS, LEVEL_HORIZON, SERIES_PLACES
+from .indicators import IndicatorWindow
 from .tools import opinions
 
 LEVEL_SPAN = 250
@@ -18,47 +18,47 @@ DAY_SECONDS = 86_400
 EPOCH = datetime(1970, 1, 1)
 
 
-class Senses:
+class FeatureExtractor:
     def __init__(self, series: Sequence[str], spread: float) -> None:
         self._series, self._spread = series, spread
-        self._chart = Chart()
+        self._window = IndicatorWindow()
         # A row for each of high, low, volume, ATR and the side series: its count, mean and last value.
         self._levels = [[0.0, 0.0, 0.0] for _ in range(4 + len(series))]
         self._money = (0.0, 0.0)
 
     def read(self, bar: Bar) -> dict[str, Any]:
-        chart = self._chart
-        chart.update(bar)
+        window = self._window
+        window.update(bar)
         moment = bar.time.replace(tzinfo=None) - EPOCH
-        start = chart.closes[-1 - LEVEL_HORIZON]
+        start = window.closes[-1 - LEVEL_HORIZON]
         ahead = slice(-LEVEL_HORIZON, None)
-        extremes = max(list(chart.highs)[ahead]) - start, start - min(list(chart.lows)[ahead])
+        extremes = max(list(window.highs)[ahead]) - start, start - min(list(window.lows)[ahead])
         return {
             "features": self._features(bar),
-            "tools": opinions(chart.before, chart.now),
-            "returns": [_share(bar.close - chart.closes[-1 - h], chart.closes[-1 - h]) for h in HORIZONS],
+            "tools": opinions(window.before, window.now),
+            "returns": [_share(bar.close - window.closes[-1 - h], window.closes[-1 - h]) for h in HORIZONS],
             "excursions": [_share(max(extreme, 0), start) for extreme in extremes],
             "close": float(bar.close),
             "spread": _share(self._spread, bar.close),
             "time": [moment.days, moment.seconds],
             "phases": phases(bar.time),
-            "standing": self._standing(bar.account),
+            "account": self._account(bar.account),
         }
 
     def state(self) -> State:
         return {
-            **self._chart.state(),
+            **self._window.state(),
             "levels": np.array(self._levels),
             "money": np.array(self._money, float),
         }
 
     def restore(self, state: State) -> None:
-        self._chart.restore(state)
+        self._window.restore(state)
         self._levels, self._money = state["levels"].tolist(), tuple(state["money"].tolist())
 
     def _features(self, bar: Bar) -> list[float]:
         """In the order of `BAR_FEATURES`, each centred on zero. The model scales them."""
-        now, price = self._chart.now, self._chart.closes[-2]
+        now, price = self._window.now, self._window.closes[-2]
         change, body, high, low, atr, macd, macd_signal = (
             _share(distance, price)
             for distance in (
@@ -74,8 +74,8 @@ class Senses:
         series += [(0.0, 0.0)] * (SERIES_PLACES - len(series))
         return of_bar + [value for level_and_change in series for value in level_and_change]
 
-    def _standing(self, account: AccountView | None) -> list[float]:
-        """The strategy's account, in the order of the fields of `account.Standing`."""
+    def _account(self, account: AccountView | None) -> list[float]:
+        """The strategy's account, in the order of the fields of `account.RelativeAccount`."""
         if account is None:
             return [0.0] * 5
         balance, equity = self._money

@@ -24,14 +24,14 @@ THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5,
 Signals = Mapping[str, Any]
 
 
-class Run(NamedTuple):
+class SeedResult(NamedTuple):
     """One seed over one period."""
 
     figures: dict[str, float]
     returns: Floats
 
     @classmethod
-    def of(cls, statistics: Statistics, returns: Floats, **learned: float) -> "Run":
+    def of(cls, statistics: Statistics, returns: Floats, **learned: float) -> "SeedResult":
         figures = {key: getattr(statistics, key) for key in ("net_profit", "sharpe", "trades")}
         return cls(
             {**figures, "before_costs": statistics.net_profit + costs_paid(statistics), **learned}, returns
@@ -39,27 +39,29 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ScoredSignals:
     setup: StudySetup
     signals: Signals
     seed: int
     votes: Votes
 
     @classmethod
-    def of(cls, setup: StudySetup, signals: Signals, seed: int, frozen: DateRange | None = None) -> "Trial":
+    def of(
+        cls, setup: StudySetup, signals: Signals, seed: int, frozen: DateRange | None = None
+    ) -> "ScoredSignals":
         """Learning stops where `frozen` begins."""
         spec, bars = setup.strategy(signals, seed, setup.long_test), setup.bars
         first_row = frozen.rows(bars).start if frozen else 0
         votes = score_bars(spec.signals, bars, spec.context, first_row=first_row, freeze=frozen is not None)
         return cls(setup, signals, seed, votes)
 
-    def trade(self, period: DateRange, **orders: float) -> Run:
+    def trade(self, period: DateRange, **orders: float) -> SeedResult:
         spec, bars = self.setup.strategy(self.signals, self.seed, period, **orders), self.setup.bars
         rows = period.rows(bars)
         sweep = Sweep(spec, bars.select(slice(rows.stop)), rows.start)
         traced = sweep.trace(Passes(1, [bar_votes(self.votes, spec.orders)]))
         returns = bar_returns(spec.account.deposit, traced.equity.tolist())
-        return Run.of(traced.statistics, returns, **self._learned(period))
+        return SeedResult.of(traced.statistics, returns, **self._learned(period))
 
     def tune(self, period: DateRange) -> dict[str, float]:
         """The thresholds with the best Sharpe ratio in this period."""
@@ -67,7 +69,7 @@ class Trial:
         chosen = optimize(spec, ranges=THRESHOLDS, votes=self.votes, jobs=1).best.settings
         return {key.removeprefix("orders."): value for key, value in chosen.items()}
 
-    def walk_forward(self) -> Run:
+    def walk_forward(self) -> SeedResult:
         """The long test, with thresholds chosen afresh for each year."""
         setup = self.setup
         whole = setup.last_years(setup.test_years + setup.training_years)
@@ -80,7 +82,7 @@ class Trial:
             votes=self.votes,
             jobs=1,
         ).result
-        return Run.of(result.statistics, result.returns, **self._learned(setup.long_test))
+        return SeedResult.of(result.statistics, result.returns, **self._learned(setup.long_test))
 
     def _learned(self, period: DateRange) -> dict[str, float]:
         """The vote's hit rate, and a lone learner's mean diagnostics."""
@@ -93,8 +95,8 @@ class Trial:
         return learned
 
 
-def held(setup: StudySetup, period: DateRange) -> Run:
+def run_buy_and_hold(setup: StudySetup, period: DateRange) -> SeedResult:
     """Buy and hold, with the size and costs of every other run."""
     bars = setup.bars.select(period.rows(setup.bars))
     result = buy_and_hold(setup.spec, bars, setup.spec.money.settings["lots"])
-    return Run.of(result.statistics, result.returns)
+    return SeedResult.of(result.statistics, result.returns)

@@ -16,7 +16,7 @@ from btwizard.market.instrument import Instrument
 from btwizard.market.timeframes import DAY, period_of
 from btwizard.signal.contract import SIDES, AccountView, Proposal, Scores, ask, on_bar
 from btwizard.signal.ensemble import Ensemble
-from btwizard.signal.guard import blaming
+from btwizard.signal.guard import reporting_errors
 
 BARS_AFTER_WARM_UP = 300
 _CUTS = (0.15, 0.38, 0.61, 0.87)
@@ -25,12 +25,12 @@ _TOLERANCE = 1e-6
 _COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
 
 
-class Trial:
+class ConformanceTests:
     """One signal on one set of bars. Each test gives the fault that it found, or None."""
 
-    def __init__(self, fresh_panel: Callable[[], Ensemble], bars: Bars | None) -> None:
-        self._fresh_panel = fresh_panel
-        ensemble = fresh_panel()
+    def __init__(self, fresh_ensemble: Callable[[], Ensemble], bars: Bars | None) -> None:
+        self._fresh_ensemble = fresh_ensemble
+        ensemble = fresh_ensemble()
         runner = ensemble.runners[0]
         timeframe = runner.voter.common.timeframe
         period = DAY if bars is None else bars.period
@@ -50,7 +50,7 @@ class Trial:
 
     @cached_property
     def _stepped(self) -> Scores:
-        ensemble = self._fresh_panel()
+        ensemble = self._fresh_ensemble()
         for row in range(len(self._bars)):
             ensemble.step(self._bars, row, _account(self._bars, row))
         return ensemble.runners[0].scores()
@@ -80,18 +80,18 @@ class Trial:
     def steps_alike(self) -> str | None:
         if fault := self._differs(self._stepped, "bar by bar"):
             return fault
-        ensemble, cut = self._fresh_panel(), self._cuts[1]
+        ensemble, cut = self._fresh_ensemble(), self._cuts[1]
         self._feed(ensemble, self._bars, range(cut))
         scores = self._feed(ensemble, self._bars, range(cut, len(self._bars)))
         return self._differs(scores, "in two calls", "score_history must go on from the bars before it.")
 
     def answers_again(self) -> str | None:
-        ensemble = self._fresh_panel()
+        ensemble = self._fresh_ensemble()
         runner = ensemble.runners[0]
         for row in range(len(self._bars)):
             ensemble.step(self._bars, row, _account(self._bars, row))
             if runner.bars_read:
-                with blaming(runner.name, type(runner.signal)):
+                with reporting_errors(runner.name, type(runner.signal)):
                     ask(runner.signal)
         advice = "Change the state in update() alone."
         return self._differs(runner.scores(), "when asked twice", advice, self._stepped)
@@ -101,7 +101,7 @@ class Trial:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "check.safetensors")
             for first, stop in pairwise([0, *self._cuts[::2], len(self._bars)]):
-                ensemble = self._fresh_panel()
+                ensemble = self._fresh_ensemble()
                 if first:
                     ensemble.load(path)
                 pieces.append(self._feed(ensemble, self._bars, range(first, stop)))
@@ -121,7 +121,7 @@ class Trial:
         )
 
     def _score(self, bars: Bars) -> Scores:
-        return self._feed(self._fresh_panel(), bars, range(len(bars)))
+        return self._feed(self._fresh_ensemble(), bars, range(len(bars)))
 
     @staticmethod
     def _feed(ensemble: Ensemble, bars: Bars, rows: range) -> Scores:
