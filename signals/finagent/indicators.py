@@ -1,4 +1,8 @@
-"""The latest bars and their indicators, in plain Python and full precision."""
+"""The latest bars and their indicators, in plain Python and full precision.
+
+Unlike MetaTrader's in `btwizard.market.indicators`, these have a value from the first bar, are exact on flat
+prices, and keep their whole state in a checkpoint.
+"""
 
 from collections import deque
 from math import sqrt
@@ -6,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from btwizard.market.indicators import ema_factor, true_range
 from btwizard.signal.contract import Bar, State
 
 from .constants import HORIZONS
@@ -72,10 +77,9 @@ class IndicatorWindow:
         share = 1 / min(self.bars_seen - 1, PERIOD) if self.bars_seen > 1 else 0.0
         gain = last.gain + share * (max(change, 0) - last.gain)
         loss = last.loss + share * (max(-change, 0) - last.loss)
-        true_range = max(highs[-1], previous_close) - min(lows[-1], previous_close)
 
-        fast_gap = (last.fast_gap - change) * (1 - _ema_share(7))
-        slow_gap = (last.slow_gap - change) * (1 - _ema_share(14))
+        fast_gap = (last.fast_gap - change) * (1 - ema_factor(7))
+        slow_gap = (last.slow_gap - change) * (1 - ema_factor(14))
         macd = fast_gap - slow_gap
 
         kdj_raw = _stochastic(close, highs[-KDJ_PERIOD:], lows[-KDJ_PERIOD:])
@@ -88,21 +92,17 @@ class IndicatorWindow:
             loss=loss,
             rsi=100 * _ratio(gain, gain + loss, 0.5),
             cci=_ratio(typical[-1], 0.015 * sum(map(abs, typical)) / PERIOD),
-            atr=last.atr + share * (true_range - last.atr),
+            atr=last.atr + share * (true_range(highs[-1], lows[-1], previous_close) - last.atr),
             fast_gap=fast_gap,
             slow_gap=slow_gap,
             macd=macd,
-            macd_signal=last.macd_signal + _ema_share(9) * (macd - last.macd_signal),
+            macd_signal=last.macd_signal + ema_factor(9) * (macd - last.macd_signal),
             kdj_raw=kdj_raw,
             k=k,
             d=(k + last.k + self.before.k) / 3,
             stochastic=_stochastic(close, highs, lows),
             z_score=_ratio(off_mean[-1], sqrt(sum(off * off for off in off_mean) / (PERIOD - 1))),
         )
-
-
-def _ema_share(period: int) -> float:
-    return 2 / (period + 1)
 
 
 def _ratio(part: float, whole: float, undefined: float = 0.0) -> float:

@@ -10,6 +10,7 @@ from btwizard.market.indicators import (
     Shift,
     Sma,
     applied_price,
+    ema_factor,
     moving_average,
 )
 from btwizard.signal.contract import Bar
@@ -64,7 +65,7 @@ class KaufmanAverage(Line):
     """Follows the price quickly when it has travelled straight, and slowly when it has wandered."""
 
     def __init__(self, period: int, fast: int, slow: int, applied: AppliedPrice) -> None:
-        self._fast, self._slow, self._applied = 2 / (fast + 1), 2 / (slow + 1), applied
+        self._fast, self._slow, self._applied = ema_factor(fast), ema_factor(slow), applied
         self._origin, self._mean_step = Shift(period), Sma(period)
         self._price = self._value = nan
         self._period = self.wait = period

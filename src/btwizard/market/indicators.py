@@ -44,6 +44,15 @@ def applied_price(kind: AppliedPrice, bar: Prices) -> float:
     return _PRICES[kind](bar)
 
 
+def ema_factor(period: int) -> float:
+    """The weight of the newest value in an exponential average."""
+    return 2 / (period + 1)
+
+
+def true_range(high: float, low: float, previous_close: float) -> float:
+    return max(high, previous_close) - min(low, previous_close)
+
+
 class Sma:
     """The mean of the last `period` values."""
 
@@ -85,10 +94,10 @@ class Lwma:
 
 
 class Ema:
-    """An exponential average with the factor 2 / (period + 1). It starts from the first value."""
+    """An exponential average. It starts from the first value."""
 
     def __init__(self, period: int) -> None:
-        self._factor = 2 / (period + 1)
+        self._factor = ema_factor(period)
         self._wanted = period
         self._value = nan
 
@@ -152,7 +161,7 @@ class Atr:
 
     def update(self, high: float, low: float, close: float) -> float:
         before, self._close = self._close, close
-        return nan if isnan(before) else self._average.update(max(high, before) - min(low, before))
+        return nan if isnan(before) else self._average.update(true_range(high, low, before))
 
 
 class Sar:

@@ -51,7 +51,7 @@ class Instrument(Settings):
 
 def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> Instrument:
     """The listed instrument, or any currency pair with estimated costs, or the one that `changes` defines."""
-    name = re.sub(r"[/_\- ]|=X$", "", symbol.upper())
+    name = plain_symbol(symbol)
     if str((changes or {}).get("symbol", name)) not in (name, symbol):
         raise WizardError(f"instrument.symbol differs from the symbol {symbol}. Leave it out.")
     listed = _tables()["instruments"]
@@ -67,6 +67,11 @@ def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> In
         return Instrument.parse({"symbol": symbol, **(changes or {})}, "instrument")
     values = {"symbol": name, "base": name[:3], "quote": name[3:], **known, **(changes or {})}
     return Instrument.parse(values, "instrument")
+
+
+def plain_symbol(symbol: object) -> str:
+    """EURUSD for `eur/usd` or Yahoo's `EURUSD=X`."""
+    return re.sub(r"[/_\- ]|=X$", "", str(symbol).upper())
 
 
 def is_currency(code: str) -> bool:

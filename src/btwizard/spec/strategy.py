@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationInfo, field_validator
 
 from btwizard.errors import WizardError, suggest
-from btwizard.market.instrument import Instrument, find_instrument
+from btwizard.market.instrument import Instrument, find_instrument, plain_symbol
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import kind_name
 from btwizard.settings import Settings, setting
@@ -173,7 +173,8 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     A new kind drops the old one's settings, and a new symbol the old one's `[instrument]`.
     """
     table = _plain(table)
-    if "symbol" in table and _letters(changes.get("symbol", table["symbol"])) != _letters(table["symbol"]):
+    symbol = table.get("symbol")
+    if symbol is not None and plain_symbol(changes.get("symbol", symbol)) != plain_symbol(symbol):
         table.pop("instrument", None)
     for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
         *path, last = key.split(".")
@@ -198,10 +199,6 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
         else:
             place[last] = changes[key]
     return _plain(table)
-
-
-def _letters(symbol: Any) -> str:
-    return re.sub(r"=X$|\W|_", "", str(symbol).upper())
 
 
 def _plain(table: Mapping[str, Any], *, names: bool = False) -> dict[str, Any]:
