@@ -11,10 +11,11 @@ from .errors import WizardError as WizardError
 from .learning.change_learner import ChangeLearner as ChangeLearner, ChangeSettings as ChangeSettings
 from .learning.learner import Learner as Learner, LearnerSettings as LearnerSettings
 from .learning.model import Model as Model
-from .learning.planted import plant as plant
+from .learning.planted import Planted as Planted, plant as plant
 from .market.bars import Bars as Bars
 from .market.instrument import Instrument as Instrument, find_instrument as find_instrument
 from .market.loading import load_bars as load_bars
+from .market.quotes import Quotes as Quotes
 from .market.source import ReadOptions as ReadOptions, Request as Request, Source as Source
 from .report.html import write_report as write_report
 from .search.optimizing import optimize as optimize
@@ -22,7 +23,7 @@ from .search.outcomes import Optimization as Optimization, Scouting as Scouting,
 from .search.scouting import scout as scout
 from .search.walking import walkforward as walkforward
 from .settings import Settings as Settings, setting as setting
-from .signal.check import check_signal as check_signal
+from .signal.check import CheckReport as CheckReport, check_signal as check_signal
 from .signal.composition import Composition as Composition, compose as compose
 from .signal.contract import (
     AccountView as AccountView,

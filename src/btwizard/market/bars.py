@@ -7,6 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.market.timeframes import DAY as DAY
@@ -56,11 +57,11 @@ class Bars:
     def of(
         cls,
         symbol: str,
-        time: Any,
-        close: Any,
-        open: Any = None,
-        high: Any = None,
-        low: Any = None,
+        time: ArrayLike,
+        close: ArrayLike,
+        open: ArrayLike | None = None,
+        high: ArrayLike | None = None,
+        low: ArrayLike | None = None,
         **rest: Any,
     ) -> Self:
         """Bars from clean arrays, with no checks. Fields left out get the values for an unknown time zone.
@@ -69,14 +70,14 @@ class Bars:
         """
         time, close = np.asarray(time, "datetime64[s]"), np.asarray(close, float)
         close_only = open is None
-        if close_only:
+        if open is None:
             open = np.concatenate([close[:1], close[:-1]])
             high, low = np.maximum(open, close), np.minimum(open, close)
         period = rest.pop("period") if "period" in rest else usual_step(time)
         defaults: dict[str, Any] = {
             "volume": np.zeros(len(time)),
             "spread": np.full(len(time), np.nan),
-            "jump_from": open.copy() if close_only else np.full(len(time), np.nan),
+            "jump_from": np.array(open, float) if close_only else np.full(len(time), np.nan),
             "trading_day": time.astype("datetime64[D]"),
             # A lone price may have been seen at any moment of its period.
             "known_from": (time if close_only else time + period) - EAST,
