@@ -10,14 +10,15 @@ import pytest
 from btwizard import WizardError
 from btwizard.analysis.backtest import trade_market
 from btwizard.market.bars import Bars
+from btwizard.report.study_text import _markdown
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.spec.market_data import Market
-from btwizard.studies import finagent, regularisation, spreads, trials
+from btwizard.spec.market_data import MarketData
+from btwizard.studies import finagent, regularisation, tables
+from btwizard.studies.runs import ScoredSignals, SeedResult
 from btwizard.studies.setup import StudySetup
-from btwizard.studies.tables import Comparison, Form
-from btwizard.studies.trials import Run, Trial
+from btwizard.studies.tables import Comparison, StudyRow
 from tests.markets import fine_walk
 
 
@@ -37,11 +38,11 @@ def scored(monkeypatch):
         calls.append((bars.labels()[0], bars.labels()[first_row] if freeze else None, bars.labels()[-1]))
         noise = np.random.default_rng(context.seed).uniform(-100, 100, len(bars))
         ahead = 100 * np.sign(np.diff(bars.close, append=0))
-        nets = {own.name: ahead if own.name == "seer" else noise for own in composition.active}
+        nets = {voter.name: ahead if voter.name == "seer" else noise for voter in composition.active}
         scores = {name: Scores(net.clip(0), (-net).clip(0)) for name, net in nets.items()}
         return Votes(composition, bars.time, scores)
 
-    monkeypatch.setattr(trials, "score_bars", score_bars)
+    monkeypatch.setattr("btwizard.studies.runs.score_bars", score_bars)
     return calls
 
 
@@ -91,10 +92,12 @@ def test_a_mistake_is_refused_before_any_scoring(cli, scored, words, message):
 
 def test_a_run_has_the_numbers_of_a_backtest(scored):
     setup = StudySetup.of("EURUSD", market("2021-01-01", "2024-01-01"), {"account.commission": 3}, 1, 10)
-    trial, period = Trial.of(setup, {"ma": {}}, 4), setup.last_years(1)
-    run = trial.trade(period, stop_level=0)
+    scored, period = ScoredSignals.of(setup, {"ma": {}}, 4), setup.last_years(1)
+    run = scored.trade(period, stop_level=0)
     spec = setup.strategy({"ma": {}}, 4, period, stop_level=0)
-    result = trade_market(spec, Market(setup.bars, period.rows(setup.bars).start), trial.votes, doubts=False)
+    result = trade_market(
+        spec, MarketData(setup.bars, period.rows(setup.bars).start), scored.votes, doubts=False
+    )
     assert run.figures["net_profit"] == pytest.approx(result.statistics.net_profit)
     assert run.figures["before_costs"] > run.figures["net_profit"] + 0.6 * run.figures["trades"] > -10_000
     assert run.returns == pytest.approx(result.returns)
@@ -103,12 +106,17 @@ def test_a_run_has_the_numbers_of_a_backtest(scored):
 def test_a_planted_edge_shows_in_the_walk_forward_and_noise_does_not(scored):
     setup = StudySetup.of("EURUSD", market("2020-01-01", "2024-01-01"), {}, 2, 2)
     seer, noise = (
-        Form(
-            name, {"long": [Trial.of(setup, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)]}
+        StudyRow(
+            name,
+            {
+                "long": [
+                    ScoredSignals.of(setup, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)
+                ]
+            },
         )
         for name in ("seer", "noise")
     )
-    pooled = spreads.pooled_sharpe("long", setup)
+    pooled = tables.pooled_sharpe("long", setup)
     assert float(pooled(seer, seer).split()[0]) > 0 > float(pooled(noise, seer).split()[0])
     assert seer.values("long", "hit_percent").tolist() == [100, 100]
     assert len(seer.runs["long"][0].returns) == np.busday_count(date(2022, 1, 1), date(2024, 1, 1))
@@ -116,17 +124,17 @@ def test_a_planted_edge_shows_in_the_walk_forward_and_noise_does_not(scored):
 
 def test_a_cell_is_the_median_and_quartiles_and_a_change_is_paired_by_seed():
     def form(label, losses):
-        return Form(
-            label, {"p": [Run({"net_profit": loss - 3, "loss": loss}, np.zeros(1)) for loss in losses]}
+        return StudyRow(
+            label, {"p": [SeedResult({"net_profit": loss - 3, "loss": loss}, np.zeros(1)) for loss in losses]}
         )
 
     columns = {
-        "Profit": spreads.quartiles("p", "net_profit", ".0f"),
-        "Up": spreads.in_profit("p"),
-        "Loss": spreads.change_from_first("p", "loss"),
+        "Profit": tables.quartiles("p", "net_profit", ".0f"),
+        "Up": tables.in_profit("p"),
+        "Loss": tables.change_from_first("p", "loss"),
     }
     table = Comparison("Title", columns, [form("a", [1, 2, 4, 5, 100]), form("b", [2, 4, 8, 10, 50])])
-    assert str(table).splitlines()[2:] == [
+    assert _markdown(table).splitlines()[2:] == [
         "|   |      Profit |     Up |    Loss |",
         "| - | ----------: | -----: | ------: |",
         "| a | 1 (-1 to 2) | 3 of 5 |   +0.00 |",
@@ -135,14 +143,16 @@ def test_a_cell_is_the_median_and_quartiles_and_a_change_is_paired_by_seed():
 
 
 def test_the_forms_of_a_table_are_valid_and_all_differ():
-    tables = [[{"mlp": own} for own in forms.values()] for forms in regularisation.design().values()]
+    tables = [
+        [{"mlp": settings} for settings in forms.values()] for forms in regularisation.design().values()
+    ]
     for forms in [*tables, finagent.FORMS.values()]:
         assert len({str(Composition.from_table(signals).to_table()) for signals in forms}) == len(forms)
 
 
 def test_every_module_of_finagent_is_ablated():
     declared = Composition.from_table({"finagent": {}}).voters[0].signal_class().Settings.declarations()
-    assert set(finagent.MODULES) == {own.name for own in declared if own.default is True}
+    assert set(finagent.MODULES) == {setting.name for setting in declared if setting.default is True}
 
 
 def test_the_transformer_study_keeps_the_articles_dates(cli, scored):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from btwizard.errors import WizardError
-from btwizard.metatrader.expert import IGNORE, SILENT, Expert, Part, read_expert
+from btwizard.metatrader.expert import IGNORE, SILENT, Expert, ExpertPart, read_expert
 from btwizard.metatrader.lines import Input
 from btwizard.metatrader.names import BY_KIND, ORDER_INPUTS, TIME_FILTER, WHOLE_NUMBERS
 from btwizard.metatrader.values import write_value
@@ -17,12 +17,12 @@ from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import write_atomically
 from btwizard.trading.settings import Orders
 
-Table = Mapping[str, Any]
+SettingsTable = Mapping[str, Any]
 
 
 def write_set_file(
     path: Path | str,
-    strategy: StrategySpec | Table,
+    strategy: StrategySpec | SettingsTable,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
 ) -> list[str]:
@@ -30,25 +30,28 @@ def write_set_file(
 
     `template` is the expert's own `.set` file, read with `supplied`. Its title, names and ranges are kept.
     """
-    sheet = _Sheet(strategy, template, supplied)
-    comments = ["; " + " ".join(comment.split()) for comment in [sheet.heading, *sheet.notes]]
-    text = "".join(f"{line}\r\n" for line in [*comments, *sheet.inputs])
+    written = _ExpertInputs(strategy, template, supplied)
+    comments = ["; " + " ".join(comment.split()) for comment in [written.heading, *written.notes]]
+    text = "".join(f"{line}\r\n" for line in [*comments, *written.inputs])
     write_atomically(Path(path), f"\ufeff{text}".encode("utf-16-le"))
-    return sheet.notes
+    return written.notes
 
 
 def check_expressible(
-    strategy: StrategySpec | Table,
+    strategy: StrategySpec | SettingsTable,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
 ) -> None:
     """Raise what `write_set_file` would, before any slow work is done for it."""
-    _Sheet(strategy, template, supplied)
+    _ExpertInputs(strategy, template, supplied)
 
 
-class _Sheet:
+class _ExpertInputs:
     def __init__(
-        self, strategy: StrategySpec | Table, template: Path | str | None, supplied: Mapping[str, str] | None
+        self,
+        strategy: StrategySpec | SettingsTable,
+        template: Path | str | None,
+        supplied: Mapping[str, str] | None,
     ) -> None:
         spec = strategy if isinstance(strategy, StrategySpec) else StrategySpec.from_table(strategy)
         table = spec.to_table()
@@ -58,8 +61,10 @@ class _Sheet:
         self.notes: list[str] = []
         self._template = None if template is None else read_expert(Path(template), supplied or {})
         expert = self._template or Expert()
-        signals = {f"signals.{name}": own for name, own in table["signals"].items() if not own.get("ignore")}
-        self._used: list[Part] = []
+        signals = {
+            f"signals.{name}": signal for name, signal in table["signals"].items() if not signal.get("ignore")
+        }
+        self._used: list[ExpertPart] = []
         self.inputs = [
             *expert.inert,
             *_order_inputs(table["orders"], expert),
@@ -76,21 +81,23 @@ class _Sheet:
             )
         self.notes += [f"{given.name} was ignored here, and is left out." for given in expert.ignored]
 
-    def _module_inputs(self, group: Group, tables: Mapping[str, Table]) -> Iterator[Input]:
+    def _module_inputs(self, group: Group, tables: Mapping[str, SettingsTable]) -> Iterator[Input]:
         kinds = [_plugin(group, section, table["kind"]) for section, table in tables.items()]
         for at, (section, table) in enumerate(tables.items()):
             part = self._part(
                 group, section, table["kind"], kinds[:at].count(kinds[at]), kinds.count(kinds[at])
             )
             self._used.append(part)
-            own = {key: value for key, value in table.items() if key != "kind"}
+            settings = {key: value for key, value in table.items() if key != "kind"}
             if group == "signals":
-                own = self._seated(section, part, own)
+                settings = self._with_signed_weight(section, part, settings)
             yield from (
-                _silenced(section, part, own) if part.kind == SILENT else _part_inputs(section, part, own)
+                _silenced(section, part, settings)
+                if part.kind == SILENT
+                else _part_inputs(section, part, settings)
             )
 
-    def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> Part:
+    def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> ExpertPart:
         """The template's module of this kind, if it has as many; or else one named as the Wizard would."""
         plugin = _plugin(group, section, kind)
         alike = [
@@ -104,10 +111,12 @@ class _Sheet:
             return alike[copy]
         if (module := BY_KIND.get((group, kind.lower()))) is None:
             raise _inexpressible(f"{section}.kind", kind, "it is not in the Standard Library")
-        return Part(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
+        return ExpertPart(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
 
-    def _seated(self, section: str, part: Part, own: Table) -> dict[str, Any]:
-        common = CommonSettings.parse({key: own[key] for key in CommonSettings.model_fields if key in own})
+    def _with_signed_weight(self, section: str, part: ExpertPart, table: SettingsTable) -> dict[str, Any]:
+        common = CommonSettings.parse(
+            {key: table[key] for key in CommonSettings.model_fields if key in table}
+        )
         if common.data:
             raise _inexpressible(f"{section}.data", common.data, "an expert reads its broker's bars")
         for key, value in {"symbol": common.symbol, "timeframe": common.timeframe}.items():
@@ -115,7 +124,7 @@ class _Sheet:
                 raise _inexpressible(f"{section}.{key}", value, "that is fixed when the expert is built")
             if value:
                 self.notes.append(f"The expert must have been built with {key} {value} for {part.prefix}.")
-        settings = {key: value for key, value in own.items() if key not in CommonSettings.model_fields}
+        settings = {key: value for key, value in table.items() if key not in CommonSettings.model_fields}
         return {**settings, "weight": -common.weight if common.invert else common.weight}
 
 
@@ -125,7 +134,7 @@ def _plugin(group: Group, section: str, kind: str) -> type:
     return find_plugin(group, kind, Plugin)
 
 
-def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
+def _order_inputs(orders: SettingsTable, expert: Expert) -> Iterator[Input]:
     expected = Orders().to_table()
     if orders["price_level"] and orders["expiration"]:
         expected["expiration_unit"] = "calendar"
@@ -136,36 +145,38 @@ def _order_inputs(orders: Table, expert: Expert) -> Iterator[Input]:
         yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
 
 
-def _part_inputs(section: str, part: Part, own: Table) -> Iterator[Input]:
-    own = _lists_as_masks(own) if part.module.kind == TIME_FILTER else own
+def _part_inputs(section: str, part: ExpertPart, settings: SettingsTable) -> Iterator[Input]:
+    settings = _lists_as_masks(settings) if part.module.kind == TIME_FILTER else settings
     declarations, known = part.declarations(), part.keys()
     named = {**part.module.inputs, **({"Weight": "weight"} if part.group == "signals" else {})}
     added = {parameter: key for parameter, key in named.items() if key not in known.values()}
     keys = known | added
     defaults = {key: declared.default for key, declared in declarations.items()}
-    _refuse_others(section, own, keys.values(), defaults | dict(part.module.implied))
+    _refuse_others(section, settings, keys.values(), defaults | dict(part.module.implied))
     for parameter, key in keys.items():
         blank = part.inputs.get(parameter) or Input(f"{part.prefix}_{parameter}", "")
-        yield _filled(blank, f"{section}.{key}", own[key], declarations.get(key))
+        yield _filled(blank, f"{section}.{key}", settings[key], declarations.get(key))
 
 
-def _lists_as_masks(own: Table) -> Table:
+def _lists_as_masks(settings: SettingsTable) -> SettingsTable:
     """MetaTrader's time filter takes its bad times as bit masks alone."""
-    merged = dict(own)
+    merged = dict(settings)
     for key in ("bad_days", "bad_hours", "bad_minutes"):
         merged[f"{key}_mask"] |= sum(1 << number for number in set(merged.pop(key)))
     return merged
 
 
-def _silenced(section: str, part: Part, own: Table) -> Iterator[Input]:
+def _silenced(section: str, part: ExpertPart, settings: SettingsTable) -> Iterator[Input]:
     _refuse_others(
-        section, own, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
+        section, settings, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
     )
     for parameter, given in part.inputs.items():
         yield replace(given, value="0.0") if parameter.lower() == "weight" else given
 
 
-def _refuse_others(section: str, table: Table, written: Collection[str], expected: Table) -> None:
+def _refuse_others(
+    section: str, table: SettingsTable, written: Collection[str], expected: SettingsTable
+) -> None:
     """Every setting with no input must have the value that is built into the expert."""
     for key, value in table.items():
         fixed = expected.get(key)

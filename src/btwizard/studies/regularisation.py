@@ -3,17 +3,17 @@
 from typing import Any
 
 from btwizard.progress import progress
+from btwizard.studies.runs import ScoredSignals
 from btwizard.studies.setup import StudySetup
 from btwizard.studies.tables import (
     Comparison,
-    Form,
     Study,
+    StudyRow,
     change_from_first,
     median,
     pooled_sharpe,
     quartiles,
 )
-from btwizard.studies.trials import Trial
 
 Forms = dict[str, dict[str, Any]]
 
@@ -39,13 +39,18 @@ def design() -> dict[str, Forms]:
     for preset, (penalty, strengths) in PENALTIES.items():
         net, name = {**COMMON, "preset": preset}, REGULARISERS[penalty]
         forms: Forms = {label: {"regulariser": kind} for kind, label in REGULARISERS.items()}
-        forms |= {f"{name}, lambda {own:g}": {"regulariser": penalty, "lambda": own} for own in strengths}
+        forms |= {
+            f"{name}, lambda {strength:g}": {"regulariser": penalty, "lambda": strength}
+            for strength in strengths
+        }
         forms[f"{name}, uniform gradient"] = {"regulariser": penalty, "penalty_gradient": "uniform"}
         norms: Forms = {REGULARISERS["none"]: {"regulariser": "none"}}
         norms |= {f"{name}, {norm}": {"regulariser": penalty, f"{penalty}_norm": norm} for norm in NORMS}
-        tables[f"The article's {preset}"] = {label: net | own for label, own in forms.items()}
-        tables[f"The article's {preset}, by norm"] = {label: net | own for label, own in norms.items()}
-        tables[f"A larger {preset}"] = {label: net | LARGE | own for label, own in forms.items()}
+        tables[f"The article's {preset}"] = {label: net | changes for label, changes in forms.items()}
+        tables[f"The article's {preset}, by norm"] = {
+            label: net | changes for label, changes in norms.items()
+        }
+        tables[f"A larger {preset}"] = {label: net | LARGE | changes for label, changes in forms.items()}
     return tables
 
 
@@ -61,17 +66,17 @@ def study(setup: StudySetup) -> Study:
     }
     with progress("Regularisation", sum(map(len, tables.values())) * len(setup.seeds)) as advance:
 
-        def measured(label: str, settings: dict[str, Any]) -> Form:
+        def measured(label: str, settings: dict[str, Any]) -> StudyRow:
             runs: dict[str, list[Any]] = {name: [] for name in periods}
             for seed in setup.seeds:
-                trial = Trial.of(setup, {"mlp": settings}, seed)
+                scored = ScoredSignals.of(setup, {"mlp": settings}, seed)
                 for name, period in periods.items():
-                    runs[name].append(trial.trade(period, stop_level=0))
+                    runs[name].append(scored.trade(period, stop_level=0))
                 advance(1)
-            return Form(label, runs)
+            return StudyRow(label, runs)
 
         comparisons = [
-            Comparison(f"{title}, {setup.long_test}", columns, [measured(*own) for own in forms.items()])
+            Comparison(f"{title}, {setup.long_test}", columns, [measured(*form) for form in forms.items()])
             for title, forms in tables.items()
         ]
     return Study(setup, comparisons)

@@ -28,15 +28,15 @@ def measure_of(found: Optimization) -> tuple[str, Floats]:
 
 def heat_maps(found: Optimization, winner: int) -> list[Block]:
     name, values = measure_of(found)
-    varied = [place for place, own in enumerate(found.space.axes) if len(own) > 1]
+    varied = [place for place, axis in enumerate(found.space.axes) if len(axis) > 1]
     cells = {place: _cells(found, place) for place in varied}
     if len(varied) == 1:
         return [_profile(found.keys[varied[0]], *cells[varied[0]], name, values, winner)]
 
-    def sway(place: int) -> float:
+    def influence(place: int) -> float:
         return float(np.nan_to_num(pd.Series(values).groupby(cells[place][0]).mean().var()))
 
-    pairs = combinations(sorted(varied, key=sway, reverse=True)[:MOST_KEYS], 2)
+    pairs = combinations(sorted(varied, key=influence, reverse=True)[:MOST_KEYS], 2)
     note = "The ring marks the winner." + " Each cell is the median of its passes." * (len(varied) > 2)
     return [
         _heat_map({found.keys[place]: cells[place] for place in sorted(pair)}, name, values, winner, note)

@@ -39,7 +39,7 @@ def luck_findings(luck: Luck) -> list[str]:
 
 def search_table(search: Search, *rows: list[str]) -> Table:
     how = f"{search.pass_count:,}, by {search.method} search on the {search.engine} engine"
-    ranges = ([own.key, _range(own)] for own in search.space.axes)
+    ranges = ([axis.key, _range(axis)] for axis in search.space.axes)
     facts = [*ranges, ["Passes", how], ["Criterion", search.criterion], *rows]
     return Table(facts, words=True, title="Search", width="half")
 
@@ -73,7 +73,7 @@ def _cell(value: Any) -> Any:
     return value if type(value) is int else spell_value(value)
 
 
-def promise_chart(before: Any, after: Any, names: Any, after_name: str, note: str) -> Chart:
+def in_and_out_of_sample_chart(before: Any, after: Any, names: Any, after_name: str, note: str) -> Chart:
     """Sharpe ratios in sample against those that followed. The first point is the winner."""
     pairs = pd.DataFrame({"x": np.asarray(before, float), "y": np.asarray(after, float)})
     ranks = pairs.dropna().rank()
