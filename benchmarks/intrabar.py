@@ -44,9 +44,9 @@ PROFIT, TRADES = (Statistics._fields.index(name) for name in ("net_profit", "tra
 
 
 def random_cues(bars: int, seed: int) -> np.ndarray:
-    cues = np.full(bars, np.nan, layout(BarVote))
-    cues["vote"] = np.random.default_rng(seed).choice([-100, 100], bars)
-    return cues
+    votes = np.full(bars, np.nan, layout(BarVote))
+    votes["vote"] = np.random.default_rng(seed).choice([-100, 100], bars)
+    return votes
 
 
 def pips_a_trade(sweep: Sweep, seeds: range = range(SEEDS)) -> np.ndarray:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from btwizard.cli.app import main
+from tests import markets
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -43,3 +44,9 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(params=["on_backtrader", "compiled"])
+def each_engine(request, monkeypatch):
+    """Run a candle table on both engines."""
+    monkeypatch.setattr(markets, "ENGINE", getattr(markets, request.param))

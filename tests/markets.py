@@ -1,13 +1,19 @@
 """Made-up markets and votes for the trading tests."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
 from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.trading.records import Position
+from btwizard.trading.statistics import Statistics
+from btwizard.trading.votes import bar_votes
 
 MONDAY = np.datetime64("2021-03-01")
 VOTER = compose(voter="ma")
@@ -56,5 +62,28 @@ def spec_of(symbol="EURUSD", **tables):
     return StrategySpec.from_table(changed(table, dotted))
 
 
-def ledger_of(spec, bars, votes):
-    return run_strategy(spec, bars, 0, votes).broker.machine.ledger
+class Outcome(NamedTuple):
+    trades: list[Position]
+    equities: list[float]
+    troughs: list[float]
+    statistics: Statistics
+
+
+def on_backtrader(spec, bars, votes):
+    broker = run_strategy(spec, bars, 0, votes).broker
+    ledger = broker.machine.ledger
+    return Outcome(ledger.trades, ledger.equities, ledger.troughs, broker.statistics())
+
+
+def compiled(spec, bars, votes):
+    trace = Sweep(spec, bars).trace(Passes(1, [bar_votes(votes, spec.orders)]))
+    trades = [Position(*trade) for trade in trace.trades.tolist()]
+    return Outcome(trades, trace.equity.tolist(), trace.trough.tolist(), trace.statistics)
+
+
+ENGINE = on_backtrader
+"""The fixture `each_engine` sets it."""
+
+
+def outcome_of(spec, bars, votes):
+    return ENGINE(spec, bars, votes)

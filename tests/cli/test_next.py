@@ -74,7 +74,7 @@ def test_the_strategy_file_is_never_overwritten_as_a_state(cli, strategy):
 
 def test_the_stored_version_1_state_still_goes_on(cli, tmp_path):
     """It was saved on 2023-03-06, with an order to buy at 1.06274 for 4 bars and a balance of 12,345."""
-    state = shutil.copy(Path(__file__).parents[1] / "live" / "samples" / "daily_v1.state", tmp_path)
+    state = shutil.copy(Path(__file__).parents[1] / "engines/paper/samples" / "daily_v1.state", tmp_path)
     advice = json.loads(cli("next", "--signal", "rsi", "--state", state, "--to", "2023-03-07", "--json").out)
     assert (advice["balance"], advice["pending"]["price"], advice["pending"]["bars_left"]) == (
         12_345,

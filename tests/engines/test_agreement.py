@@ -118,16 +118,16 @@ def test_both_engines_take_levels_and_size_from_a_signal():
     proposals[::7] = np.nan
     votes = votes_of(bars, random.integers(-100, 100, 200), random.random(200) < 0.1, proposals)
     spec = spec_of(orders={"levels_from": "voter", "size_from": "voter", "price_level": -10})
-    assert len({trade.lots for trade in assert_same(spec, bars, votes).ledger.trades}) > 5
+    assert len({trade.lots for trade in assert_same(spec, bars, votes).machine.ledger.trades}) > 5
 
 
 def test_threads_and_the_order_of_passes_change_nothing():
     bars = bars_of(fine_walk(300, 30, 2))
     spec = spec_of(orders={"price_level": 20})
-    cues, stops = [bar_votes(random_votes(bars, 0), spec.orders)], np.arange(10.0, 110)
+    votes, stops = [bar_votes(random_votes(bars, 0), spec.orders)], np.arange(10.0, 110)
     sweep = Sweep(spec, bars)
-    forward = sweep.run(Passes(100, cues, plans={"stop_level": stops}))
-    shares = [Passes(len(own), cues, plans={"stop_level": own}) for own in np.array_split(stops[::-1], 7)]
+    forward = sweep.run(Passes(100, votes, plans={"stop_level": stops}))
+    shares = [Passes(len(own), votes, plans={"stop_level": own}) for own in np.array_split(stops[::-1], 7)]
     with ThreadPoolExecutor(3) as threads:
         backward = PassResults(*map(np.concatenate, zip(*threads.map(sweep.run, shares), strict=True)))
     np.testing.assert_array_equal(forward.statistics, backward.statistics[::-1])

@@ -7,7 +7,7 @@ import pytest
 import btwizard
 from btwizard import FxBroker, SignalIndicator, Stats, WizardError, WizardStrategy, compose
 from btwizard.analysis.backtest import trade_market
-from btwizard.spec.market_data import Market
+from btwizard.spec.market_data import MarketData
 from tests.engines.scripts import Scripted, flat
 from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, weekdays
 
@@ -162,7 +162,7 @@ def test_where_the_rules_coincide_the_trades_are_those_of_the_stock_broker(level
         "stop_level": exits,
         "take_level": exits,
     }
-    trades = trade_market(spec_of(orders=orders), Market(bars, 0), votes, doubts=False).ledger.trades
+    trades = trade_market(spec_of(orders=orders), MarketData(bars, 0), votes, doubts=False).ledger.trades
     ours = [
         (own.entry_row, own.entry / 1e5, own.exit_row, round(own.profit, 2))
         for own in trades

@@ -150,7 +150,7 @@ def test_an_exception_names_the_signal_the_bar_and_the_line(run):
         def update(self, bar):
             self.ratio = 1 / (bar.close - 3)
 
-    message = r"'Faulty' failed on the bar of 2024-01-03: ZeroDivisionError.*\(test_panel\.py, line \d+\)"
+    message = r"'Faulty' failed on the bar of 2024-01-03: ZeroDivisionError.*\(test_ensemble\.py, line \d+\)"
     with pytest.raises(WizardError, match=message):
         run(compose(Faulty), daily([1, 2, 3]))
 

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 from btwizard.errors import WizardError
-from tests.markets import candles, ledger_of, spec_of, votes_of
+from tests.markets import candles, outcome_of, spec_of, votes_of
 from tests.trading.candle_table import FLAT, both_sides, play, trades
+
+pytestmark = pytest.mark.usefixtures("each_engine")
 
 NO_EXITS = {"stop_level": 0, "take_level": 0}
 LOSS, WIN, EVEN = (0, 0, -60, 0), (0, 60, 0, 0), FLAT
@@ -51,8 +53,10 @@ def test_fixed_margin_is_floored_to_the_step_and_capped(side):
 
 @both_sides
 def test_fixed_risk_loses_its_share_at_the_stop(side):
-    ledger = play(side, [FLAT, (0, 0, -90, 0)], [50], money={"kind": "fixed_risk"}, orders={"stop_level": 30})
-    assert (ledger.trades[0].lots, ledger.trades[0].profit) == pytest.approx((0.33, -99))
+    outcome = play(
+        side, [FLAT, (0, 0, -90, 0)], [50], money={"kind": "fixed_risk"}, orders={"stop_level": 30}
+    )
+    assert (outcome.trades[0].lots, outcome.trades[0].profit) == pytest.approx((0.33, -99))
 
 
 @both_sides
@@ -63,13 +67,13 @@ def test_fixed_risk_converts_the_loss_at_the_stops_price(side):
     )
     loss_of_a_lot = 5 * 100_000 / (100 - side * 5)
     expected = np.floor(10_000 / loss_of_a_lot * 100 + 1e-9) / 100
-    assert ledger_of(spec, bars, votes_of(bars, [50 * side])).trades[0].lots == pytest.approx(expected)
+    assert outcome_of(spec, bars, votes_of(bars, [50 * side])).trades[0].lots == pytest.approx(expected)
 
 
 @both_sides
 def test_fixed_risk_skips_an_entry_below_the_minimum(side):
-    ledger = play(side, [FLAT, FLAT], [50], money={"kind": "fixed_risk"}, account={"deposit": 499})
-    assert (ledger.trades, ledger.counts.refused_size) == ([], 1)
+    outcome = play(side, [FLAT, FLAT], [50], money={"kind": "fixed_risk"}, account={"deposit": 499})
+    assert (outcome.trades, outcome.statistics.orders_refused_size) == ([], 1)
 
 
 def test_fixed_risk_needs_a_stop():
@@ -89,8 +93,8 @@ def test_size_optimized_shrinks_with_losses_in_a_row_and_recovers_after_a_win(si
 @both_sides
 def test_an_entry_that_follows_a_close_is_sized_as_if_that_had_happened(side):
     rows = [FLAT, (0, 0, -40, -40), (-40, -40, -40, -40)]
-    ledger = play(side, rows, [50, -50], money={"kind": "fixed_risk", "percent": 10})
-    assert [trade.lots for trade in ledger.trades] == pytest.approx([2, (10_000 - 800) * 0.1 / 500])
+    outcome = play(side, rows, [50, -50], money={"kind": "fixed_risk", "percent": 10})
+    assert [trade.lots for trade in outcome.trades] == pytest.approx([2, (10_000 - 800) * 0.1 / 500])
 
 
 @both_sides
@@ -98,10 +102,10 @@ def test_volatility_target_sizes_by_the_exponential_average_of_returns(side):
     closes = np.round(1.1 * np.cumprod(1 + np.random.default_rng(0).normal(0, 0.005, 60)), 5)
     bars = candles([[close] * 4 for close in closes])
     spec = spec_of(money={"kind": "volatility_target"}, account={"deposit": 1e6})
-    ledger = ledger_of(spec, bars, votes_of(bars, [50 * side] + [0] * 57 + [50 * side]))
+    outcome = outcome_of(spec, bars, votes_of(bars, [50 * side] + [0] * 57 + [50 * side]))
     variance = (pd.Series(closes[:59]).pct_change() ** 2).ewm(span=32).mean().iloc[-1]
     wanted = 1e6 * 0.1 / np.sqrt(variance * 365.25 * 5 / 7) / (100_000 * closes[58])
-    assert [trade.lots for trade in ledger.trades] == pytest.approx([np.floor(wanted * 100) / 100])
+    assert [trade.lots for trade in outcome.trades] == pytest.approx([np.floor(wanted * 100) / 100])
 
 
 @both_sides

@@ -6,6 +6,8 @@ from btwizard import TrailingRule, WizardError
 from tests.markets import spec_of
 from tests.trading.candle_table import FLAT, both_sides, mirrored, play
 
+pytestmark = pytest.mark.usefixtures("each_engine")
+
 NO_EXITS = {"stop_level": 0, "take_level": 0}
 RISING = [(10 * day, 10 * day + 14, 10 * day - 3, 10 * day + 10) for day in range(30)]
 

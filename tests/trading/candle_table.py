@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from btwizard.trading.records import EXIT_REASONS
-from tests.markets import candles, ledger_of, spec_of, votes_of
+from tests.markets import candles, outcome_of, spec_of, votes_of
 
 FLAT = (0, 0, 0, 0)
 both_sides = pytest.mark.parametrize("side", [1, -1], ids=["long", "short"])
@@ -33,10 +33,10 @@ def mirrored(side, rows, **rest):
 
 def play(side, rows, vote, veto=None, days=None, **tables):
     bars = mirrored(side, rows, days=days)
-    return ledger_of(spec_of(**tables), bars, votes_of(bars, [side * own for own in vote], veto))
+    return outcome_of(spec_of(**tables), bars, votes_of(bars, [side * own for own in vote], veto))
 
 
-def trades_of(side, ledger):
+def trades_of(side, outcome):
     def pips(ticks):
         return side * (ticks - 110_000) / 10
 
@@ -49,7 +49,7 @@ def trades_of(side, ledger):
             EXIT_REASONS[own.reason],
             side * own.side,
         )
-        for own in ledger.trades
+        for own in outcome.trades
     ]
 
 

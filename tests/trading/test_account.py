@@ -6,8 +6,10 @@ from currency_converter import CurrencyConverter
 
 from btwizard.errors import WizardError
 from btwizard.trading.records import EXIT_REASONS
-from tests.markets import MONDAY, candles, ledger_of, spec_of, votes_of, weekdays
+from tests.markets import MONDAY, candles, outcome_of, spec_of, votes_of, weekdays
 from tests.trading.candle_table import FLAT, Trade, both_sides, play, trades, trades_of
+
+pytestmark = pytest.mark.usefixtures("each_engine")
 
 NO_EXITS = {"stop_level": 0, "take_level": 0}
 
@@ -20,7 +22,9 @@ def hold(side, symbol, prices, days=None, bar_spreads=None, **tables):
     """Enter at the second price, and leave at the last."""
     spreads = {} if bar_spreads is None else {"spread": np.array(bar_spreads, float)}
     bars = candles([[price] * 4 for price in prices], symbol, days, **spreads)
-    (trade,) = ledger_of(spec_of(symbol, orders=NO_EXITS, **tables), bars, votes_of(bars, [50 * side])).trades
+    (trade,) = outcome_of(
+        spec_of(symbol, orders=NO_EXITS, **tables), bars, votes_of(bars, [50 * side])
+    ).trades
     return trade
 
 
@@ -106,7 +110,7 @@ def test_a_long_is_placed_from_the_ask_and_a_short_from_the_bid(side, price_leve
     bid = 1.1 + touching_bid / 10_000
     bars = candles([[1.1] * 4, [1.1, max(1.1, bid), min(1.1, bid), 1.1]])
     spec = spec_of(orders={"price_level": price_level}, account={"spread": 2})
-    assert [trade.entry for trade in ledger_of(spec, bars, votes_of(bars, [50 * side])).trades] == [
+    assert [trade.entry for trade in outcome_of(spec, bars, votes_of(bars, [50 * side])).trades] == [
         110_000 + 10 * level
     ]
 
@@ -127,19 +131,21 @@ def test_a_stop_inside_the_spread_exits_at_the_market_not_at_its_level():
 
 @both_sides
 def test_by_default_a_buy_at_the_open_pays_the_rollover_spread(side):
-    ledger = play(side, [FLAT] * 4, [50, -5], orders={"threshold_close": 5}, account={"spread": None})
-    assert ledger.trades[0].profit == cents(-3.7)
+    outcome = play(side, [FLAT] * 4, [50, -5], orders={"threshold_close": 5}, account={"spread": None})
+    assert outcome.trades[0].profit == cents(-3.7)
 
 
 @both_sides
 def test_by_default_a_fill_inside_the_bar_pays_the_usual_spread(side):
-    ledger = play(side, [FLAT, (0, 0, -90, -90)], [50], orders={"price_level": 20}, account={"spread": None})
-    assert ledger.trades[0].spread == cents(1.4)
+    outcome = play(side, [FLAT, (0, 0, -90, -90)], [50], orders={"price_level": 20}, account={"spread": None})
+    assert outcome.trades[0].spread == cents(1.4)
 
 
 def test_a_limit_that_only_the_narrowing_spread_reaches_fills_at_its_own_level():
-    ledger = play(1, [FLAT, (-21, -21, -21, -21)], [50], orders={"price_level": 20}, account={"spread": None})
-    assert trades_of(1, ledger) == [Trade(1, -18.6, 1, -21, "end")]
+    outcome = play(
+        1, [FLAT, (-21, -21, -21, -21)], [50], orders={"price_level": 20}, account={"spread": None}
+    )
+    assert trades_of(1, outcome) == [Trade(1, -18.6, 1, -21, "end")]
 
 
 @both_sides
@@ -205,8 +211,8 @@ def test_the_brokers_swap_points_replace_the_markup(side):
 @both_sides
 @pytest.mark.parametrize(("deposit", "filled"), [(110, 1), (109.99, 0)])
 def test_margin_is_tested_when_an_entry_fills(side, deposit, filled):
-    counts = play(side, [FLAT, FLAT], [50], account={"deposit": deposit}).counts
-    assert (counts.filled, counts.refused_margin) == (filled, 1 - filled)
+    statistics = play(side, [FLAT, FLAT], [50], account={"deposit": deposit}).statistics
+    assert (statistics.orders_filled, statistics.orders_refused_margin) == (filled, 1 - filled)
 
 
 @both_sides
@@ -218,17 +224,17 @@ def test_a_stop_out_happens_inside_the_bar_at_half_the_margin(side):
 
 @both_sides
 def test_a_stop_out_across_a_gap_fills_at_the_open_and_can_leave_a_debt(side):
-    ledger = play(
+    outcome = play(
         side, [FLAT, FLAT, (-300, 0, -300, 0), FLAT], [50, 0, 50], orders=NO_EXITS, account={"deposit": 200}
     )
-    assert trades_of(side, ledger) == [Trade(1, 0, 2, -300, "stop_out")]
-    assert (ledger.balance, ledger.counts.refused_margin) == (cents(-100), 1)
+    assert trades_of(side, outcome) == [Trade(1, 0, 2, -300, "stop_out")]
+    assert (outcome.statistics.final_balance, outcome.statistics.orders_refused_margin) == (cents(-100), 1)
 
 
 @both_sides
 def test_a_stop_out_in_yen_is_at_the_first_tick_past_half_the_margin(side):
     bars = candles([[150] * 4, [150, 160, 140, 150]], "USDJPY")
-    (trade,) = ledger_of(
+    (trade,) = outcome_of(
         spec_of("USDJPY", orders=NO_EXITS, account={"deposit": 200}), bars, votes_of(bars, [50 * side])
     ).trades
 
@@ -241,9 +247,9 @@ def test_a_stop_out_in_yen_is_at_the_first_tick_past_half_the_margin(side):
 
 @both_sides
 def test_the_trough_is_the_bars_worst_price_cut_off_at_the_stop(side):
-    ledger = play(side, [FLAT, (0, 20, -30, 10), (10, 10, -90, -90)], [50])
-    assert ledger.troughs == cents([10_000, 9_970, 9_950])
-    assert (ledger.trades[0].mfe, ledger.trades[0].mae) == (cents(20), cents(50))
+    outcome = play(side, [FLAT, (0, 20, -30, 10), (10, 10, -90, -90)], [50])
+    assert outcome.troughs == cents([10_000, 9_970, 9_950])
+    assert (outcome.trades[0].mfe, outcome.trades[0].mae) == (cents(20), cents(50))
 
 
 @both_sides

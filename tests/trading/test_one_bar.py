@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from btwizard.market.bars import Bars
-from tests.markets import MONDAY, ledger_of, spec_of, votes_of, weekdays
+from tests.markets import MONDAY, outcome_of, spec_of, votes_of, weekdays
 from tests.trading.candle_table import FLAT, Trade, both_sides, mirrored, play, trades, trades_of
+
+pytestmark = pytest.mark.usefixtures("each_engine")
 
 pytestmark = both_sides
 LIMIT, STOP = {"price_level": 20}, {"price_level": -20}
@@ -55,8 +57,10 @@ def test_a_veto_blocks_closing_by_signal_but_not_the_stop(side):
 
 
 def test_a_veto_blocks_cancelling_but_not_expiry(side):
-    counts = play(side, [FLAT] * 5, [50, -50, -50], veto=[0, 1, 1], orders=LIMIT | {"expiration": 2}).counts
-    assert (counts.cancelled, counts.expired) == (0, 1)
+    statistics = play(
+        side, [FLAT] * 5, [50, -50, -50], veto=[0, 1, 1], orders=LIMIT | {"expiration": 2}
+    ).statistics
+    assert (statistics.orders_cancelled, statistics.orders_expired) == (0, 1)
 
 
 def test_a_veto_leaves_trailing_at_work(side):
@@ -80,7 +84,7 @@ def test_a_float32_price_touches_the_level_that_it_stands_for(side):
     bars = Bars.of(
         "EURUSD", exact.time, *(np.float32(p) for p in (exact.close, exact.open, exact.high, exact.low))
     )
-    assert len(ledger_of(spec_of(orders={"price_level": 50}), bars, votes_of(bars, [50 * side])).trades) == 1
+    assert len(outcome_of(spec_of(orders={"price_level": 50}), bars, votes_of(bars, [50 * side])).trades) == 1
 
 
 def test_a_limit_order_that_a_gap_passes_fills_better_at_the_open(side):
@@ -162,8 +166,10 @@ def test_expiry_leaves_the_position_and_its_exits_alone(side):
 @pytest.mark.parametrize(("unit", "last_bar"), [("bars", 4), ("calendar", 2)])
 def test_a_friday_order_of_four_calendar_days_lives_two_bars(side, unit, last_bar):
     orders = LIMIT | {"expiration_unit": unit}
-    ledger = play(side, [FLAT] * 7, [50], orders=orders, days=weekdays(7, MONDAY + 3))
-    assert [(ticket.fate, ticket.ended_row) for ticket in ledger.entries] == [("expired", last_bar)]
+    for touched, filled in ((last_bar, 1), (last_bar + 1, 0)):
+        rows = [(0, 0, -20 * (row == touched), 0) for row in range(7)]
+        statistics = play(side, rows, [50], orders=orders, days=weekdays(7, MONDAY + 3)).statistics
+        assert (statistics.orders_filled, statistics.orders_expired) == (filled, 1 - filled)
 
 
 def test_a_calendar_order_that_lapses_in_a_holiday_is_gone_by_the_next_open(side):
@@ -180,8 +186,12 @@ def test_a_pending_order_is_never_priced_again(side):
 
 
 def test_an_opposite_vote_cancels_a_pending_order_and_places_nothing_at_that_close(side):
-    ledger = play(side, [FLAT, FLAT, (0, 30, -30, 0)], [50, -50], orders=LIMIT)
-    assert (ledger.trades, ledger.counts.placed, ledger.counts.cancelled) == ([], 1, 1)
+    outcome = play(side, [FLAT, FLAT, (0, 30, -30, 0)], [50, -50], orders=LIMIT)
+    assert (outcome.trades, outcome.statistics.orders_placed, outcome.statistics.orders_cancelled) == (
+        [],
+        1,
+        1,
+    )
 
 
 def test_a_lasting_vote_enters_again_after_a_stop(side):
@@ -204,8 +214,11 @@ def test_a_forced_close_is_followed_by_a_new_entry_if_the_vote_holds(side):
 def test_levels_in_atr_use_the_range_known_at_the_deciding_close(side):
     rows = [*[(0, 10, -10, 0)] * 16, (0, 5, -200, -200)]
     orders = {"unit": "atr", "price_level": 0.5, "stop_level": 2, "take_level": 2, "expiration": 1}
-    ledger = play(side, rows, [50] * 14 + [0, 50], orders=orders)
-    assert (trades_of(side, ledger), ledger.counts.placed) == ([Trade(16, -10, 16, -50, "stop_loss")], 1)
+    outcome = play(side, rows, [50] * 14 + [0, 50], orders=orders)
+    assert (trades_of(side, outcome), outcome.statistics.orders_placed) == (
+        [Trade(16, -10, 16, -50, "stop_loss")],
+        1,
+    )
 
 
 def test_ohlc_goes_first_to_the_extreme_that_is_opposite_to_the_close(side):
@@ -238,13 +251,13 @@ def test_a_trade_depends_on_the_path_only_where_another_path_could_change_it(sid
 
 def test_closes_alone_fill_only_at_prices_that_were_seen(side):
     bars = Bars.of("EURUSD", weekdays(4), 1.1 + side * np.array([0, -35, -30, 90]) / 10_000)
-    ledger = ledger_of(spec_of(orders=LIMIT), bars, votes_of(bars, [50 * side]))
-    assert trades_of(side, ledger) == [Trade(1, -35, 3, 90, "take_profit")]
+    outcome = outcome_of(spec_of(orders=LIMIT), bars, votes_of(bars, [50 * side]))
+    assert trades_of(side, outcome) == [Trade(1, -35, 3, 90, "take_profit")]
 
 
 def test_nothing_fills_at_its_level_in_the_jump_to_a_borrowed_close(side):
     bars = mirrored(side, [FLAT, (0, 10, -90, -90)], jump_from=np.array([np.nan, 1.1 - side * 0.002]))
-    assert trades_of(side, ledger_of(spec_of(), bars, votes_of(bars, [50 * side]))) == [
+    assert trades_of(side, outcome_of(spec_of(), bars, votes_of(bars, [50 * side]))) == [
         Trade(1, 0, 1, -90, "stop_loss")
     ]
 
@@ -253,15 +266,15 @@ def test_a_signals_own_levels_and_size_replace_the_strategys(side):
     bars, proposals = mirrored(side, [FLAT, (0, 5, -40, 0)]), np.full((2, 2, 3), 9.0)
     proposals[0, int(side < 0)] = 0.0030, np.nan, 0.5
     spec = spec_of(orders={"levels_from": "voter", "size_from": "voter"})
-    ledger = ledger_of(spec, bars, votes_of(bars, [50 * side], proposals=proposals))
-    assert trades_of(side, ledger) == [Trade(1, 0, 1, -30, "stop_loss")]
-    assert (ledger.trades[0].lots, ledger.trades[0].take) == (0.05, 110_000 + side * 500)
+    outcome = outcome_of(spec, bars, votes_of(bars, [50 * side], proposals=proposals))
+    assert trades_of(side, outcome) == [Trade(1, 0, 1, -30, "stop_loss")]
+    assert (outcome.trades[0].lots, outcome.trades[0].take) == (0.05, 110_000 + side * 500)
 
 
 def test_where_ranges_fall_short_a_touched_stop_loses_a_share_of_the_range(side):
     def run(rows, **orders):
         bars = mirrored(side, rows, short_ranges=True)
-        return trades_of(side, ledger_of(spec_of(orders=orders), bars, votes_of(bars, [50 * side])))
+        return trades_of(side, outcome_of(spec_of(orders=orders), bars, votes_of(bars, [50 * side])))
 
     assert run([FLAT, (0, 30, -20, 30), (30, 30, -70, -70)], **STOP) == [Trade(1, 21.5, 2, -33, "stop_loss")]
     assert run([FLAT, (0, 70, -30, 70)], **LIMIT) == [Trade(1, -20, 1, 30, "take_profit")]

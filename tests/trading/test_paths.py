@@ -7,7 +7,7 @@ from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.spec.market_data import load_market
 from btwizard.trading import paths
-from btwizard.trading.records import Leg
+from btwizard.trading.records import HIGH_FIRST, LOW_FIRST, Leg
 from btwizard.trading.votes import bar_votes
 from tests.markets import random_votes, spec_of, votes_of, weekdays
 
@@ -38,7 +38,7 @@ def test_a_walk_has_its_bars_open_high_low_and_close_in_whole_ticks(leg, seed):
 @given(legs(), st.booleans())
 def test_a_fixed_path_has_its_bars_four_prices(leg, low_first):
     points = [0.0] * 4
-    paths.corners(points, leg, low_first)
+    paths.draw_path(points, leg, LOW_FIRST if low_first else HIGH_FIRST, 0)
     assert (points[0], max(points), min(points), points[-1]) == (leg.open, leg.high, leg.low, leg.close)
 
 
@@ -69,10 +69,10 @@ def errors_in_standard_errors(make_bars, intrabar):
     for seed in range(5):
         bars = make_bars(seed)
         vote = np.random.default_rng([seed, 1]).choice([-100, 100], len(bars))
-        sweep, cues = Sweep(spec, bars), [bar_votes(votes_of(bars, vote), spec.orders)]
+        sweep, votes = Sweep(spec, bars), [bar_votes(votes_of(bars, vote), spec.orders)]
         for entry in ENTRIES:
             plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
-            profits[entry].extend(sweep.trace(Passes(1, cues, plans=plans)).trades["profit"])
+            profits[entry].extend(sweep.trace(Passes(1, votes, plans=plans)).trades["profit"])
     return {entry: (np.mean(own) + SPREAD) / np.std(own) * len(own) ** 0.5 for entry, own in profits.items()}
 
 
@@ -94,7 +94,7 @@ def test_yahoos_narrow_ranges_give_no_entry_a_free_profit(market_dir, symbol, fi
         symbol, data=market_dir / "yahoo" / file, account={"spread": SPREAD, "deposit": 1e9}, **{"from": 2013}
     )
     sweep = Sweep(spec, *load_market(spec))
-    cues = [bar_votes(random_votes(sweep.bars, seed), spec.orders) for seed in range(20)]
+    votes = [bar_votes(random_votes(sweep.bars, seed), spec.orders) for seed in range(20)]
     for entry in ENTRIES:
         plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
-        assert sweep.run(Passes(20, cues, np.arange(20), plans)).statistics[:, 0].mean() < 0, entry
+        assert sweep.run(Passes(20, votes, np.arange(20), plans)).statistics[:, 0].mean() < 0, entry

@@ -13,7 +13,7 @@ from btwizard.engines.backtrader.runner import build_cerebro
 from btwizard.errors import WizardError
 from btwizard.trading.records import END
 from tests.engines.test_agreement import MONEY, TRAILING, assert_same, markets, tables
-from tests.markets import bars_of, fine_walk, ledger_of, random_votes, spec_of, weekdays
+from tests.markets import bars_of, fine_walk, outcome_of, random_votes, spec_of, weekdays
 
 pick = st.sampled_from
 path_rules = pick(["walk", "ohlc", "worst", "best"])
@@ -57,7 +57,7 @@ def test_no_fill_lies_outside_the_bars_bid_and_ask(bars, table, money, trailing,
         10 * (own if flat is None else flat) for own in (instrument.spread, instrument.rollover_spread)
     )
     low, high = (np.rint(prices / instrument.tick) for prices in (bars.low, bars.high))
-    for trade in ledger_of(spec, bars, random_votes(bars, 1)).trades:
+    for trade in outcome_of(spec, bars, random_votes(bars, 1)).trades:
         for row, price, buys in (
             (trade.entry_row, trade.entry, trade.side > 0),
             (trade.exit_row, trade.exit, trade.side < 0),
@@ -69,7 +69,7 @@ def test_no_fill_lies_outside_the_bars_bid_and_ask(bars, table, money, trailing,
 def test_cutting_off_later_bars_changes_no_earlier_trade(bars, table, money, trailing, intrabar, cut):
     spec = spec_of(bars.symbol, money=money, trailing=trailing, fills={"intrabar": intrabar}, **table)
     votes = random_votes(bars, 2)
-    whole, part = ledger_of(spec, bars, votes), ledger_of(spec, bars.select(slice(cut)), votes)
+    whole, part = outcome_of(spec, bars, votes), outcome_of(spec, bars.select(slice(cut)), votes)
     earlier = [astuple(trade) for trade in whole.trades if trade.exit_row < cut]
     assert [astuple(trade) for trade in part.trades if trade.reason != END] == earlier
     assert part.equities[:-1] == whole.equities[: cut - 1]
@@ -82,7 +82,7 @@ def test_a_higher_commission_never_raises_the_result(bars, table, trailing, intr
         bars.symbol, money={"percent": 0}, trailing=trailing, fills={"intrabar": intrabar}, **table
     )
     specs = (spec.with_settings({f"account.{key}": fee}) for fee in (0, 0.01, 7))
-    balances = [ledger_of(own, bars, random_votes(bars, 3)).balance for own in specs]
+    balances = [outcome_of(own, bars, random_votes(bars, 3)).statistics.final_balance for own in specs]
     assert balances == sorted(balances, reverse=True)
 
 
@@ -109,7 +109,7 @@ def test_finer_bars_decide_which_level_came_first(hourly, intrabar):
     spec = spec_of(
         orders={"stop_level": 25, "take_level": 25}, fills={"fine_data": path, "intrabar": intrabar}
     )
-    trades = assert_same(spec, bars, random_votes(bars, 0)).ledger.trades
+    trades = assert_same(spec, bars, random_votes(bars, 0)).machine.ledger.trades
     same_day = [
         own for own in trades if own.entry_row == own.exit_row and own.reason != END and not own.guessed
     ]
@@ -129,4 +129,4 @@ def test_bars_that_the_finer_file_does_not_cover_are_walked_and_counted(hourly):
 def test_finer_bars_of_other_prices_are_refused(hourly):
     other = bars_of(fine_walk(60, 240, 6))
     with pytest.raises(WizardError, match="don't rebuild"):
-        ledger_of(spec_of(fills={"fine_data": hourly[1]}), other, random_votes(other, 0))
+        outcome_of(spec_of(fills={"fine_data": hourly[1]}), other, random_votes(other, 0))

@@ -6,25 +6,24 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy.stats import linregress
 
-from btwizard.trading.records import Counts, Position
-from btwizard.trading.statistics import as_table, measure
-from btwizard.trading.totals import BLOCKS, Curves
+from btwizard.trading.ledger import Ledger
+from btwizard.trading.records import AccountState, Position
+from btwizard.trading.statistics import as_table, measure_run
+from btwizard.trading.totals import BLOCKS, Curves, Totals, add_bars, block_start
 
 PROFITS = [100, -50, -150, 200, 0, 300, -100]
 
 
 def of_trades(profits, deposit=1000):
     trades = [Position(side=(-1) ** n, profit=profit, exit_row=n) for n, profit in enumerate(profits)]
-    return as_table(
-        measure(deposit, 260, Curves([deposit], [deposit], [0]), trades, Counts(), [0] * 2 * BLOCKS)
-    )
+    return as_table(measure_run(Ledger(trades, {}, [deposit], [deposit], [0]), AccountState(0), deposit, 260))
 
 
-def of_curves(equity, trough=None, margin=None, blocks=None):
-    curves = Curves(equity, trough or equity, margin or [0] * len(equity))
-    return as_table(
-        measure(1000, 260, curves, [Position(profit=equity[-1] - 1000)], Counts(), blocks or [0] * 2 * BLOCKS)
+def of_curves(equity, trough=None, margin=None):
+    ledger = Ledger(
+        [Position(profit=equity[-1] - 1000)], {}, equity, trough or equity, margin or [0] * len(equity)
     )
+    return as_table(measure_run(ledger, AccountState(0), 1000, 260))
 
 
 def test_sums_counts_and_streaks_of_trades():
@@ -77,8 +76,8 @@ def test_growth_and_the_balance_line_equal_scipys(profits):
 
 def test_ratios_of_bar_returns_equal_pandas():
     equity = 1000 * np.cumprod(1 + np.random.default_rng(0).normal(0.001, 0.01, 520))
-    returns, blocks = pd.Series([1000, *equity]).pct_change().dropna(), [0] * 2 * BLOCKS
-    stats = of_curves(list(equity), blocks=blocks)
+    returns = pd.Series([1000, *equity]).pct_change().dropna()
+    stats = of_curves(list(equity))
     annual, fall = (
         (equity[-1] / 1000) ** 0.5 - 1,
         (1 - equity / np.maximum.accumulate([1000, *equity])[1:]).max(),
@@ -89,6 +88,9 @@ def test_ratios_of_bar_returns_equal_pandas():
     )
     assert stats["volatility_percent"] == pytest.approx(100 * returns.std() * 260**0.5)
     assert (stats["annual_return_percent"], stats["calmar"]) == pytest.approx((100 * annual, annual / fall))
+    totals, blocks = Totals.starting_at(1000), [0.0] * 2 * BLOCKS
+    for block, part in enumerate(np.split(equity, [block_start(block, 520) for block in range(1, BLOCKS)])):
+        add_bars(totals, Curves(part, part, 0 * part), blocks, block)
     assert (sum(blocks[:8]), sum(blocks[BLOCKS:])) == pytest.approx((returns[:260].sum(), (returns**2).sum()))
 
 

@@ -90,7 +90,7 @@ def _choose(
 
 def _trade(evaluator: Evaluator, choices: Sequence[_Choice], point: Point, freeze: bool) -> Result:
     """A position or an order that outlives its window is managed by the next window's settings."""
-    in_force, window_signals, tests = [], [], [window.test for _, window in choices]
+    in_force, tests = [], [window.test for _, window in choices]
     for chosen, window in choices:
         point, closed = (point, {"threshold_open": math.inf}) if isinstance(chosen, str) else (chosen, {})
         evaluator.frozen_from = window.test if freeze else None
@@ -98,14 +98,13 @@ def _trade(evaluator: Evaluator, choices: Sequence[_Choice], point: Point, freez
         spec = evaluator.space.spec_at(point)
         orders = spec.orders.model_copy(update=closed)
         in_force.append(SettingsWindow(signals, orders, spec.money, spec.trailing, first_row))
-        window_signals.append(signals)
     spec = evaluator.space.spec.with_settings({"from": tests[0].first, "to": tests[-1].last})
     bars = evaluator.market.bars
     strategy = run_strategy(spec, bars, in_force[0].first_row, windows=in_force)
-    edges = [*(settings.first_row for settings in in_force), len(bars)]
+    stops = [*(settings.first_row for settings in in_force[1:]), len(bars)]
     pieces = [
-        signals.votes().select(slice(first, stop))
-        for signals, first, stop in zip(window_signals, edges, edges[1:], strict=False)
+        settings.signals.votes().select(slice(settings.first_row, stop))
+        for settings, stop in zip(in_force, stops, strict=True)
     ]
     return Result.of(spec, strategy, _end_to_end(pieces))
 

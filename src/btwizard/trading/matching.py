@@ -60,7 +60,8 @@ def _exit_if_due(book: Book, bid: float, spread: float) -> None:
 
 @rule
 def _resting_exit_is_next(book: Book, bid: float, spread: float) -> bool:
-    index = -1 if book.plain else _oldest_reached(book, bid, spread)
+    """A stop or limit order that the same quote reaches goes before a stop-out."""
+    index = -1 if book.plain or book.position.closing else _oldest_reached(book, bid, spread)
     if index < 0:
         return False
     order = book.open_orders()[index]

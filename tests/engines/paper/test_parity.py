@@ -30,13 +30,14 @@ def backtest(spec, bars, first_row):
     """The entries by the bar that decided them, the trades closed before the last bar, and the labels."""
     ensemble = Ensemble(spec.signals, spec.context)
     ensemble.prepare(bars, first_row=first_row)
-    lane, labels = run_strategy(spec, bars, first_row, ensemble).lane, bars.labels()[first_row:]
-    ledger, entries = lane.book.ledger, {}
-    for ticket in ledger.entries:
-        bar = lane.tape.periods[ticket.placed_row]
-        level = ticket.level if ticket.kind else bar["close"] + bar["spread"] * (ticket.side > 0)
-        as_placed = replace(ticket, age=0, level=level)
-        entries[labels[ticket.placed_row]] = Instruction.for_order("place", as_placed, spec.instrument)
+    strategy, labels = run_strategy(spec, bars, first_row, ensemble), bars.labels()[first_row:]
+    ledger, entries = strategy.broker.machine.ledger, {}
+    for entry in ledger.entries.values():
+        order = entry.order
+        bar = strategy.symbol_feed.priced.bars[entry.placed_row]
+        level = order.level if order.kind else bar["close"] + bar["spread"] * (order.side > 0)
+        as_placed = replace(order, age=0, level=level)
+        entries[labels[entry.placed_row]] = Instruction.for_order("place", as_placed, spec.instrument)
     return entries, [trade for trade in ledger.trades if trade.exit_row < len(labels) - 1], labels
 
 

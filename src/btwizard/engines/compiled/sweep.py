@@ -51,6 +51,7 @@ class PassTrace(NamedTuple):
     statistics: Statistics
     trades: Records
     equity: Floats
+    trough: Floats
 
 
 def require_compilable(spec: StrategySpec) -> None:
@@ -83,11 +84,10 @@ class Sweep:
 
     def trace(self, passes: Passes, rows: slice | None = None) -> PassTrace:
         """A single pass in full."""
-        swept, scratch = self._run(passes, rows, None, keep=True)
-        statistics = Statistics(*swept.statistics.squeeze(0).tolist())
-        return PassTrace(
-            statistics, scratch.trades[: int(statistics.trades)], scratch.curves[0, : int(statistics.bars)]
-        )
+        results, scratch = self._run(passes, rows, None, keep=True)
+        statistics = Statistics(*results.statistics.squeeze(0).tolist())
+        equity, trough, _ = scratch.curves[:, : int(statistics.bars)]
+        return PassTrace(statistics, scratch.trades[: int(statistics.trades)], equity, trough)
 
     def _run(
         self, passes: Passes, rows: slice | None, path_seed: int | None, *, keep: bool = False
@@ -101,7 +101,7 @@ class Sweep:
         )
         plans, picks, inputs = self._tables(passes, rows)
         methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
-        swept = PassResults(
+        results = PassResults(
             np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS))
         )
         prices = [
@@ -114,8 +114,8 @@ class Sweep:
             start_state(terms.deposit, symbols=1, orders=1), prices[0], prices[1], priced.bars_per_year
         )
         scratch = make_scratch(setup, keep=keep)
-        kernel()(setup, plans, picks, inputs, *methods, scratch, swept)
-        return swept, scratch
+        kernel()(setup, plans, picks, inputs, *methods, scratch, results)
+        return results, scratch
 
     def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
         money, trailing = (

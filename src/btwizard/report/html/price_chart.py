@@ -83,13 +83,13 @@ def _mark(symbol: str, colour: str, size: int, edge: str = "#ffffff", width: flo
 
 def _orders(result: Result) -> list[Trace]:
     last = len(result.bars) - 1
-    pending = [ticket for ticket in result.ledger.entries if ticket.kind != MARKET]
-    rows = [(order.placed_row, last if order.ended_row is None else order.ended_row) for order in pending]
+    pending = [entry for entry in result.ledger.entries.values() if entry.order.kind != MARKET]
+    rows = [(entry.placed_row, last if entry.ended_row is None else entry.ended_row) for entry in pending]
     text = [
-        f"{'buy' if order.side > 0 else 'sell'}, {order.fate or 'waiting'}".replace("_", " ")
-        for order in pending
+        f"{'buy' if entry.order.side > 0 else 'sell'}, {entry.fate or 'waiting'}".replace("_", " ")
+        for entry in pending
     ]
-    levels = [(order.level, order.level) for order in pending]
+    levels = [(entry.order.level, entry.order.level) for entry in pending]
     return _at(result, "Pending order", rows, levels, text=text, line={"color": AMBER, "width": 2})
 
 
