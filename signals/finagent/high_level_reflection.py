@@ -37,11 +37,7 @@ class HighLevelReflection(eqx.Module):
         self.memory = Memory(random, size, sides)
 
     def initial_state(self) -> Any:
-        return (
-            self.action_lstm.initial_state(),
-            self.account_lstm.initial_state(),
-            self.memory.initial_state(),
-        )
+        return tuple(cell.initial_state() for cell in (self.action_lstm, self.account_lstm, self.memory))
 
     def __call__(self, action: Array, market: Array, account: Array, state: Any) -> tuple[Array, Any]:
         action_lstm, account_lstm, memory = state

@@ -34,7 +34,5 @@ def rate_multipliers(network: Network) -> Network:
         (lambda net: net.decision.bias, HEAD),
     ):
         rates = eqx.tree_at(place, rates, rate)
-    filled: Network = jax.tree.map(
-        lambda weights, rate: constant(np.full(weights.shape, rate)), network, rates
-    )
+    filled: Network = jax.tree.map(lambda leaf, rate: constant(np.full(leaf.shape, rate)), network, rates)
     return filled

@@ -94,23 +94,16 @@ class Forecaster(Model):
         schedule = self.schedule
         batch = buffer.examples(buffer.draw(key, schedule.batch, schedule.window), schedule.window)
         trained: Training = lax.fori_loop(
-            0,
-            schedule.epochs,
-            lambda epoch, latest: self.descend(latest, *batch, fold_in(key, epoch)),
-            training,
+            0, schedule.epochs, lambda epoch, last: self.descend(last, *batch, fold_in(key, epoch)), training
         )
         return trained
 
     def init(self, random: np.random.Generator) -> ForecasterState:
         schedule, weights = self.schedule, flatten(self.first_weights(random))
-        key, buffer = (
-            random.integers(2**32, dtype=np.uint32),
-            ReplayBuffer.blank(schedule.window, schedule.replay),
-        )
+        key, unknown = random.integers(2**32, dtype=np.uint32), RunningScale()
+        buffer = ReplayBuffer.blank(schedule.window, schedule.replay)
         outputs = np.zeros(schedule.loss.outputs, np.float32)
-        return ForecasterState(
-            key, RunningScale(), RunningScale(), buffer, Training.of(weights), weights, outputs
-        )
+        return ForecasterState(key, unknown, unknown, buffer, Training.of(weights), weights, outputs)
 
     def step(
         self, state: ForecasterState, inputs: dict[str, Array], learning: Array

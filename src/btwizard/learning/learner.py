@@ -92,9 +92,7 @@ class Learner(Signal):
     def state(self) -> State:
         groups = {f"member{number}": member.state() for number, member in enumerate(self.members)}
         groups |= {"inputs": self.input_state(), "latest": self.latest}
-        arrays = {
-            f"{group}.{name}": np.array(v) for group, state in groups.items() for name, v in state.items()
-        }
+        arrays = {f"{group}.{name}": np.array(v) for group in groups for name, v in groups[group].items()}
         return {"bars_seen": np.array(self.bars_seen, np.int64), **arrays}
 
     def restore(self, state: State) -> None:

@@ -87,9 +87,8 @@ def make_bars(quotes: Quotes, symbol: str, fx_hours: bool) -> Bars:
 
 
 def _day_note(quotes: Quotes, zoned: bool, period: np.timedelta64, fx_hours: bool) -> str:
-    zone = quotes.zone if zoned else "unknown (see --tz)"
-    if quotes.utc is not None and not (quotes.fixings and quotes.zone):
-        zone = "named by the stamps"
+    stamped = quotes.utc is not None and not (quotes.fixings and quotes.zone)
+    zone = "named by the stamps" if stamped else quotes.zone if zoned else "unknown (see --tz)"
     if period >= DAY:
         return f"time zone: {zone}; each bar has its trading date"
     day_end = "17:00 in New York" if zoned and fx_hours else "the stamps' own midnight"

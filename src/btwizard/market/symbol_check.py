@@ -58,10 +58,9 @@ def _pair_followed(dates: Times, close: Floats, currencies: set[str], fixings: F
         pair = per_euro[quote] - per_euro[base]
         given, pair = np.log(close[~np.isnan(pair)]), pair[~np.isnan(pair)]
         if len(pair) >= 60 and np.median(np.abs(given - pair)) < 0.007:
-            moves, given_moves = np.diff(pair), np.diff(given)
+            pair_steps, steps = np.diff(pair), np.diff(given)
             # The level alone may be chance; moves that agree by four standard errors are not.
-            if moves @ given_moves * len(moves) ** 0.5 > 4 * np.linalg.norm(moves) * np.linalg.norm(
-                given_moves
-            ):
+            lengths = np.linalg.norm(pair_steps) * np.linalg.norm(steps)
+            if pair_steps @ steps * len(steps) ** 0.5 > 4 * lengths:
                 return base + quote
     return None

@@ -17,12 +17,13 @@ from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import write_atomically
 from btwizard.trading.settings import Orders
 
-SettingsTable = Mapping[str, Any]
+TomlTable = Mapping[str, Any]
+Strategy = StrategySpec | TomlTable
 
 
 def write_set_file(
     path: Path | str,
-    strategy: StrategySpec | SettingsTable,
+    strategy: Strategy,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
 ) -> list[str]:
@@ -38,9 +39,7 @@ def write_set_file(
 
 
 def check_expressible(
-    strategy: StrategySpec | SettingsTable,
-    template: Path | str | None = None,
-    supplied: Mapping[str, str] | None = None,
+    strategy: Strategy, template: Path | str | None = None, supplied: Mapping[str, str] | None = None
 ) -> None:
     """Raise what `write_set_file` would, before any slow work is done for it."""
     _ExpertInputs(strategy, template, supplied)
@@ -48,10 +47,7 @@ def check_expressible(
 
 class _ExpertInputs:
     def __init__(
-        self,
-        strategy: StrategySpec | SettingsTable,
-        template: Path | str | None,
-        supplied: Mapping[str, str] | None,
+        self, strategy: Strategy, template: Path | str | None, supplied: Mapping[str, str] | None
     ) -> None:
         spec = strategy if isinstance(strategy, StrategySpec) else StrategySpec.from_table(strategy)
         table = spec.to_table()
@@ -81,7 +77,7 @@ class _ExpertInputs:
             )
         self.notes += [f"{given.name} was ignored here, and is left out." for given in expert.ignored]
 
-    def _module_inputs(self, group: Group, tables: Mapping[str, SettingsTable]) -> Iterator[Input]:
+    def _module_inputs(self, group: Group, tables: Mapping[str, TomlTable]) -> Iterator[Input]:
         kinds = [_plugin(group, section, table["kind"]) for section, table in tables.items()]
         for at, (section, table) in enumerate(tables.items()):
             part = self._part(
@@ -91,11 +87,8 @@ class _ExpertInputs:
             settings = {key: value for key, value in table.items() if key != "kind"}
             if group == "signals":
                 settings = self._with_signed_weight(section, part, settings)
-            yield from (
-                _silenced(section, part, settings)
-                if part.kind == SILENT
-                else _part_inputs(section, part, settings)
-            )
+            inputs_of = _silenced if part.kind == SILENT else _part_inputs
+            yield from inputs_of(section, part, settings)
 
     def _part(self, group: Group, section: str, kind: str, copy: int, copies: int) -> ExpertPart:
         """The template's module of this kind, if it has as many; or else one named as the Wizard would."""
@@ -113,10 +106,9 @@ class _ExpertInputs:
             raise _inexpressible(f"{section}.kind", kind, "it is not in the Standard Library")
         return ExpertPart(group, f"{copy}_" * (copies > 1) + module.name, module.kind)
 
-    def _with_signed_weight(self, section: str, part: ExpertPart, table: SettingsTable) -> dict[str, Any]:
-        common = CommonSettings.parse(
-            {key: table[key] for key in CommonSettings.model_fields if key in table}
-        )
+    def _with_signed_weight(self, section: str, part: ExpertPart, table: TomlTable) -> dict[str, Any]:
+        settings = {key: value for key, value in table.items() if key not in CommonSettings.model_fields}
+        common = CommonSettings.parse({key: table[key] for key in table if key not in settings})
         if common.data:
             raise _inexpressible(f"{section}.data", common.data, "an expert reads its broker's bars")
         for key, value in {"symbol": common.symbol, "timeframe": common.timeframe}.items():
@@ -124,7 +116,6 @@ class _ExpertInputs:
                 raise _inexpressible(f"{section}.{key}", value, "that is fixed when the expert is built")
             if value:
                 self.notes.append(f"The expert must have been built with {key} {value} for {part.prefix}.")
-        settings = {key: value for key, value in table.items() if key not in CommonSettings.model_fields}
         return {**settings, "weight": -common.weight if common.invert else common.weight}
 
 
@@ -134,7 +125,7 @@ def _plugin(group: Group, section: str, kind: str) -> type:
     return find_plugin(group, kind, Plugin)
 
 
-def _order_inputs(orders: SettingsTable, expert: Expert) -> Iterator[Input]:
+def _order_inputs(orders: TomlTable, expert: Expert) -> Iterator[Input]:
     expected = Orders().to_table()
     if orders["price_level"] and orders["expiration"]:
         expected["expiration_unit"] = "calendar"
@@ -145,7 +136,7 @@ def _order_inputs(orders: SettingsTable, expert: Expert) -> Iterator[Input]:
         yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
 
 
-def _part_inputs(section: str, part: ExpertPart, settings: SettingsTable) -> Iterator[Input]:
+def _part_inputs(section: str, part: ExpertPart, settings: TomlTable) -> Iterator[Input]:
     settings = _lists_as_masks(settings) if part.module.kind == TIME_FILTER else settings
     declarations, known = part.declarations(), part.keys()
     named = {**part.module.inputs, **({"Weight": "weight"} if part.group == "signals" else {})}
@@ -158,7 +149,7 @@ def _part_inputs(section: str, part: ExpertPart, settings: SettingsTable) -> Ite
         yield _filled(blank, f"{section}.{key}", settings[key], declarations.get(key))
 
 
-def _lists_as_masks(settings: SettingsTable) -> SettingsTable:
+def _lists_as_masks(settings: TomlTable) -> TomlTable:
     """MetaTrader's time filter takes its bad times as bit masks alone."""
     merged = dict(settings)
     for key in ("bad_days", "bad_hours", "bad_minutes"):
@@ -166,7 +157,7 @@ def _lists_as_masks(settings: SettingsTable) -> SettingsTable:
     return merged
 
 
-def _silenced(section: str, part: ExpertPart, settings: SettingsTable) -> Iterator[Input]:
+def _silenced(section: str, part: ExpertPart, settings: TomlTable) -> Iterator[Input]:
     _refuse_others(
         section, settings, ["weight"], find_plugin("signals", TIME_FILTER, Plugin).Settings().to_table()
     )
@@ -174,9 +165,7 @@ def _silenced(section: str, part: ExpertPart, settings: SettingsTable) -> Iterat
         yield replace(given, value="0.0") if parameter.lower() == "weight" else given
 
 
-def _refuse_others(
-    section: str, table: SettingsTable, written: Collection[str], expected: SettingsTable
-) -> None:
+def _refuse_others(section: str, table: TomlTable, written: Collection[str], expected: TomlTable) -> None:
     """Every setting with no input must have the value that is built into the expert."""
     for key, value in table.items():
         fixed = expected.get(key)

@@ -168,15 +168,15 @@ class Signal(Plugin, ABC):
 
     def score_history(self, history: History) -> Scores:
         """Take in many bars, exactly as `update` would one by one. Override it only to be faster."""
-        recorder = Recorder()
+        answers = []
         for bar in history:
             try:
                 self.update(bar)
-                recorder.note(self)
+                answers.append(ask(self))
             except Exception as error:
                 error.add_note(on_bar(bar.time))
                 raise
-        return recorder.scores()
+        return Scores.of(answers)
 
     def state(self) -> State | None:
         """All that is needed to go on from here, as arrays. With None, a checkpoint replays the bars."""
@@ -185,19 +185,6 @@ class Signal(Plugin, ABC):
     def restore(self, state: State) -> None:
         """Take back what `state` gave."""
         raise NotImplementedError(f"{type(self).__name__} gives a state, so it must define restore()")
-
-
-class Recorder:
-    """Gathers a signal's answers, bar by bar, into `Scores`."""
-
-    def __init__(self) -> None:
-        self._answers: list[Answer] = []
-
-    def note(self, signal: Signal) -> None:
-        self._answers.append(ask(signal))
-
-    def scores(self) -> Scores:
-        return Scores.of(self._answers)
 
 
 def ask(signal: Signal) -> Answer:

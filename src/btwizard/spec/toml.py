@@ -101,9 +101,8 @@ def _signal_lines(composition: Composition, table: Mapping[str, Any], place: lis
                 if key not in ("kind", *CommonSettings.model_fields, *voter.settings)
             }
             # Written as remarks, since a value that is set overrides the signal's presets.
-            lines += _lines(values, CommonSettings, declared) + [
-                f"# {line}" for line in _lines(unset, declared)
-            ]
+            remarks = [f"# {line}" for line in _lines(unset, declared)]
+            lines += _lines(values, CommonSettings, declared) + remarks
     return lines
 
 

@@ -20,12 +20,6 @@ FORMS: dict[str, Signals] = {
 
 
 def study(setup: StudySetup) -> Study:
-    with progress("FinAgent", len(FORMS) * len(setup.seeds)) as advance:
-        return Study(
-            setup,
-            [
-                compare_walk_forward(
-                    setup, {label: (signals, False) for label, signals in FORMS.items()}, advance
-                )
-            ],
-        )
+    forms = {label: (signals, False) for label, signals in FORMS.items()}
+    with progress("FinAgent", len(forms) * len(setup.seeds)) as advance:
+        return Study(setup, [compare_walk_forward(setup, forms, advance)])

@@ -39,18 +39,14 @@ def design() -> dict[str, Forms]:
     for preset, (penalty, strengths) in PENALTIES.items():
         net, name = {**COMMON, "preset": preset}, REGULARISERS[penalty]
         forms: Forms = {label: {"regulariser": kind} for kind, label in REGULARISERS.items()}
-        forms |= {
-            f"{name}, lambda {strength:g}": {"regulariser": penalty, "lambda": strength}
-            for strength in strengths
-        }
+        for strength in strengths:
+            forms[f"{name}, lambda {strength:g}"] = {"regulariser": penalty, "lambda": strength}
         forms[f"{name}, uniform gradient"] = {"regulariser": penalty, "penalty_gradient": "uniform"}
         norms: Forms = {REGULARISERS["none"]: {"regulariser": "none"}}
         norms |= {f"{name}, {norm}": {"regulariser": penalty, f"{penalty}_norm": norm} for norm in NORMS}
-        tables[f"The article's {preset}"] = {label: net | changes for label, changes in forms.items()}
-        tables[f"The article's {preset}, by norm"] = {
-            label: net | changes for label, changes in norms.items()
-        }
-        tables[f"A larger {preset}"] = {label: net | LARGE | changes for label, changes in forms.items()}
+        tables[f"The article's {preset}"] = {label: net | form for label, form in forms.items()}
+        tables[f"The article's {preset}, by norm"] = {label: net | form for label, form in norms.items()}
+        tables[f"A larger {preset}"] = {label: net | LARGE | form for label, form in forms.items()}
     return tables
 
 

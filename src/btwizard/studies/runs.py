@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class SeedResult(NamedTuple):
     returns: Floats
 
     @classmethod
-    def of(cls, statistics: Statistics, returns: Floats, **learned: float) -> "SeedResult":
+    def of(cls, statistics: Statistics, returns: Floats, **learned: float) -> Self:
         figures = {key: getattr(statistics, key) for key in ("net_profit", "sharpe", "trades")}
         return cls(
             {**figures, "before_costs": statistics.net_profit + costs_paid(statistics), **learned}, returns
@@ -46,9 +46,7 @@ class ScoredSignals:
     votes: Votes
 
     @classmethod
-    def of(
-        cls, setup: StudySetup, signals: Signals, seed: int, frozen: DateRange | None = None
-    ) -> "ScoredSignals":
+    def of(cls, setup: StudySetup, signals: Signals, seed: int, frozen: DateRange | None = None) -> Self:
         """Learning stops where `frozen` begins."""
         spec, bars = setup.strategy(signals, seed, setup.long_test), setup.bars
         first_row = frozen.rows(bars).start if frozen else 0

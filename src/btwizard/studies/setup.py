@@ -92,14 +92,9 @@ class StudySetup:
     def strategy(
         self, signals: Mapping[str, Any], seed: int, period: DateRange, **orders: float
     ) -> StrategySpec:
-        changes = {
-            "signals": signals,
-            "seed": seed,
-            "from": period.first,
-            "to": period.last,
-            "data": self.bars,
-        }
-        return StrategySpec.from_table({**self.spec.given, **changes, "orders": ORDERS | orders})
+        table = {**self.spec.given, "signals": signals, "seed": seed, "data": self.bars}
+        days = {"from": period.first, "to": period.last}
+        return StrategySpec.from_table({**table, **days, "orders": ORDERS | orders})
 
 
 def _end(first: date, last: date, asked: date | None) -> date:

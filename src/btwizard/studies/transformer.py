@@ -35,9 +35,8 @@ def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Compa
             scored = ScoredSignals.of(setup, signals, seed)
             thresholds = scored.tune(tuning)
             runs["tuned"].append(scored.trade(tuning, **thresholds))
-            runs["frozen"].append(
-                ScoredSignals.of(setup, signals, seed, frozen=test).trade(test, **thresholds)
-            )
+            frozen = ScoredSignals.of(setup, signals, seed, frozen=test)
+            runs["frozen"].append(frozen.trade(test, **thresholds))
             runs["still learning"].append(scored.trade(test, **thresholds))
             advance(1)
         tuned.append(StudyRow(label, {"tuning": runs.pop("tuned")}))

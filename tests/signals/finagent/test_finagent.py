@@ -8,7 +8,7 @@ import pytest
 
 from btwizard.errors import WizardError
 from btwizard.learning.planted import plant
-from btwizard.signal.contract import AccountView, Context, History, Recorder
+from btwizard.signal.contract import AccountView, Context, History, Scores, ask
 from btwizard.signals.finagent import FinAgent
 from btwizard.signals.finagent.agent import Agent
 from btwizard.signals.finagent.constants import HORIZONS, MODULES
@@ -49,11 +49,11 @@ def never_trained(agent):
 
 
 def bar_by_bar(agent, bars):
-    recorder = Recorder()
+    answers = []
     for bar in bars:
         agent.update(bar)
-        recorder.note(agent)
-    return recorder.scores()
+        answers.append(ask(agent))
+    return Scores.of(answers)
 
 
 @pytest.mark.parametrize(

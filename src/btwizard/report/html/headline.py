@@ -22,13 +22,11 @@ def subtitle_of(result: Result) -> str:
     )
 
 
-def tiles(
-    statistics: Statistics, currency: str, other: Statistics | None = None, name: str = ""
-) -> list[Tile]:
+def tiles(stats: Statistics, currency: str, other: Statistics | None = None, name: str = "") -> list[Tile]:
     """`other`, called `name`, stands beside each figure."""
-    won = f"{statistics.win_percent:.1f}% won" if statistics.trades else ""
+    won = f"{stats.win_percent:.1f}% won" if stats.trades else ""
     described = [
-        ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {statistics.return_percent:+,.1f}%"),
+        ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {stats.return_percent:+,.1f}%"),
         ("sharpe", "Sharpe ratio", ".2f", "", "annual, after costs"),
         ("equity_drawdown_percent", "Deepest drawdown", ".2f", "%", "of equity"),
         ("profit_factor", "Profit factor", ",.2f", "", "gains over losses"),
@@ -42,17 +40,17 @@ def tiles(
             Tile(
                 key,
                 label,
-                figure(getattr(statistics, key), form, unit),
+                figure(getattr(stats, key), form, unit),
                 remark,
                 beside.get(key, ""),
-                statistics.net_profit * (key == "net_profit"),
+                stats.net_profit * (key == "net_profit"),
             )
             for key, label, form, unit, remark in described
         ),
         Tile(
             "costs",
             "Costs paid",
-            f"{costs_paid(statistics):,.2f}",
+            f"{costs_paid(stats):,.2f}",
             currency,
             f"{name} {costs_paid(other):,.2f}" if other else "",
         ),

@@ -60,10 +60,8 @@ def _lines(
 
 
 def _hit_rates(result: Result, window: int) -> list[Chart]:
-    calls = {
-        name: hits(forecasts, result.bars.close)
-        for name, forecasts in _diagnostics(result, "forecast").items()
-    }
+    forecasts = _diagnostics(result, "forecast")
+    calls = {name: hits(values, result.bars.close) for name, values in forecasts.items()}
     if not (calls := {name: outcomes for name, outcomes in calls.items() if np.isfinite(outcomes).any()}):
         return []
     overall = (

@@ -50,9 +50,7 @@ def optimization_page(found: Optimization) -> Page:
         ],
         times=[label for stage in stages.values() for label in stage.bars.labels()],
         sections=[
-            Section(
-                "Landscape", [*heat_maps(found, winner), *_forward_chart(found), *_neighbours(found, winner)]
-            ),
+            Section("Landscape", [*heat_maps(found, winner), *_forward(found), *_neighbours(found, winner)]),
             Section("Winner", _accounts(found)),
             Section("Passes", [_passes(found, order[:MOST_LISTED], title="The best passes")]),
             Section(
@@ -99,7 +97,7 @@ def _accounts(found: Optimization) -> list[Block]:
     return [*charts]
 
 
-def _forward_chart(found: Optimization) -> list[Block]:
+def _forward(found: Optimization) -> list[Block]:
     rows, later = found.forward_rows, found.forward_statistics
     if rows is None or later is None:
         return []

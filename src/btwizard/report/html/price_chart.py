@@ -102,9 +102,8 @@ def _levels(result: Result) -> list[Trace]:
     traces = []
     for name, prices, colour in zip(("Stop", "Target"), ticks.T, (RED, GREEN), strict=True):
         rows = np.flatnonzero(np.isfinite(prices) & (prices > 0))
-        traces += _at(
-            result, name, rows.tolist(), prices[rows], marker=_mark("line-ew", colour, 6, colour, 1.5)
-        )
+        marker = _mark("line-ew", colour, 6, colour, 1.5)
+        traces += _at(result, name, rows.tolist(), prices[rows], marker=marker)
     return traces
 
 
