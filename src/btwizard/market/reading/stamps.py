@@ -69,7 +69,7 @@ def parse_stamps(
     if not valid:
         best = max(orders, key=lambda name: faulty[name].argmax())
         raise refuse(faulty[best], f"is not a date{f' when read {_ORDER_NAMES[best]}' * bool(unsettled)}.")
-    name = _choose(valid, "dmy" if any("." in date[:3] for date in unsettled) else likely_order)
+    name = _choose(valid, "dmy" if all("." in date[:3] for date in unsettled) else likely_order)
     if name is None:
         one, other, *_ = valid.values()
         raise refuse(one != other, f"could be read {' or '.join(_ORDER_NAMES[n] for n in valid)}. {way_out}")

@@ -14,7 +14,7 @@ MAX_BYTES = 1_000_000_000
 
 _SAMPLE_BYTES = 40_000
 # The header's few letters tell the encoding, and more rows of digits would drown them.
-_JUDGED_BYTES = 2_000
+_JUDGED_BYTES = 256
 _WRAPPED_LINE = re.compile(r'^"((?:[^"\r\n]|"")*+)";*(?=\r?$)', re.MULTILINE)
 
 
