@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from btwizard.trading.costs import open_profit
+from btwizard.trading.costs import floating, open_profit
 from btwizard.trading.fills import quote
 from btwizard.trading.machine import Book
 from btwizard.trading.records import Position
@@ -32,18 +32,18 @@ def cushion(book: Book) -> float:
 
 
 @rule
-def profit_at(book: Book, bid: float, spread: float) -> float:
-    position = book.position
-    if not position.side:
-        return 0.0
-    return open_profit(book.terms, book.bar, position, quote(-position.side, bid, spread))
-
-
-@rule
 def equity_at(book: Book, bid: float, spread: float) -> float:
-    return without_position(book)[0] + profit_at(book, bid, spread)
+    position, equity = book.position, without_position(book)[0]
+    if not position.side:
+        return equity
+    return equity + open_profit(book.terms, book.bar, position, quote(-position.side, bid, spread))
 
 
 @rule
 def mark_to_market(book: Book) -> None:
-    book.position.profit = profit_at(book, book.bar.close, book.bar.spread)
+    position = book.position
+    position.profit = 0.0
+    if position.side:
+        price = quote(-position.side, book.bar.close, book.bar.spread)
+        position.gross = floating(book.terms, book.bar, position, price)
+        position.profit = position.gross - position.swap - position.commission

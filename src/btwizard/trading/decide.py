@@ -36,16 +36,14 @@ def decide(
 ) -> None:
     position, balance, losses = book.position, book.account.balance, book.account.losses
     if position.side:
-        price = quote(-position.side, book.bar.close, book.bar.spread)
-        gross = costs.floating(book.terms, book.bar, position, price)
-        reason = _exit_reason(plan, position.side, gross, balance, vote.vote)
+        reason = _exit_reason(plan, position.side, position.gross, balance, vote.vote)
         if not reason:
             if plan.trails:
-                _trail(book, price, readings.trailing, trailer, commands)
+                _trail(book, readings.trailing, trailer, commands)
             return
         commands.append(Close(reason, 1.0))
         # The next entry is sized as if the position had closed at this close.
-        balance, losses = balance + position.profit, costs.losing_run(losses, gross)
+        balance, losses = balance + position.profit, costs.losing_run(losses, position.gross)
     elif pending_entry(book) >= 0:
         order = book.open_orders()[pending_entry(book)]
         if _votes_against(plan, order.side, vote.vote):
@@ -124,9 +122,10 @@ def _entry_to_size(book: Book, order: Order, balance: float, losses: int, readin
 
 
 @rule
-def _trail(book: Book, price: float, reading: float, trailer: Trailer, commands: Commands) -> None:
+def _trail(book: Book, reading: float, trailer: Trailer, commands: Commands) -> None:
     """Move the stop if the rule's is tighter than the last one, or than the entry, and short of the price."""
     position, side, tick = book.position, book.position.side, book.terms.tick
+    price = quote(-side, book.bar.close, book.bar.spread)
     holding = Holding(
         int(side),
         position.entry * tick,

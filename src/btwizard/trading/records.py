@@ -171,7 +171,7 @@ class Position:
     exit: float = 0.0
     gross: float = 0.0
     profit: float = 0.0
-    """While it is open: what it added to equity at its last close."""
+    """While it is open, this and `gross` are as at its last close."""
     mfe: float = 0.0
     mae: float = 0.0
 

@@ -19,7 +19,7 @@ from btwizard.trading.plugins import Entry, Holding
 from btwizard.trading.records import BarVote, Leg, Plan, PricedBar, Terms, layout
 
 
-def tuple_type(record: Any) -> Any:
+def _tuple(record: Any) -> Any:
     return numba.typeof(record(*(kind() for kind in get_type_hints(record).values())))
 
 
@@ -29,9 +29,9 @@ def _array(kind: Any, dimensions: int = 1) -> Any:
     )
 
 
-SETTINGS_BYTES = _array(numba.uint8)
-SIZER = numba.float64(SETTINGS_BYTES, tuple_type(Entry))
-TRAILER = numba.types.UniTuple(numba.float64, 2)(SETTINGS_BYTES, tuple_type(Holding))
+_SETTINGS = _array(numba.uint8)
+SIZER = numba.float64(_SETTINGS, _tuple(Entry))
+TRAILER = numba.types.UniTuple(numba.float64, 2)(_SETTINGS, _tuple(Holding))
 
 
 @cache
@@ -52,17 +52,8 @@ def kernel(symbols: int = 1, orders: int = 1) -> Callable[..., None]:
         _ = digest
         run_in_groups(setup, plans, picks, inputs, lots, levels, scratch, results)
 
-    prices = Prices(
-        *(
-            np.zeros(shape, kind)
-            for shape, kind in (
-                (1, layout(Terms)),
-                ((1, 1), layout(PricedBar)),
-                (1, np.int64),
-                (1, layout(Leg)),
-            )
-        )
-    )
+    terms, bars, legs = (np.zeros(1, layout(kind)) for kind in (Terms, PricedBar, Leg))
+    prices = Prices(terms, bars[None], np.zeros(1, np.int64), legs)
     setup = Setup(start_state(0, symbols, orders), prices, prices, 0.0)
     readings, settings = _array(numba.float64, 3), _array(numba.uint8, 2)
     inputs = _array(BarVote, 3), _array(numba.float64, 2), settings, readings, settings, readings

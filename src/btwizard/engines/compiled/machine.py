@@ -14,7 +14,7 @@ from btwizard.engines.compiled.memory import copy_into, view
 from btwizard.engines.compiled.walks import Walks, path_of
 from btwizard.trading.commands import Command, apply
 from btwizard.trading.records import AccountState, Order, Position, layout
-from btwizard.trading.totals import Curves, Totals
+from btwizard.trading.totals import Totals
 
 BLANK_ORDER = np.array([astuple(Order())], layout(Order))
 
@@ -44,23 +44,31 @@ class Prices(NamedTuple):
     legs: Any
 
 
+class Workspace(NamedTuple):
+    """What the machine reads and writes, besides its state."""
+
+    prices: Prices
+    walks: Walks
+    trades: Any
+    curves: Any
+    first_row: int
+    """The row at which `curves` begin."""
+    draft: Any
+    """An order to fill in."""
+    spare: Any
+    """A second state, for a book's twin."""
+
+
 class CompiledMachine(NamedTuple):
     account: Any
     positions: Any
     order_counts: Any
     orders: Any
-    prices: Prices
-    walks: Walks
-    trades: Any
-    curves: Curves
-    first_row: int
-    """The row at which `curves` begin."""
-    draft: Any
-    spare: Any
+    work: Workspace
 
     def book(self, symbol: int) -> "CompiledBook":
+        prices, row, room = self.work.prices, self.account.row, len(self.orders) // len(self.positions)
         # An unsigned index spares numba its test for one that counts from the end.
-        prices, row, room = self.prices, self.account.row, len(self.orders) // len(self.positions)
         bar = prices.bars[symbol, uint64(row)]
         return CompiledBook(
             self.account,
@@ -69,26 +77,18 @@ class CompiledMachine(NamedTuple):
             prices.terms[symbol],
             self.positions[symbol],
             bar,
-            len(self.positions) == 1 or bar.stop_leg > bar.first_leg,
-            row == prices.last_rows[symbol],
-            room == 1,
-            self.order_counts,
-            self.orders,
-            prices.legs,
-            self.walks,
-            self.trades,
-            self.draft,
-            self.spare,
+            has_new_bar=len(self.positions) == 1 or bar.stop_leg > bar.first_leg,
+            at_end=row == prices.last_rows[symbol],
+            plain=room == 1,
+            order_counts=self.order_counts,
+            table=view(self.orders, symbol * room, room),
+            work=self.work,
         )
 
     def log_bar(self, equity: float) -> None:
-        curves: Any = self.curves
-        row = uint64(self.account.row - self.first_row)
-        curves.equity[row], curves.trough[row], curves.margin[row] = (
-            equity,
-            self.account.trough,
-            self.account.margin,
-        )
+        curves, row = self.work.curves, uint64(self.account.row - self.work.first_row)
+        curves.equity[row] = equity
+        curves.trough[row], curves.margin[row] = self.account.trough, self.account.margin
 
 
 class CompiledBook(NamedTuple):
@@ -102,73 +102,50 @@ class CompiledBook(NamedTuple):
     at_end: bool
     plain: bool
     order_counts: Any
-    orders: Any
-    legs: Any
-    walks: Walks
-    trades: Any
-    draft: Any
-    spare: Any
-    """A second state, for the twin."""
+    table: Any
+    work: Workspace
 
     def leg(self, number: int) -> Any:
-        return self.legs[uint64(number)]
+        return self.work.prices.legs[uint64(number)]
 
     def path(self, number: int, kind: int) -> Any:
-        return path_of(self.walks, self.leg(number), number, kind, self.terms.path_seed)
+        return path_of(self.work.walks, self.leg(number), number, kind, self.terms.path_seed)
 
     def open_orders(self) -> Any:
-        room = len(self.orders) // len(self.positions)
-        return view(self.orders, self.symbol * room, min(self.order_counts[self.symbol], room))
+        # The bounds here and below tell the compiler that a table with room for one order has one place.
+        return view(self.table, 0, min(self.order_counts[self.symbol], len(self.table)))
 
     def blank_order(self) -> Any:
-        copy_into(self.draft, BLANK_ORDER[0])
-        return self.draft
+        copy_into(self.work.draft, BLANK_ORDER[0])
+        return self.work.draft
 
     def add_order(self, order: Any, is_entry: bool) -> None:
-        room = len(self.orders) // len(self.positions)
-        # The bounds here and above tell the compiler that a table with room for one order has one place.
-        place = max(0, min(self.order_counts[self.symbol], room - 1))
-        copy_into(self.orders[self.symbol * room + place], order)
+        place = max(0, min(self.order_counts[self.symbol], len(self.table) - 1))
+        copy_into(self.table[place], order)
         self.order_counts[self.symbol] = place + 1
 
     def remove_order(self, index: int, fate: int) -> None:
-        orders = self.open_orders()
-        for later in range(index + 1, 0 if self.plain else len(orders)):
-            copy_into(orders[later - 1], orders[later])
+        for later in range(index + 1, 0 if self.plain else self.order_counts[self.symbol]):
+            copy_into(self.table[later - 1], self.table[later])
         self.order_counts[self.symbol] -= 1
 
     def log_entry(self, order: Any, lots: float, price: float) -> None:
-        pass
+        """The sweep keeps trades alone."""
 
     def log_trade(self, number: int) -> Any:
-        trade = self.trades[uint64(self.account.trades)]
+        trade = self.work.trades[uint64(self.account.trades)]
         copy_into(trade, self.position)
         return trade
 
     def twin(self) -> "CompiledBook":
-        spare = self.spare
+        spare, symbols, room = self.work.spare, len(self.positions), len(self.table)
         copy_into(spare.account, self.account)
-        copy_into(spare.positions[0], self.position)
+        copy_into(spare.positions, self.positions)
         copy_into(spare.order_counts, self.order_counts)
-        copy_into(spare.orders, self.orders)
-        return CompiledBook(
-            spare.account,
-            self.positions,
-            self.symbol,
-            self.terms,
-            spare.positions[0],
-            self.bar,
-            self.has_new_bar,
-            self.at_end,
-            self.plain,
-            view(spare.order_counts, 0, len(self.order_counts)),
-            view(spare.orders, 0, len(self.orders)),
-            self.legs,
-            self.walks,
-            self.trades,
-            self.draft,
-            spare,
-        )
+        copy_into(view(spare.orders, self.symbol * room, room), self.table)
+        positions, counts = view(spare.positions, 0, symbols), view(spare.order_counts, 0, symbols)
+        orders = view(spare.orders, 0, symbols * room)
+        return CompiledMachine(spare.account, positions, counts, orders, self.work).book(self.symbol)
 
     def append(self: Any, command: Command) -> None:
         """The book is its own list of commands. Applying each at once keeps it out of memory."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from btwizard.engines.compiled.machine import BLANK_ORDER, CompiledMachine, Prices
+from btwizard.engines.compiled.machine import BLANK_ORDER, CompiledMachine, Prices, Workspace
 from btwizard.engines.compiled.memory import copy_into, local_copy, view
 from btwizard.engines.compiled.walks import Walks, make_walks
 from btwizard.trading.advance import advance
@@ -39,7 +39,10 @@ class PassResults(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What passes choose from. Votes and readings are shaped (choice, symbol, row)."""
+    """What passes choose from. Votes and readings are shaped (choice, symbol, row).
+
+    A rule that observes nothing has one table of readings for all its choices.
+    """
 
     votes: Any
     atr: Any
@@ -54,9 +57,7 @@ class Picks(NamedTuple):
 
     votes: int
     money: int
-    money_reading: int
     trailing: int
-    trailing_reading: int
 
 
 class Scratch(NamedTuple):
@@ -131,43 +132,28 @@ def run_stretch(
     """Take one pass through its next `count` bars."""
     account, plan, keep = local_copy(state.account), local_copy(plan), scratch.curves.shape[1] > _STRETCH
     account.trades *= keep
-    first_trade, first_row, start = account.trades, account.row + 1, (account.row + 1) * keep
-    curves = Curves(
-        view(scratch.curves[0], start, count),
-        view(scratch.curves[1], start, count),
-        view(scratch.curves[2], start, count),
-    )
-    machine: Any = CompiledMachine(
-        account,
-        local_copy(state.positions),
-        local_copy(state.order_counts),
-        local_copy(state.orders),
-        prices,
-        scratch.walks,
-        scratch.trades,
-        curves,
-        first_row,
-        local_copy(BLANK_ORDER[0]),
-        scratch.states[_GROUP],
-    )
+    first_trade, first_row, rows = account.trades, account.row + 1, scratch.curves
+    start = first_row * keep
+    curves = Curves(view(rows[0], start, count), view(rows[1], start, count), view(rows[2], start, count))
+    draft, spare = local_copy(BLANK_ORDER[0]), scratch.states[_GROUP]
+    work = Workspace(prices, scratch.walks, scratch.trades, curves, first_row, draft, spare)
+    positions, counts = local_copy(state.positions), local_copy(state.order_counts)
+    machine: Any = CompiledMachine(account, positions, counts, local_copy(state.orders), work)
     sizer = inputs.money_settings[picks.money], lots
     trailer = inputs.trailing_settings[picks.trailing], levels
-    votes, atr = inputs.votes[picks.votes], inputs.atr
-    sizing, trailing = (
-        inputs.money_readings[picks.money_reading],
-        inputs.trailing_readings[picks.trailing_reading],
-    )
+    sizing = inputs.money_readings[min(picks.money, len(inputs.money_readings) - 1)]
+    trailing = inputs.trailing_readings[min(picks.trailing, len(inputs.trailing_readings) - 1)]
+    votes = inputs.votes[picks.votes]
     for _ in range(count):
         advance(machine)
-        for symbol in range(len(machine.positions)):
+        for symbol in range(len(positions)):
             book, at = machine.book(symbol), (symbol, uint64(account.row))
             if book.has_new_bar and not book.at_end:
-                decide(
-                    book, plan, votes[at], Readings(atr[at], sizing[at], trailing[at]), sizer, trailer, book
-                )
+                readings = Readings(inputs.atr[at], sizing[at], trailing[at])
+                decide(book, plan, votes[at], readings, sizer, trailer, book)
     copy_into(state.account, account)
-    copy_into(state.positions, machine.positions)
-    copy_into(state.order_counts, machine.order_counts)
+    copy_into(state.positions, positions)
+    copy_into(state.order_counts, counts)
     copy_into(state.orders, machine.orders)
     totals = local_copy(state.totals)
     for trade in scratch.trades[first_trade : account.trades]:

@@ -72,19 +72,16 @@ class Sweep:
     ) -> None:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
-        if priced is None:
-            venue = spec.venue()
-            priced = venue.price(bars.select(slice(first_row, None)))
-        self.priced = priced
+        self.priced = priced or spec.venue().price(bars.select(slice(first_row, None)))
         self._readings: dict[str, dict[str, Floats]] = {}
 
     def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> PassResults:
         """`rows` of `bars` narrows the period. Each pass starts flat. Threads may call it at once."""
         return self._run(passes, rows, path_seed)[0]
 
-    def trace(self, passes: Passes, rows: slice | None = None) -> PassTrace:
+    def trace(self, passes: Passes) -> PassTrace:
         """A single pass in full."""
-        results, scratch = self._run(passes, rows, None, keep=True)
+        results, scratch = self._run(passes, None, None, keep=True)
         statistics = Statistics(*results.statistics.squeeze(0).tolist())
         equity, trough, _ = scratch.curves[:, : int(statistics.bars)]
         return PassTrace(statistics, scratch.trades[: int(statistics.trades)], equity, trough)
@@ -92,8 +89,8 @@ class Sweep:
     def _run(
         self, passes: Passes, rows: slice | None, path_seed: int | None, *, keep: bool = False
     ) -> tuple[PassResults, Scratch]:
-        start, stop, _ = (rows or slice(None)).indices(len(self.bars))
-        rows = slice(max(start, self.first_row), stop)
+        first, stop, _ = (rows or slice(None)).indices(len(self.bars))
+        rows = slice(max(first, self.first_row), stop)
         priced = self.priced.select(slice(rows.start - self.first_row, stop - self.first_row))
         terms = priced.terms if path_seed is None else priced.terms._replace(path_seed=path_seed)
         passes = replace(
@@ -104,15 +101,12 @@ class Sweep:
         results = PassResults(
             np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS))
         )
-        prices = [
-            Prices(
-                np.array([kept], layout(Terms)), priced.bars[None], np.array([len(priced) - 1]), priced.legs
-            )
-            for kept in (terms, terms._replace(stop_out=NO_STOP_OUT))
-        ]
-        setup = Setup(
-            start_state(terms.deposit, symbols=1, orders=1), prices[0], prices[1], priced.bars_per_year
+        careful, carefree = (
+            np.array([kept], layout(Terms)) for kept in (terms, terms._replace(stop_out=NO_STOP_OUT))
         )
+        prices = Prices(careful, priced.bars[None], np.array([len(priced) - 1]), priced.legs)
+        start = start_state(terms.deposit, symbols=1, orders=1)
+        setup = Setup(start, prices, prices._replace(terms=carefree), priced.bars_per_year)
         scratch = make_scratch(setup, keep=keep)
         kernel()(setup, plans, picks, inputs, *methods, scratch, results)
         return results, scratch
@@ -132,8 +126,6 @@ class Sweep:
         picks = np.empty(passes.count, layout(Picks))
         picks["votes"] = passes.vote_index
         picks["money"], picks["trailing"] = passes.money_index, passes.trailing_index
-        picks["money_reading"] = picks["money"] * observes(money[0])
-        picks["trailing_reading"] = picks["trailing"] * observes(trailing[0])
         inputs = Inputs(
             np.array([[votes[rows]] for votes in passes.votes]),
             self._atr[None, rows] if plans["in_atr"].any() else np.zeros((1, rows.stop - rows.start)),
