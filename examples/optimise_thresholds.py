@@ -5,20 +5,26 @@ python examples/optimise_thresholds.py
 
 import multiprocessing
 import sys
+from collections.abc import Iterable
 
-import backtrader as bt
+import backtrader as bt  # type: ignore[import-untyped]
 
 import btwizard as bw
 
-PERIOD = {"start": "2022-01-01", "end": "2023-12-31"}
+START, END = "2022-01-01", "2023-12-31"
 # From Python 3.14, backtrader can't send its work to other processes.
 CORES = 1 if sys.version_info >= (3, 14) else 2
 
 
-def optimise(votes, opening=range(10, 60, 10), closing=(10, 40), maxcpus=CORES):
+def optimise(
+    votes: bw.Votes,
+    opening: Iterable[int] = range(10, 60, 10),
+    closing: Iterable[int] = (10, 40),
+    maxcpus: int = CORES,
+) -> dict[tuple[int, int], dict[str, float]]:
     """Each pass's statistics, by its two thresholds."""
     cerebro = bt.Cerebro(stdstats=False, maxcpus=maxcpus)
-    cerebro.adddata(bw.feed("EURUSD", **PERIOD))
+    cerebro.adddata(bw.feed("EURUSD", start=START, end=END))
     cerebro.broker = bw.FxBroker("EURUSD", deposit=10_000)
     cerebro.addanalyzer(bw.Stats, _name="stats")
     cerebro.optstrategy(
@@ -36,9 +42,9 @@ def optimise(votes, opening=range(10, 60, 10), closing=(10, 40), maxcpus=CORES):
     }
 
 
-def main():
+def main() -> None:
     # The perceptron learns here, bar by bar, from 1999 on. Every pass reuses its votes.
-    votes = bw.score(signals="mlp", symbol="EURUSD", **PERIOD)
+    votes = bw.score(signals="mlp", symbol="EURUSD", start=START, end=END)
     passes = optimise(votes)
     print("open  close  trades  net profit")
     for (opening, closing), stats in sorted(passes.items(), key=lambda item: -item[1]["net_profit"]):

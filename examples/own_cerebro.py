@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-import backtrader as bt
+import backtrader as bt  # type: ignore[import-untyped]
 
 import btwizard as bw
 
 
-class OrderFates(bt.Analyzer):
+class OrderFates(bt.Analyzer):  # type: ignore[misc]
     def start(self) -> None:
-        self.rets = Counter()
+        self.rets = Counter[str]()
 
     def notify_order(self, order: bt.Order) -> None:
         if not order.alive():

@@ -48,5 +48,7 @@ from .trading.plugins import (
     MoneyRule as MoneyRule,
     TrailingRule as TrailingRule,
 )
+from .trading.records import BarVote as BarVote, Order as Order
 from .trading.settings import Orders as Orders
 from .trading.statistics import Statistics as Statistics
+from .trading.trader import Decision as Decision

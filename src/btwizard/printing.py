@@ -7,4 +7,6 @@ class Printable:
     """Shown as the text that the entry point `btwizard.printers` of its class's name makes."""
 
     def __repr__(self) -> str:
-        return str(registered("printers")[type(self).__name__].load()(self))
+        printers = registered("printers")
+        name = next(kind.__name__ for kind in type(self).__mro__ if kind.__name__ in printers)
+        return str(printers[name].load()(self))

@@ -20,21 +20,30 @@ def test_the_example_prints_what_each_backtest_gives():
     assert len(lines) == 12
     opening, closing, trades, profit = map(float, lines[1].split())
     settings = {**LEVELS, "orders.threshold_open": opening, "orders.threshold_close": closing}
-    alone = bw.backtest(signals="mlp", settings=settings, doubts=False, **example.PERIOD).stats
+    alone = bw.backtest(
+        signals="mlp", settings=settings, doubts=False, start=example.START, end=example.END
+    ).stats
     assert (trades, profit) == (alone["trades"], round(alone["net_profit"], 2))
     assert any(int(line.split()[2]) for line in lines[1:-1])
 
 
 def test_ready_votes_are_scored_once_for_all_passes():
     Momentum.scored.clear()
-    assert len(example.optimise(bw.score(signals=Momentum, **example.PERIOD), maxcpus=1)) == 10
+    assert (
+        len(example.optimise(bw.score(signals=Momentum, start=example.START, end=example.END), maxcpus=1))
+        == 10
+    )
     assert Momentum.scored == [1]
 
 
 @pytest.fixture(params=["votes", "composition"])
 def signals(request):
     """A learner, which would carry the future into the next pass if passes shared it."""
-    return bw.score(signals=Drifter, **example.PERIOD) if request.param == "votes" else bw.compose(Drifter)
+    return (
+        bw.score(signals=Drifter, start=example.START, end=example.END)
+        if request.param == "votes"
+        else bw.compose(Drifter)
+    )
 
 
 def test_passes_do_not_depend_on_their_order(signals):
@@ -46,7 +55,7 @@ def test_passes_do_not_depend_on_their_order(signals):
 @pytest.mark.skipif(example.CORES == 1, reason="backtrader's pool fails from Python 3.14")
 @pytest.mark.filterwarnings("ignore:Pickle, copy, and deepcopy support:DeprecationWarning")
 def test_passes_do_not_depend_on_maxcpus_under_spawn(monkeypatch):
-    signals, pools = bw.score(signals=Drifter, **example.PERIOD), []
+    signals, pools = bw.score(signals=Drifter, start=example.START, end=example.END), []
 
     def spawning_pool(size):
         pools.append(multiprocessing.get_context("spawn").Pool(size))

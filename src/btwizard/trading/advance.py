@@ -7,7 +7,7 @@ from btwizard.trading.costs import charge_swap
 from btwizard.trading.machine import Book, Machine
 from btwizard.trading.matching import close_position
 from btwizard.trading.moves import play_leg
-from btwizard.trading.orders import end_order, expire, grow_older
+from btwizard.trading.orders import cancel_orphans, end_order, expire, grow_older
 from btwizard.trading.records import BY_ITSELF, CANCELLED, END
 from btwizard.trading.rule import rule
 
@@ -53,6 +53,7 @@ def close_out(book: Book) -> None:
     position = book.position
     if position.side:
         close_position(book, position.lots, book.bar.close, book.bar.spread, END, position.stop, BY_ITSELF)
+        cancel_orphans(book)
     position.profit = 0.0
     while len(book.open_orders()):
         end_order(book, 0, CANCELLED, 0.0)

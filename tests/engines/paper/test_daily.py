@@ -1,4 +1,8 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from btwizard.engines.paper import daily as live
@@ -285,3 +289,15 @@ def test_a_file_that_is_not_a_state_is_never_overwritten(ask):
     with pytest.raises(WizardError, match="not a daily state"):
         ask(BUY)
     assert ask.state.read_text() == "my notes"
+
+
+def test_a_version_1_state_carries_out_the_close_and_the_entry_that_it_holds(tmp_path):
+    """It was saved after 12 of these closes, short from 1.0902, with orders to close and to buy."""
+    state = shutil.copy(Path(__file__).parent / "samples" / "daily_v1_reversing.state", tmp_path)
+    closes = np.round(1.1 + 0.01 * np.sin(np.arange(13) / 2), 4)
+    frame = pd.DataFrame({"close": closes}, pd.bdate_range("2023-01-02", periods=13))
+    table = {"signals": {"ma": {"period": 3}}, "orders": {"stop_level": 0, "take_level": 0}}
+    for _ in ("from version 1", "from the version that the first run wrote"):
+        advice = next_orders(table, state, data=frame)
+        assert advice.events[0].startswith("The short closed at 1.09304 (signal)")
+        assert (advice.position.side, advice.position.price, advice.orders) == ("long", 1.09304, ())
