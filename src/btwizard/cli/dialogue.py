@@ -20,7 +20,7 @@ _ATR_LEVELS = {"orders.stop_level": 2, "orders.take_level": 2}
 
 def hold_dialogue() -> StrategySpec:
     steps: dict[str, Callable[[Draft], None]] = {
-        "MarketData": _ask_market,
+        "Market": _ask_market,
         "Signals": _ask_signals,
         "Orders": _ask_orders,
         "Money": partial(_ask_rule, "money", "fixed_lot"),
