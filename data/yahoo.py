@@ -1,11 +1,10 @@
 """Yahoo Finance's daily and hourly bars, through a cache on disk."""
 
-import sys
 from datetime import date
 
 import numpy as np
 
-from btwizard.errors import WizardError
+from btwizard.errors import WizardError, print_notes
 from btwizard.market.instrument import Instrument, is_currency
 from btwizard.market.quotes import Quotes
 from btwizard.market.source import Request, Source
@@ -85,7 +84,7 @@ def _up_to_date(ticker: str, interval: str, request: Request) -> YahooRows:
                 ) from None
             if request.current:
                 raise
-            print(f"note: {error} Using the bars that were cached on {last}.", file=sys.stderr)
+            print_notes(f"{error} Using the bars that were cached on {last}.")
             return held
         merged = new if held is None else held.updated(new)
         try:
@@ -94,7 +93,7 @@ def _up_to_date(ticker: str, interval: str, request: Request) -> YahooRows:
             # Filling the cache is what `data fetch` is for. To a run it is only a convenience.
             if request.current:
                 raise
-            print(f"note: the download is not kept. {error}", file=sys.stderr)
+            print_notes(f"the download is not kept. {error}")
         return merged
 
 

@@ -1,12 +1,12 @@
 """One strategy from a file and the options that go with it, for the command line and Python alike."""
 
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from btwizard.errors import WizardError, suggest
+from btwizard.errors import WizardError, print_notes, suggest
+from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
 from btwizard.metatrader.writing import write_set_file
 from btwizard.plugins import registered
@@ -46,13 +46,13 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
     elif isinstance(strategy, Mapping):
         table = changed(strategy, {})
     elif isinstance(strategy, str | Path):
-        table = read_table(strategy, options.get("modules"))
+        table = _read_strategy(strategy, options.get("modules"))
     elif strategy is not None:
         raise WizardError(
             "A strategy is a file, a ready-made name or a table. Give signals as signals=[...]."
         )
     else:
-        table = {} if signals else read_table(DEFAULT_STRATEGY) | {"name": ""}
+        table = {} if signals else _read_strategy(DEFAULT_STRATEGY) | {"name": ""}
     if signals:
         table["signals"] = _joined(table.get("signals", {}), signals)
     keys = {"symbol": "symbol", "data": "data", "from": "start", "to": "end", "seed": "seed"}
@@ -79,15 +79,15 @@ def ready_made() -> dict[str, Path]:
 
 def load_strategy(strategy: str | Path, modules: Mapping[str, str] | None = None) -> StrategySpec:
     """A TOML file, a `.set` file or a ready-made strategy. `modules` is for a `.set` file's own."""
-    return StrategySpec.from_table(read_table(strategy, modules))
+    return StrategySpec.from_table(_read_strategy(strategy, modules))
 
 
-def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -> dict[str, Any]:
+def _read_strategy(strategy: str | Path, modules: Mapping[str, str] | None = None) -> dict[str, Any]:
     """A strategy's table, not yet checked."""
     path = Path(strategy)
-    if path.suffix.lower() == ".set":
+    if is_set_file(strategy):
         imported = read_set_file(path, modules)
-        _tell(imported.notes)
+        print_notes(*imported.notes)
         return {"name": path.stem, **imported.table}
     if path.suffix.lower() in (".csv", ".tsv", ".json", ".zip", ".gz"):
         raise WizardError(f"{path} is not a strategy file. For prices, write --data {path}.")
@@ -100,15 +100,11 @@ def read_table(strategy: str | Path, modules: Mapping[str, str] | None = None) -
     return {"name": path.stem, **read_toml(path)}
 
 
-def save_strategy(spec: StrategySpec, path: str | Path) -> None:
-    """Write a commented TOML file, or by its suffix a `.set` file."""
-    path = Path(path)
-    if path.suffix.lower() == ".set":
-        _tell(write_set_file(path, spec))
+def save_strategy(
+    spec: StrategySpec, path: str | Path, *, like: str | None = None, modules: Mapping[str, str] | None = None
+) -> None:
+    """Write a commented TOML file or, by its suffix, a `.set` file with the names and ranges of `like`."""
+    if is_set_file(path):
+        print_notes(*write_set_file(path, spec, like, modules))
     else:
-        write_atomically(path, strategy_text(spec, path.parent))
-
-
-def _tell(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+        write_atomically(Path(path), strategy_text(spec, Path(path).parent))

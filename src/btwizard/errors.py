@@ -1,6 +1,7 @@
-"""The error that a user can mend."""
+"""What a user is told of trouble: the error that they can mend, and notes."""
 
 import inspect
+import sys
 import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,6 +10,11 @@ from pathlib import Path
 
 class WizardError(ValueError):
     """Bad input, with a message that names the cause. The command line prints it with no traceback."""
+
+
+def print_notes(*notes: str) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
 
 
 def own_line(error: Exception, kind: type) -> str:

@@ -25,7 +25,7 @@ IMPORTED_AT = time.time()
 """No plug-in's class is older than this."""
 FILE_MODULE_PREFIX = "btwizard_plugin_"
 
-_NOUNS = {
+NOUNS = {
     "signals": "signal",
     "money": "money rule",
     "trailing": "trailing rule",
@@ -54,9 +54,9 @@ def find_plugin(group: Group, kind: str | type, base: type[Base]) -> type[Base]:
     """The class that `kind` names: a registered name, `file.py:Class`, `module:Class`, or a class."""
     found = _load(group, kind) if isinstance(kind, str) else kind
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise WizardError(f"'{kind}' is not a {_NOUNS[group]}: it must be a subclass of {base.__name__}.")
+        raise WizardError(f"'{kind}' is not a {NOUNS[group]}: it must be a subclass of {base.__name__}.")
     if missing := sorted(getattr(found, "__abstractmethods__", ())):
-        raise WizardError(f"The {_NOUNS[group]} {found.__name__} lacks the methods: {', '.join(missing)}.")
+        raise WizardError(f"The {NOUNS[group]} {found.__name__} lacks the methods: {', '.join(missing)}.")
     return found
 
 
@@ -103,7 +103,7 @@ def _load(group: Group, kind: str) -> Any:
         return import_named(kind, "class")
     known = registered(group)
     if (point := known.get(kind) or known.get(kind.lower())) is None:
-        raise WizardError(f"Unknown {_NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")
+        raise WizardError(f"Unknown {NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")
     try:
         return point.load()
     except Exception as error:

@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 from btwizard.errors import WizardError
 from btwizard.metatrader.names import MODULES
 from btwizard.metatrader.reading import read_set_file
-from btwizard.metatrader.writing import check_expressible, write_set_file
+from btwizard.metatrader.writing import ExpertInputs, write_set_file
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.spec.strategy import StrategySpec
 
@@ -181,14 +181,17 @@ def test_an_ignored_module_leaves_the_divisor_and_the_user_is_told_both_ways(sav
     read = read_set_file(path, supplied)
     assert list(read.table["signals"]) == ["ma"]
     assert "MA_Cross is left out" in read.notes[0]
-    assert "would trade differently" in write_set_file(out, read.table, path, supplied)[0]
+    assert (
+        "would trade differently"
+        in write_set_file(out, StrategySpec.from_table(read.table), path, supplied)[0]
+    )
 
 
 def test_a_silent_module_stays_in_the_divisor_and_is_written_back_with_no_weight(saved, out):
     path, supplied = saved(EXPERT + THIRD_PARTY), {"MA_Cross": "silent"}
     table = read_set_file(path, supplied).table
     assert table["signals"]["ma_cross"] == {"kind": "itf"}
-    assert write_set_file(out, table, path, supplied) == []
+    assert write_set_file(out, StrategySpec.from_table(table), path, supplied) == []
     assert {"Signal_MA_Cross_Applied=2", "Signal_MA_Cross_Weight=0.0"} < set(lines(out))
 
 
@@ -217,7 +220,12 @@ def test_a_winner_written_over_its_template_changes_only_the_winning_values(save
 
 
 def test_a_time_filters_lists_are_written_as_bit_masks(out):
-    write_set_file(out, {"signals": {"itf": {"bad_days": [1, 5], "bad_days_mask": 3, "bad_hours": 23}}})
+    write_set_file(
+        out,
+        StrategySpec.from_table(
+            {"signals": {"itf": {"bad_days": [1, 5], "bad_days_mask": 3, "bad_hours": 23}}}
+        ),
+    )
     assert {"Signal_ITF_BadDaysOfWeek=35", "Signal_ITF_BadHoursOfDay=8388608"} < set(lines(out))
 
 
@@ -228,7 +236,7 @@ def test_with_no_template_the_names_are_the_wizards(out):
         "b": {"kind": "rvi", "weight": 0.00001},
         "c": {"kind": "ac"},
     }
-    write_set_file(out, {"signals": signals, "money": {"kind": "none"}})
+    write_set_file(out, StrategySpec.from_table({"signals": signals, "money": {"kind": "none"}}))
     assert lines(out)[6:] == [
         "Signal_0_RVI_PeriodRVI=10",
         "Signal_0_RVI_Weight=-1.0",
@@ -262,8 +270,8 @@ def test_with_no_template_the_names_are_the_wizards(out):
     ],
 )
 def test_what_metatrader_cannot_express_is_refused_and_nothing_is_written(out, change, message):
-    table = {"signals": {"ma": {}}} | change
-    for attempt in (lambda: check_expressible(table), lambda: write_set_file(out, table)):
+    spec = StrategySpec.from_table({"signals": {"ma": {}}} | change)
+    for attempt in (lambda: ExpertInputs(spec, None, None), lambda: write_set_file(out, spec)):
         with pytest.raises(WizardError, match=message):
             attempt()
     assert not out.exists()
@@ -296,7 +304,7 @@ def test_any_wizard_expert_survives_being_written_and_read(signals, money, trail
         {"signals": named, "money": money, "trailing": trailing, "orders": {"expiration_unit": "calendar"}}
     )
     with tempfile.TemporaryDirectory() as folder:
-        write_set_file(Path(folder, "a.set"), before)
+        write_set_file(Path(folder, "a.set"), StrategySpec.from_table(before))
         after = full(read_set_file(Path(folder, "a.set")).table)
     assert list(after.pop("signals").values()) == list(before.pop("signals").values())
     assert after == before
@@ -306,7 +314,7 @@ def test_a_real_file_runs_alike_after_being_written_and_read(market_dir, out, cl
     path = market_dir / "set/ma_fixed_risk.set"
     table = read_set_file(path).table
     for template in (None, path):
-        write_set_file(out, table, template)
+        write_set_file(out, StrategySpec.from_table(table), template)
         assert read_set_file(out).table == table
     first, second = (
         cli("run", file, "--from", "2020-01-01", "--to", "2020-06-30", "--json") for file in (path, out)

@@ -1,16 +1,14 @@
 """The `btwizard` command."""
 
-import importlib
 import io
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from btwizard.cli import commands
+from btwizard.cli.commands import check, data, new, next, run, search, signals, study
 from btwizard.errors import WizardError
 
 
@@ -23,8 +21,21 @@ def build_app() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    prices = App(name="data", help="Download, inspect and convert prices.")
+    prices.command(data.fetch)
+    prices.command(data.inspect)
+    prices.command(data.convert)
+    app.command(check.check, sort_key=7)
+    app.command(prices)
+    app.command(new.new, sort_key=6)
+    app.command(next.next_, sort_key=5)
+    app.command(run.run, sort_key=0)
+    app.command(run.scores, sort_key=1)
+    app.command(search.optimize, sort_key=2)
+    app.command(search.walkforward, sort_key=3)
+    app.command(search.scout, sort_key=4)
+    app.command(signals.signals)
+    app.command(study.study)
     return app
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from btwizard.cli.asking import ask, confirm, say, unquoted
 from btwizard.cli.draft import Draft, typed_value
+from btwizard.cli.listing import summary_row
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import find_instrument, is_currency
 from btwizard.market.loading import load_bars, names_a_source
-from btwizard.plugins import Group, Plugin, find_plugin, headline, registered
+from btwizard.plugins import Group, Plugin, find_plugin, registered
 from btwizard.settings import Declaration
 from btwizard.signal.composition import CommonSettings, free_name
 from btwizard.spec.strategy import General, StrategySpec
@@ -176,8 +177,5 @@ def _kind(group: Group, text: str) -> str:
 
 def _describe(group: Group) -> None:
     for name in registered(group):
-        try:
-            summary = headline(find_plugin(group, name, Plugin))
-        except WizardError as error:
-            summary = str(error)
+        summary = summary_row(group, name)[1]
         say(f"{name:<18} {summary}", 4, 19)

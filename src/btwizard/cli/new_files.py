@@ -7,9 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from btwizard.assembly import save_strategy
 from btwizard.cli.asking import ask, confirm, say, unquoted
-from btwizard.cli.outputs import is_set_file, save_as
 from btwizard.errors import WizardError
+from btwizard.metatrader.lines import is_set_file
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable, typed_path, write_atomically
 
@@ -34,7 +35,7 @@ def refuse_to_replace(path: Path, force: bool) -> None:
 def write_strategy(
     spec: StrategySpec, path: Path, like: str | None = None, modules: Mapping[str, str] | None = None
 ) -> None:
-    save_as(spec, path, like, modules)
+    save_strategy(spec, path, like=like, modules=modules)
     if is_set_file(path):
         print(f"Wrote {path}. It holds no symbol, prices, dates or account: give those when you run it.")
     else:

@@ -5,14 +5,12 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+import btwizard as bw
 from btwizard.errors import WizardError
-
-if TYPE_CHECKING:
-    from btwizard.spec.strategy import StrategySpec
 
 StrategyArgument = Annotated[
     str | None, Parameter(help="A TOML file, a MetaTrader .set file, or the name of a ready-made strategy.")
@@ -45,15 +43,9 @@ class StrategyOptions:
     module: list[str] = field(default_factory=list)
     """NAME=KIND, NAME=silent or NAME=ignore, for a third party's module in a .set file. Repeatable."""
 
-    def spec(self, strategy: str | None) -> "StrategySpec":
-        from btwizard.assembly import assemble
-
-        reading = {
-            f"read.{key}": getattr(self, key)
-            for key in ("tz", "timeframe", "date_order")
-            if getattr(self, key)
-        }
-        return assemble(
+    def spec(self, strategy: str | None) -> "bw.StrategySpec":
+        reading = {"read.tz": self.tz, "read.timeframe": self.timeframe, "read.date_order": self.date_order}
+        return bw.assemble(
             strategy,
             signals=[parse_signal(text) for text in self.signal],
             symbol=self.symbol,
@@ -61,8 +53,7 @@ class StrategyOptions:
             start=self.start,
             end=self.end,
             seed=self.seed,
-            settings=reading
-            | {key: parse_value(text) for key, text in split_pairs(self.set, "--set").items()},
+            settings={key: value for key, value in reading.items() if value} | parse_settings(self.set),
             modules=self.modules(),
         )
 
@@ -86,6 +77,10 @@ def split_pairs(texts: Sequence[str], option: str) -> dict[str, str]:
         if not text.partition("=")[0].strip() or "=" not in text:
             raise WizardError(f"{option} takes KEY=VALUE, not '{text}'.")
     return {key.strip(): value.strip() for key, _, value in (text.partition("=") for text in texts)}
+
+
+def parse_settings(texts: Sequence[str]) -> dict[str, Any]:
+    return {key: parse_value(text) for key, text in split_pairs(texts, "--set").items()}
 
 
 def parse_value(text: str) -> Any:

@@ -2,19 +2,15 @@
 
 import os
 import re
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import btwizard as bw
 from btwizard.errors import WizardError
 from btwizard.storage import check_writable, typed_path
 
-if TYPE_CHECKING:
-    from btwizard.spec.strategy import StrategySpec
 
-
-def check_outputs(spec: "StrategySpec", strategy: str | None, *outputs: Path | None) -> None:
+def check_outputs(spec: "bw.StrategySpec", strategy: str | None, *outputs: Path | None) -> None:
     """`spare_inputs`, for a strategy's own file and those that it names."""
     from btwizard.spec.file_names import files_of
 
@@ -38,19 +34,3 @@ def check_report(path: Path | None) -> None:
     """Refuse a report's name that promises another format."""
     if path is not None and path.suffix.lower() not in (".html", ".htm"):
         raise WizardError(f"Cannot write {path}: a report is a web page, so end its name in .html.")
-
-
-def is_set_file(path: str | Path | None) -> bool:
-    return path is not None and Path(path).suffix.lower() == ".set"
-
-
-def save_as(spec: "StrategySpec", path: Path, like: str | None, modules: Mapping[str, str] | None) -> None:
-    """Write a strategy. A `.set` file keeps the names and ranges of `like`, if that is one too."""
-    from btwizard.assembly import save_strategy
-    from btwizard.metatrader.writing import write_set_file
-
-    if is_set_file(path):
-        for note in write_set_file(path, spec, like if is_set_file(like) else None, modules):
-            print(f"note: {note}", file=sys.stderr)
-    else:
-        save_strategy(spec, path)

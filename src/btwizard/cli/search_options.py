@@ -1,20 +1,19 @@
 """The options that every search takes, and what is done with its result."""
 
 import re
-import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cyclopts import Parameter
 
-from btwizard.cli.options import StrategyOptions, parse_value, split_pairs
-from btwizard.cli.outputs import check_outputs, check_report, is_set_file, save_as, spare_inputs
-from btwizard.errors import WizardError
-
-if TYPE_CHECKING:
-    from btwizard.search.outcomes import Optimization, Scouting, WalkForward
-    from btwizard.search.space import Space
+import btwizard as bw
+from btwizard.cli.options import StrategyOptions, parse_settings, parse_value
+from btwizard.cli.outputs import check_outputs, check_report, spare_inputs
+from btwizard.errors import WizardError, print_notes
+from btwizard.metatrader.lines import is_set_file
+from btwizard.report.tables import json_text, write_csv
 
 
 @Parameter(name="*", group="Search")
@@ -47,9 +46,6 @@ class SearchFlags:
                 raise WizardError(f"{key} has two ranges.")
             ranges[key] = parse_range(key, text) if equals else None
         return ranges
-
-    def keywords(self) -> Any:
-        return {key: value for key, value in vars(self).items() if key != "range"}
 
 
 @Parameter(name="*", group="Output")
@@ -91,31 +87,33 @@ class SearchCommand:
         *,
         needs_ranges: bool = True,
     ) -> None:
-        from btwizard.search.space import Space, usual_ranges
+        from btwizard.search.space import usual_ranges
 
         options, search = options or StrategyOptions(), search or SearchFlags()
-        self.spec, self.ranges, self.keywords = options.spec(strategy), search.ranges(), search.keywords()
+        self.spec, self._ranges = options.spec(strategy), search.ranges()
+        self._strategy, self._modules, self._search = strategy, options.modules(), search
         self._outputs = outputs = outputs or SearchOutputs()
         check_report(outputs.report)
-        if needs_ranges and not self.ranges:
-            self.ranges = usual_ranges(strategy, options.modules(), split_pairs(options.set, "--set"))
-            print(f"note: with no --range, searching {', '.join(self.ranges)}.", file=sys.stderr)
-        listed = (value for given in self.ranges.values() if isinstance(given, list) for value in given)
-        named = [value for value in [search.criterion, *listed] if isinstance(value, str)]
+        if needs_ranges and not self._ranges:
+            self._ranges = usual_ranges(strategy, self._modules, parse_settings(options.set))
+            print_notes(f"with no --range, searching {', '.join(self._ranges)}.")
+        listed = (value for given in self._ranges.values() if isinstance(given, list) for value in given)
         check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
-        self.protect_inputs(*named)
-        self._strategy, self._modules = strategy, options.modules()
+        self.protect_inputs(*(value for value in [search.criterion, *listed] if isinstance(value, str)))
         if is_set_file(outputs.best):
-            self._check_expressible(Space.of(self.spec, self.ranges))
+            self._check_expressible()
 
     def protect_inputs(self, *inputs: str | None) -> None:
         """Refuse an output that would replace one of these."""
         spare_inputs(inputs, self._outputs.out, self._outputs.best, self._outputs.report)
 
-    def deliver(self, result: "Optimization | WalkForward | Scouting") -> None:
+    def run(self, search: Callable[..., object], **arguments: Any) -> None:
+        flags = {key: value for key, value in vars(self._search).items() if key != "range"}
+        search(self.spec, self._ranges, deliver=self._deliver, **flags, **arguments)
+
+    def _deliver(self, result: "bw.Optimization | bw.WalkForward | bw.Scouting") -> None:
         """The result is printed first, so that a file which can't be written doesn't cost it."""
         from btwizard.progress import progress
-        from btwizard.report.tables import json_text, write_csv
 
         outputs = self._outputs
         try:
@@ -125,20 +123,19 @@ class SearchCommand:
                 with progress(f"Writing {outputs.out}"):
                     write_csv(outputs.out, result.table)
             if outputs.best:
-                save_as(result.best_spec, outputs.best, self._strategy, self._modules)
+                bw.save_strategy(result.best_spec, outputs.best, like=self._strategy, modules=self._modules)
             if outputs.report:
-                from btwizard.report.html import write_report
+                bw.write_report(result, outputs.report)
 
-                write_report(result, outputs.report)
-
-    def _check_expressible(self, space: "Space") -> None:
+    def _check_expressible(self) -> None:
         """Whichever pass wins, a .set file must be able to hold it."""
-        from btwizard.metatrader.writing import check_expressible
+        from btwizard.metatrader.writing import ExpertInputs
+        from btwizard.search.space import Space
 
-        template = self._strategy if is_set_file(self._strategy) else None
+        space = Space.of(self.spec, self._ranges)
         for point in space.samples():
             try:
                 spec = space.spec_at(point)
             except WizardError:
                 continue
-            check_expressible(spec, template, self._modules)
+            ExpertInputs(spec, self._strategy, self._modules)

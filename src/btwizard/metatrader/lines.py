@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeGuard
 
 from btwizard.errors import WizardError
 from btwizard.storage import read_text
@@ -36,6 +37,10 @@ class Input:
 
     def __str__(self) -> str:
         return f"{self.name}={'||'.join([self.value, *self.tester])}"
+
+
+def is_set_file(strategy: object) -> TypeGuard[str | Path]:
+    return isinstance(strategy, str | Path) and Path(strategy).suffix.lower() == ".set"
 
 
 def read_inputs(path: Path) -> list[Input]:

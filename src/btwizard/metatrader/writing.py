@@ -7,7 +7,7 @@ from typing import Any
 
 from btwizard.errors import WizardError
 from btwizard.metatrader.expert import IGNORE, SILENT, Expert, ExpertPart, read_expert
-from btwizard.metatrader.lines import Input
+from btwizard.metatrader.lines import Input, is_set_file
 from btwizard.metatrader.names import BY_KIND, ORDER_INPUTS, TIME_FILTER, WHOLE_NUMBERS
 from btwizard.metatrader.values import write_value
 from btwizard.plugins import Group, Plugin, find_plugin
@@ -18,44 +18,37 @@ from btwizard.storage import write_atomically
 from btwizard.trading.settings import Orders
 
 TomlTable = Mapping[str, Any]
-Strategy = StrategySpec | TomlTable
 
 
 def write_set_file(
     path: Path | str,
-    strategy: Strategy,
+    spec: StrategySpec,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
 ) -> list[str]:
     """Write the inputs of a Wizard expert, and return what the user must do in MetaTrader to match.
 
-    `template` is the expert's own `.set` file, read with `supplied`. Its title, names and ranges are kept.
+    If `template` is a `.set` file, it is read with `supplied`, and its title, names and ranges are kept.
     """
-    written = _ExpertInputs(strategy, template, supplied)
+    written = ExpertInputs(spec, template, supplied)
     comments = ["; " + " ".join(comment.split()) for comment in [written.heading, *written.notes]]
     text = "".join(f"{line}\r\n" for line in [*comments, *written.inputs])
     write_atomically(Path(path), f"\ufeff{text}".encode("utf-16-le"))
     return written.notes
 
 
-def check_expressible(
-    strategy: Strategy, template: Path | str | None = None, supplied: Mapping[str, str] | None = None
-) -> None:
-    """Raise what `write_set_file` would, before any slow work is done for it."""
-    _ExpertInputs(strategy, template, supplied)
+class ExpertInputs:
+    """A strategy as an expert's inputs. Making them raises whatever writing them would."""
 
-
-class _ExpertInputs:
     def __init__(
-        self, strategy: Strategy, template: Path | str | None, supplied: Mapping[str, str] | None
+        self, spec: StrategySpec, template: Path | str | None, supplied: Mapping[str, str] | None
     ) -> None:
-        spec = strategy if isinstance(strategy, StrategySpec) else StrategySpec.from_table(strategy)
         table = spec.to_table()
         self.heading = (
             f"Written by btwizard, for {table['symbol']}. The symbol and the account are set in the tester."
         )
         self.notes: list[str] = []
-        self._template = None if template is None else read_expert(Path(template), supplied or {})
+        self._template = read_expert(Path(template), supplied or {}) if is_set_file(template) else None
         expert = self._template or Expert()
         signals = {
             f"signals.{name}": signal for name, signal in table["signals"].items() if not signal.get("ignore")

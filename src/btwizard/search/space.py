@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from types import NoneType
 from typing import Any
 
@@ -12,6 +11,8 @@ import numpy as np
 
 from btwizard.arrays import Ints
 from btwizard.assembly import Strategy
+from btwizard.metatrader.lines import is_set_file
+from btwizard.metatrader.reading import read_set_file
 from btwizard.search.axes import Axis, Role, make_axes, spell_key
 from btwizard.spec.strategy import StrategySpec
 
@@ -134,9 +135,7 @@ def usual_ranges(
 ) -> dict[str, Any]:
     """What a search with no ranges tries: those marked in a `.set` file, or else the two thresholds."""
     ranges: Mapping[str, Any] = {}
-    if isinstance(strategy, str | Path) and Path(strategy).suffix.lower() == ".set":
-        from btwizard.metatrader.reading import read_set_file
-
+    if is_set_file(strategy):
         ranges = {key: _as_marked(marked) for key, marked in read_set_file(strategy, modules).ranges.items()}
     ranges = ranges or dict.fromkeys(THRESHOLDS)
     taken = set(map(spell_key, fixed or ()))

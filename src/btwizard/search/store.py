@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from btwizard.cache import cache_folder, code_fingerprint, file_digest
-from btwizard.errors import WizardError
+from btwizard.errors import WizardError, print_notes
 from btwizard.market.bars import Bars
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.search.passes import PassTable
@@ -83,7 +82,7 @@ class PassStore:
             self.kept += len(passes.points)
         except (WizardError, OSError) as error:
             self._writable = False
-            print(f"note: this search can't be resumed if it is interrupted. {error}", file=sys.stderr)
+            print_notes(f"this search can't be resumed if it is interrupted. {error}")
 
 
 def _folder(name: str) -> Path:

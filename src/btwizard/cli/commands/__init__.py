@@ -1,1 +1,1 @@
-"""One module a command. Each has a `register(app)`, and imports heavy libraries only when it runs."""
+"""One module a command. Heavy libraries load only when it runs: through `bw.`, or an import inside it."""

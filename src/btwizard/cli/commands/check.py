@@ -3,14 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cyclopts import App
-
+import btwizard as bw
 from btwizard.cli.options import StrategyArgument, StrategyOptions
 from btwizard.plugins import registered
-
-
-def register(app: App) -> None:
-    app.command(check, sort_key=8)
 
 
 def check(strategy: StrategyArgument = None, /, *, options: StrategyOptions | None = None) -> int:
@@ -18,7 +13,6 @@ def check(strategy: StrategyArgument = None, /, *, options: StrategyOptions | No
 
     It checks each signal of the strategy and each --signal, on a random walk or on the last bars of --data.
     """
-    from btwizard.market.loading import load_bars
     from btwizard.signal.check import check_voter
 
     options = options or StrategyOptions()
@@ -27,7 +21,7 @@ def check(strategy: StrategyArgument = None, /, *, options: StrategyOptions | No
         strategy = None
     spec, bars = options.spec(strategy), None
     if "data" in spec.given:
-        bars = load_bars(spec.data, spec.instrument, spec.read, until=spec.end)
+        bars = bw.load_bars(spec.data, spec.instrument, spec.read, until=spec.end)
     passed = True
     for voter in spec.signals.signals():
         report = check_voter(voter, spec.context, bars, spec.data, spec.read)

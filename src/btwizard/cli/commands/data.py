@@ -4,17 +4,15 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
+import btwizard as bw
 from btwizard.cli.options import split_pairs
 from btwizard.cli.outputs import spare_inputs
-from btwizard.errors import WizardError
-
-if TYPE_CHECKING:
-    from btwizard.market.bars import Bars
-    from btwizard.market.instrument import Instrument
+from btwizard.errors import WizardError, print_notes
+from btwizard.storage import replacing
 
 Data = Annotated[str, Parameter(help="A file, or a source: ecb, yahoo, file.py:Class")]
 Out = Annotated[Path | None, Parameter(help="Write the bars to this CSV file")]
@@ -25,29 +23,27 @@ Out = Annotated[Path | None, Parameter(help="Write the bars to this CSV file")]
 class DataOptions:
     """How to read the prices."""
 
-    symbol: Annotated[str, Parameter(help="The instrument; EURUSD unless given")] = "EURUSD"
-    first: Annotated[str | None, Parameter(name="--from", help="The first date, as 2023-01-31")] = None
-    last: Annotated[str | None, Parameter(name="--to", help="The last date, included")] = None
-    timeframe: Annotated[str | None, Parameter(help="Resample to M15, H1, H4, D1, W1, MN1 or the like")] = (
-        None
-    )
-    tz: Annotated[
-        str | None, Parameter(help="The zone of stamps that name none: UTC, Europe/London, NY+7")
-    ] = None
-    date_order: Annotated[str | None, Parameter(help="How to read 01/02/2024: dmy, mdy or ymd")] = None
-    changes: Annotated[
-        tuple[str, ...], Parameter(name="--set", help="read.KEY=VALUE or instrument.KEY=VALUE; repeatable")
-    ] = ()
+    symbol: str = "EURUSD"
+    """The instrument; EURUSD unless given"""
+    first: Annotated[str | None, Parameter(name="--from")] = None
+    """The first date, as 2023-01-31"""
+    last: Annotated[str | None, Parameter(name="--to")] = None
+    """The last date, included"""
+    timeframe: str | None = None
+    """Resample to M15, H1, H4, D1, W1, MN1 or the like"""
+    tz: str | None = None
+    """The zone of stamps that name none: UTC, Europe/London, NY+7"""
+    date_order: str | None = None
+    """How to read 01/02/2024: dmy, mdy or ymd"""
+    set: tuple[str, ...] = ()
+    """read.KEY=VALUE or instrument.KEY=VALUE; repeatable"""
 
-    def load(self, data: str, current: bool = False) -> tuple["Bars", "Instrument"]:
-        from btwizard.market.instrument import find_instrument
-        from btwizard.market.loading import load_bars
-        from btwizard.market.source import ReadOptions
+    def load(self, data: str, current: bool = False) -> tuple["bw.Bars", "bw.Instrument"]:
         from btwizard.spec.strategy import General
 
         named = {"timeframe": self.timeframe, "tz": self.tz, "date_order": self.date_order}
         tables = {"read": {key: value for key, value in named.items() if value}, "instrument": {}}
-        for key, value in split_pairs(self.changes, "--set").items():
+        for key, value in split_pairs(self.set, "--set").items():
             table, _, name = key.lower().partition(".")
             if not (name and table in tables):
                 raise WizardError(f"--set {key}: here it takes read.KEY=VALUE or instrument.KEY=VALUE.")
@@ -56,9 +52,9 @@ class DataOptions:
         first, last = period.start, period.end
         if first and last and first > last:
             raise WizardError(f"--from {first} is after --to {last}.")
-        instrument = find_instrument(self.symbol, tables["instrument"])
-        options = ReadOptions.parse(tables["read"], "read")
-        bars = load_bars(data, instrument, options, since=first, until=last, current=current)
+        instrument = bw.find_instrument(self.symbol, tables["instrument"])
+        options = bw.ReadOptions.parse(tables["read"], "read")
+        bars = bw.load_bars(data, instrument, options, since=first, until=last, current=current)
         chosen = bars.select(bars.rows_between(first, None))
         if not len(chosen):
             raise WizardError(
@@ -93,31 +89,22 @@ def convert(data: Data, *, reading: DataOptions = _USUAL, out: Out = None) -> No
     """Print the bars as the engines see them: time,open,high,low,close, oldest first."""
     spare_inputs([data], out)
     bars, instrument = reading.load(data)
-    for repair in bars.repairs:
-        print(f"note: {repair}", file=sys.stderr)
+    print_notes(*bars.repairs)
     _write(bars, instrument, out)
 
 
-def _show(bars: "Bars", instrument: "Instrument", as_json: bool = False) -> None:
+def _show(bars: "bw.Bars", instrument: "bw.Instrument", as_json: bool = False) -> None:
     from btwizard.market.inspection import describe, description_text
 
     facts = describe(bars, instrument)
     print(json.dumps(facts, indent=2) if as_json else description_text(facts))
 
 
-def _write(bars: "Bars", instrument: "Instrument", out: Path | None) -> None:
+def _write(bars: "bw.Bars", instrument: "bw.Instrument", out: Path | None) -> None:
     from btwizard.market.inspection import csv_text
-    from btwizard.storage import replacing
 
     if out is None:
         sys.stdout.writelines(csv_text(bars, instrument))
         return
     with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         file.writelines(csv_text(bars, instrument))
-
-
-def register(app: App) -> None:
-    group = App(name="data", help="Download, inspect and convert prices.")
-    for command in (fetch, inspect, convert):
-        group.command(command)
-    app.command(group)

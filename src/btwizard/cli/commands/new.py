@@ -2,14 +2,8 @@
 
 from pathlib import Path
 
-from cyclopts import App
-
 from btwizard.cli.options import StrategyOptions
 from btwizard.errors import WizardError
-
-
-def register(app: App) -> None:
-    app.command(new, sort_key=6)
 
 
 def new(

@@ -3,16 +3,12 @@
 import sys
 from pathlib import Path
 
-from cyclopts import App
-
+import btwizard as bw
 from btwizard.cli.options import StrategyArgument, StrategyOptions
+from btwizard.report.tables import json_text
 
 
-def register(app: App) -> None:
-    app.command(advise, name="next", sort_key=5)
-
-
-def advise(
+def next_(
     strategy: StrategyArgument = None,
     /,
     *,
@@ -41,20 +37,16 @@ def advise(
     json
         Print JSON.
     """
-    from btwizard.engines.paper.daily import next_orders
-    from btwizard.report.tables import json_text
-
     spec = (options or StrategyOptions()).spec(strategy)
-    state = state or _usual_state(
-        strategy or "+".join(voter.name for voter in spec.signals.voters), spec.symbol
-    )
+    state = state or _usual_state(strategy, spec)
     is_new = not state.exists()
-    advice = next_orders(spec, state, balance=balance, position=position, pending=pending, freeze=freeze)
+    advice = bw.next_orders(spec, state, balance=balance, position=position, pending=pending, freeze=freeze)
     if is_new:
         print(f"Started {state}. Keep it: the next run goes on from there.", file=sys.stderr)
     print(json_text(advice.to_table()) if json else advice)
 
 
-def _usual_state(strategy: str, symbol: str) -> Path:
-    safe_symbol = "".join(filter(str.isalnum, symbol))
-    return Path(strategy).with_name(f"{Path(strategy).stem[:100]}-{safe_symbol}.state")
+def _usual_state(strategy: str | None, spec: "bw.StrategySpec") -> Path:
+    named = Path(strategy or "+".join(voter.name for voter in spec.signals.voters))
+    safe_symbol = "".join(filter(str.isalnum, spec.symbol))
+    return named.with_name(f"{named.stem[:100]}-{safe_symbol}.state")

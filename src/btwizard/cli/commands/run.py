@@ -2,15 +2,10 @@
 
 from pathlib import Path
 
-from cyclopts import App
-
+import btwizard as bw
 from btwizard.cli.options import CheckpointOptions, StrategyArgument, StrategyOptions
 from btwizard.cli.outputs import check_outputs, check_report, spare_inputs
-
-
-def register(app: App) -> None:
-    app.command(run, sort_key=0)
-    app.command(scores, sort_key=1)
+from btwizard.report.tables import csv_text, json_text, write_csv
 
 
 def run(
@@ -36,21 +31,17 @@ def run(
     """
     import pandas as pd
 
-    from btwizard.analysis.backtest import backtest
     from btwizard.analysis.result import TRADE_COLUMNS
-    from btwizard.report.tables import json_text, write_csv
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_report(report)
     check_outputs(spec, strategy, report, trades, checkpoints.save)
     spare_inputs([checkpoints.load], report, trades)
-    result = backtest(spec, **vars(checkpoints))
+    result = bw.backtest(spec, **vars(checkpoints))
     if trades:
         write_csv(trades, pd.DataFrame(result.trade_rows, columns=TRADE_COLUMNS))
     if report:
-        from btwizard.report.html import write_report
-
-        write_report(result, report)
+        bw.write_report(result, report)
     print(json_text(result.to_json()) if json else result)
 
 
@@ -63,13 +54,11 @@ def scores(
 ) -> None:
     """Print the vote and each signal's scores as CSV, a row a bar."""
     from btwizard.analysis.backtest import score_market
-    from btwizard.analysis.result import scores_frame
-    from btwizard.report.tables import csv_text
     from btwizard.spec.market_data import load_market
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_outputs(spec, strategy, checkpoints.save)
     market = load_market(spec, fewest=1)
-    frame = scores_frame(score_market(spec, market, **vars(checkpoints)))
+    frame = bw.scores_frame(score_market(spec, market, **vars(checkpoints)))
     frame.insert(0, "time", market.bars.labels())
     print(csv_text(frame.iloc[market.first_row :]), end="")

@@ -1,15 +1,8 @@
 """`btwizard optimize`, `walkforward` and `scout`."""
 
-from cyclopts import App
-
+import btwizard as bw
 from btwizard.cli.options import StrategyArgument, StrategyOptions
 from btwizard.cli.search_options import SearchCommand, SearchFlags, SearchOutputs
-
-
-def register(app: App) -> None:
-    app.command(optimize, sort_key=2)
-    app.command(walkforward, sort_key=2.1)
-    app.command(scout, sort_key=2.2)
 
 
 def optimize(
@@ -28,12 +21,8 @@ def optimize(
     forward
         Hold back the last half, third or quarter, or all from a date, and test the winner there.
     """
-    from btwizard.search import optimizing
-
     command = SearchCommand(strategy, options, search, outputs)
-    optimizing.optimize(
-        command.spec, command.ranges, forward=forward, deliver=command.deliver, **command.keywords
-    )
+    command.run(bw.optimize, forward=forward)
 
 
 def walkforward(
@@ -58,13 +47,8 @@ def walkforward(
     anchored
         Train from the period's start each time, not on a rolling window.
     """
-    from btwizard.search import walk_forward
-
     command = SearchCommand(strategy, options, search, outputs)
-    lengths = {"train": train, "test": test, "anchored": anchored}
-    walk_forward.walkforward(
-        command.spec, command.ranges, deliver=command.deliver, **command.keywords | lengths
-    )
+    command.run(bw.walkforward, train=train, test=test, anchored=anchored)
 
 
 def scout(
@@ -89,10 +73,9 @@ def scout(
     forward
         The part that ranks them: the last half (the default), third or quarter, or all from a date.
     """
-    from btwizard.search import scouting
+    from btwizard.search.scouting import candidate_specs
 
     command = SearchCommand(strategy, options, search, outputs, needs_ranges=False)
     named = ",".join(symbols) if symbols else (options or StrategyOptions()).symbol
-    command.protect_inputs(*(spec.data for spec in scouting.candidate_specs(command.spec, named, 1)))
-    candidates = {"symbols": named, "seeds": seeds, "forward": forward}
-    scouting.scout(command.spec, command.ranges, deliver=command.deliver, **command.keywords | candidates)
+    command.protect_inputs(*(spec.data for spec in candidate_specs(command.spec, named, 1)))
+    command.run(bw.scout, symbols=named, seeds=seeds, forward=forward)

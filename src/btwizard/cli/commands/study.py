@@ -4,15 +4,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import App, Parameter, validators
+from cyclopts import Parameter, validators
 
-from btwizard.cli.options import parse_value, split_pairs
+from btwizard.cli.options import parse_settings
 from btwizard.cli.outputs import check_outputs
 from btwizard.errors import WizardError
-
-
-def register(app: App) -> None:
-    app.command(study)
+from btwizard.report.tables import write_csv
 
 
 def study(
@@ -50,15 +47,12 @@ def study(
     """
     import pandas as pd
 
-    from btwizard.report.tables import write_csv
     from btwizard.studies.setup import StudySetup
 
     chosen = import_module(f"btwizard.studies.{name}")
-    settings = {key: parse_value(text) for key, text in split_pairs(set or [], "--set").items()}
-    setups = [
-        StudySetup.of(*pair, settings | ({"to": end} if end else {}), seeds, years)
-        for pair in _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
-    ]
+    settings = parse_settings(set or []) | ({"to": end} if end else {})
+    pairs = _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
+    setups = [StudySetup.of(*pair, settings, seeds, years) for pair in pairs]
     for setup in setups:
         check_outputs(setup.spec, None, out)
     runs: list[pd.DataFrame] = []
