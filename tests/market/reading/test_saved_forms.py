@@ -106,6 +106,33 @@ def test_a_header_in_a_windows_code_page_keeps_its_letters(tmp_path, encoding, h
     assert list(names.values()) == header.split(";")[1:]
 
 
+@pytest.mark.parametrize("count", [3, 500])
+@pytest.mark.parametrize(
+    "header",
+    [
+        '"Fecha","Último","Apertura","Máximo","Mínimo","Vol.","% var."',
+        '"Data","Último","Abertura","Máxima","Mínima","Vol.","Var%"',
+    ],
+    ids=["spanish", "portuguese"],
+)
+def test_investing_coms_headers_keep_their_letters_in_cp1252(tmp_path, header, count):
+    bars = days(count, step=0.0003)
+    rows = lines(bars, '"{t:%d.%m.%Y}";"{c}";"{o}";"{h}";"{l}";"";"0,10%"')
+    rows = rows.replace('"1.', '"1,').replace('"0.', '"0,').replace(";", ",")
+    path = save(tmp_path, f"{header}\n{rows}", encoding="cp1252")
+    assert list(table.read_table(path).names.values()) == header.replace('"', "").split(",")[1:]
+    same(load(path), bars)
+
+
+@pytest.mark.parametrize(("letter", "bytes_judged"), [("é", 1), ("日", 1), ("日", 2)])
+def test_utf_8_is_read_though_the_judged_bytes_end_inside_a_letter(tmp_path, letter, bytes_judged):
+    header = "Datum;Eröffnung;Hoch;Tief;Schluss;"
+    remark = "x" * (text._JUDGED_BYTES - len(header.encode()) - bytes_judged) + letter
+    path = save(tmp_path, lines(days(), "{t:%Y-%m-%d};{o};{h};{l};{c};", header + remark))
+    assert list(table.read_table(path).names.values()) == ["Eröffnung", "Hoch", "Tief", "Schluss", remark]
+    same(load(path), days())
+
+
 def test_footers_repeated_headers_and_repeated_rows_are_passed_over(tmp_path):
     same(load(save(tmp_path, CLEAN + CLEAN + "Downloaded on 2024-03-01\n")), days())
 
@@ -133,6 +160,11 @@ def test_dates_that_read_both_ways_need_the_order(tmp_path):
     ):
         load(path)
     same(load(path, date_order="dmy"), days(6))
+
+
+def test_dotted_dates_do_not_settle_the_order_of_slashed_ones(tmp_path):
+    with pytest.raises(WizardError, match="could be read day first or month first"):
+        load(save(tmp_path, "date,close\n01.02.2023,1.09\n03/04/2023,1.08\n"))
 
 
 @pytest.mark.parametrize(
