@@ -94,6 +94,9 @@ class Bars:
     def select(self, rows: slice | Bools | Ints) -> Self:
         return replace(self, **{name: values[rows] for name, values in self.columns().items()})
 
+    def repaired(self, sentence: str, **changes: Any) -> Self:
+        return replace(self, repairs=(*self.repairs, sentence), **changes)
+
     def jumping_from(self, open: Floats) -> Self:
         """As closes alone: each bar opens at this price, and jumps to its close."""
         high, low = np.maximum(open, self.close), np.minimum(open, self.close)
@@ -115,12 +118,9 @@ class Bars:
 
     def rows_between(self, first: date | None, last: date | None) -> slice:
         """The rows whose trading day lies from `first` to `last`, both included."""
-        start = 0 if first is None else int(np.searchsorted(self.trading_day, np.datetime64(first)))
-        stop = (
-            len(self)
-            if last is None
-            else int(np.searchsorted(self.trading_day, np.datetime64(last), "right"))
-        )
+        days = self.trading_day
+        start = 0 if first is None else int(days.searchsorted(np.datetime64(first)))
+        stop = len(days) if last is None else int(days.searchsorted(np.datetime64(last), "right"))
         return slice(start, max(start, stop))
 
     def labels(self) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError
-from btwizard.market.quotes import Quotes, counted, stamp_text
+from btwizard.market.quotes import Quotes, count_dated, stamp_text
 
 WAY_OUT = "If the prices are right, set read.check_prices=false."
 
@@ -100,7 +100,7 @@ def fit_ranges(quotes: Quotes) -> Quotes:
             "here and in most rows, the open or the close lies outside the high and low."
             " Check that the header names the columns rightly.",
         )
-    where = counted(quotes.clock[wrong], "bar", "to hold the open and the close")
+    where = count_dated(quotes.clock[wrong], "bar", "to hold the open and the close")
     return quotes.repaired(f"Widened the range of {where}.", prices=np.stack([open, top, bottom, close]))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from btwizard.arrays import Bools, Floats, Times
 from btwizard.market.bars import Bars
-from btwizard.market.quotes import Quotes, counted
+from btwizard.market.quotes import Quotes, count_dated
 from btwizard.market.timeframes import DAY, MONTH, WEEK
 from btwizard.market.zones import FRIDAY, FX_CLOCK, HOUR, SUNDAY, dates_of, find_zone, weekdays_of
 
@@ -92,9 +92,8 @@ def _day_note(quotes: Quotes, zoned: bool, period: np.timedelta64, fx_hours: boo
     if period >= DAY:
         return f"time zone: {zone}; each bar has its trading date"
     day_end = "17:00 in New York" if zoned and fx_hours else "the stamps' own midnight"
-    return f"time zone: {zone}; the day ends at {day_end}" + "; times are shown in UTC" * (
-        quotes.utc is not None
-    )
+    shown = "" if quotes.utc is None else "; times are shown in UTC"
+    return f"time zone: {zone}; the day ends at {day_end}{shown}"
 
 
 def _intraday_days(clock: Times, utc: Times | None, fx_hours: bool) -> Times:
@@ -113,9 +112,8 @@ def _daily_calendar(
     dates_alone = quotes.utc is None and (quotes.clock == dates_of(quotes.clock)).all()
     if dates_alone and fx_hours and period == DAY and (early := _weeks_a_day_early(days)).any():
         days, utc = days + early, None
-        quotes = quotes.repaired(
-            f"Moved {counted(quotes.clock[early], 'bar', 'a day on')}: the weeks ran from Sunday to Thursday."
-        )
+        moved = count_dated(quotes.clock[early], "bar", "a day on")
+        quotes = quotes.repaired(f"Moved {moved}: the weeks ran from Sunday to Thursday.")
     if (same := days[1:] == days[:-1]).any():
         row = int(same.argmax()) + 1
         raise quotes.fault(

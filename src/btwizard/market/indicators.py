@@ -14,7 +14,7 @@ AverageMethod = Literal["sma", "ema", "smma", "lwma"]
 AppliedPrice = Literal["close", "open", "high", "low", "median", "typical", "weighted"]
 
 
-class Prices(Protocol):
+class Ohlc(Protocol):
     @property
     def open(self) -> float: ...
     @property
@@ -29,7 +29,7 @@ class Average(Protocol):
     def update(self, price: float, /) -> float: ...
 
 
-_PRICES: dict[AppliedPrice, Callable[[Prices], float]] = {
+_PRICES: dict[AppliedPrice, Callable[[Ohlc], float]] = {
     "close": lambda bar: bar.close,
     "open": lambda bar: bar.open,
     "high": lambda bar: bar.high,
@@ -40,7 +40,7 @@ _PRICES: dict[AppliedPrice, Callable[[Prices], float]] = {
 }
 
 
-def applied_price(kind: AppliedPrice, bar: Prices) -> float:
+def applied_price(kind: AppliedPrice, bar: Ohlc) -> float:
     return _PRICES[kind](bar)
 
 

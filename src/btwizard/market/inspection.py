@@ -7,7 +7,7 @@ import numpy as np
 
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument
-from btwizard.market.quotes import counted
+from btwizard.market.quotes import count_dated
 from btwizard.market.timeframes import DAY, timeframe_name
 from btwizard.market.zones import HOUR, SATURDAY, weekdays_of
 
@@ -66,7 +66,7 @@ def _remarks(bars: Bars) -> list[str]:
     flat = bars.high == bars.low
     if flat.mean() < 0.01:
         return []
-    return [f"There is no range in {counted(bars.time[flat], 'bar')}: orders fill at their one price."]
+    return [f"There is no range in {count_dated(bars.time[flat], 'bar')}: orders fill at their one price."]
 
 
 def description_text(facts: dict[str, Any]) -> str:

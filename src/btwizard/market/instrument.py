@@ -51,8 +51,8 @@ class Instrument(Settings):
 
 def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> Instrument:
     """The listed instrument, or any currency pair with estimated costs, or the one that `changes` defines."""
-    name = plain_symbol(symbol)
-    if str((changes or {}).get("symbol", name)) not in (name, symbol):
+    name, changes = plain_symbol(symbol), changes or {}
+    if str(changes.get("symbol", name)) not in (name, symbol):
         raise WizardError(f"instrument.symbol differs from the symbol {symbol}. Leave it out.")
     listed = _tables()["instruments"]
     known = listed.get(name) or _estimate_pair(name[:3], name[3:])
@@ -63,10 +63,8 @@ def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> In
             f"Unknown symbol '{symbol}'. {hint}"
             " Any other instrument needs an [instrument] table with its quote, digits and spread."
         )
-    if known is None:
-        return Instrument.parse({"symbol": symbol, **(changes or {})}, "instrument")
-    values = {"symbol": name, "base": name[:3], "quote": name[3:], **known, **(changes or {})}
-    return Instrument.parse(values, "instrument")
+    pair = {} if known is None else {"symbol": name, "base": name[:3], "quote": name[3:], **known}
+    return Instrument.parse({"symbol": symbol, **pair, **changes}, "instrument")
 
 
 def plain_symbol(symbol: object) -> str:
@@ -90,17 +88,13 @@ def _tables() -> dict[str, dict[str, Any]]:
 def _estimate_pair(base: str, quote: str) -> dict[str, Any] | None:
     if base == quote or not (is_currency(base) and is_currency(quote)):
         return None
-    (base_rate, base_cost), (quote_rate, quote_cost) = (
-        _tables()["currencies"][code] for code in (base, quote)
-    )
+    base_rate, base_cost = _tables()["currencies"][base]
+    quote_rate, quote_cost = _tables()["currencies"][quote]
     price = quote_rate / base_rate
-    digits = (
-        3
-        if price >= 50 or quote == "JPY"
-        else 5
-        if price >= 0.1
-        else min(10, 4 - math.floor(math.log10(price)))
-    )
+    if price >= 50 or quote == "JPY":
+        digits = 3
+    else:
+        digits = 5 if price >= 0.1 else min(10, 4 - math.floor(math.log10(price)))
     pip = 10.0**-digits * (10 if digits in (3, 5) else 1)
     spread = max(0.1, round(price * (base_cost + quote_cost) / 10_000 / pip, 1))
     return {"digits": digits, "spread": spread, "rollover_spread": round(3 * spread, 1)}

@@ -114,12 +114,9 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     quotes = closes_if_no_more(put_in_order(quotes))
     period = find_period(quotes.moments)
     may_leak = period == DAY and not quotes.close_only
-    if (
-        may_leak
-        and not quotes.from_yahoo
-        and leaking_rows(quotes.prices[:, quotes.clock >= _BACK_FILL_ENDS]).any()
-    ):
-        quotes = replace(quotes, from_yahoo=True)
+    if may_leak and not quotes.from_yahoo:
+        since_euro = quotes.prices[:, quotes.clock >= _BACK_FILL_ENDS]
+        quotes = replace(quotes, from_yahoo=bool(leaking_rows(since_euro).any()))
     if quotes.from_yahoo and currencies:
         if period > DAY:
             refuse_stale_closes(quotes)

@@ -8,6 +8,7 @@ import numpy as np
 
 from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
+from btwizard.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ class Quotes:
         """Drop rows, and record that."""
         if not rows.any():
             return self
-        return self.select(~rows).repaired(f"Dropped {counted(self.clock[rows], noun, reason)}.")
+        return self.select(~rows).repaired(f"Dropped {count_dated(self.clock[rows], noun, reason)}.")
 
     def repaired(self, sentence: str, **changes: Any) -> Self:
         return replace(self, repairs=(*self.repairs, sentence), **changes)
@@ -77,10 +78,10 @@ def stamp_text(stamp: np.datetime64 | datetime) -> str:
     return str(stamp).replace("T", " ").removesuffix(" 00:00:00")
 
 
-def counted(stamps: Times, noun: str, rest: str = "") -> str:
+def count_dated(stamps: Times, noun: str, rest: str = "") -> str:
     """Such as '2 rows with no price (2020-01-01, 2020-12-25)'. Many stamps are given as a span."""
     if len(stamps) <= 3:
         when = ", ".join(map(stamp_text, np.sort(stamps)))
     else:
         when = f"{stamp_text(stamps.min())} to {stamp_text(stamps.max())}"
-    return f"{len(stamps):,} {noun}{'s' * (len(stamps) != 1)} {rest}".rstrip() + f" ({when})"
+    return f"{counted(len(stamps), noun)} {rest}".rstrip() + f" ({when})"

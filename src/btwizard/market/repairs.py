@@ -9,7 +9,7 @@ from btwizard.arrays import Bools, Floats
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.checks import usual_level
-from btwizard.market.quotes import Quotes, counted
+from btwizard.market.quotes import Quotes, count_dated
 from btwizard.market.zones import dates_of
 
 _WINDOW = 21
@@ -73,10 +73,6 @@ def borrow_closes(bars: Bars, leaking: Bools) -> Bars:
     """Take each leaking bar's close from the next open, and count it as known only then."""
     if not leaking.any():
         return bars
-    repairs = [
-        "Yahoo's close is the day's open: took the close from the next open in"
-        f" {counted(bars.time[leaking], 'bar')}."
-    ]
     rows = np.flatnonzero(leaking[:-1])
     close, jump_from = bars.close.copy(), bars.jump_from.copy()
     close[rows] = bars.open[rows + 1]
@@ -90,14 +86,16 @@ def borrow_closes(bars: Bars, leaking: Bools) -> Bars:
     known_by[rows] += skipped
     # At a broker, the next open is hardly ever beyond the day's range.
     beyond = ((close > bars.high) | (close < bars.low))[np.setdiff1d(rows, across)]
-    bars = replace(bars, short_ranges=bool(beyond.sum() > max(2, 0.1 * len(beyond))))
+    short_ranges = bool(beyond.sum() > max(2, 0.1 * len(beyond)))
     high, low = np.maximum(bars.high, close), np.minimum(bars.low, close)
-    bars = replace(bars, high=high, low=low, close=close, jump_from=jump_from)
-    bars = replace(bars, known_from=known_from, known_by=known_by)
-    if leaking[-1]:
-        repairs.append(f"Dropped the last bar ({bars.trading_day[-1]}): no next open tells its close.")
-        bars = bars.select(slice(-1))
-    return replace(bars, repairs=(*bars.repairs, *repairs))
+    bars = replace(bars, high=high, low=low, close=close, jump_from=jump_from, short_ranges=short_ranges)
+    where = count_dated(bars.time[leaking], "bar")
+    repair = f"Yahoo's close is the day's open: took the close from the next open in {where}."
+    bars = bars.repaired(repair, known_from=known_from, known_by=known_by)
+    if not leaking[-1]:
+        return bars
+    repair = f"Dropped the last bar ({bars.trading_day[-1]}): no next open tells its close."
+    return bars.select(slice(-1)).repaired(repair)
 
 
 def refuse_stale_closes(quotes: Quotes) -> None:
@@ -130,7 +128,7 @@ def mend_false_prices(quotes: Quotes) -> Quotes:
     prices = quotes.prices.copy()
     body = prices[[0, 3]]
     prices[1:3] = np.where(false, [body.max(axis=0), body.min(axis=0)], prices[1:3])
-    where = counted(quotes.clock[false.any(axis=0)], "bar")
+    where = count_dated(quotes.clock[false.any(axis=0)], "bar")
     return quotes.repaired(f"Cut a false high or low back to the body in {where}.", prices=prices)
 
 

@@ -39,7 +39,7 @@ def resample(bars: Bars, timeframe: str, now: np.datetime64 | None = None) -> Ba
     if now is None or bars.known_from[-1] + still_to_run[-1] <= now:
         return coarse
     repair = f"Dropped the last bar ({stamp_text(coarse.time[-1])}): it has not closed yet."
-    return replace(coarse.select(slice(-1)), repairs=(*coarse.repairs, repair))
+    return coarse.select(slice(-1)).repaired(repair)
 
 
 def bar_names(bars: Bars, timeframe: str) -> Times:

@@ -7,7 +7,7 @@ import numpy as np
 from btwizard.arrays import Bools
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.market.quotes import counted
+from btwizard.market.quotes import count_dated
 from btwizard.market.resampling import group_starts, join_bars
 from btwizard.market.timeframes import DAY
 from btwizard.market.zones import SATURDAY, SUNDAY, fx_days, weekdays_of
@@ -37,15 +37,11 @@ def fold_weekends(bars: Bars) -> Bars:
     joined = join_bars(bars, starts)
     # A Friday that took in Saturday's first hours closed long before Saturday did.
     overrun = np.maximum(joined.trading_day - days[starts], np.timedelta64(0, "D"))
-    return replace(
-        joined,
+    return joined.repaired(
+        f"Joined {count_dated(bars.time[moved], 'short weekend bar')} to the nearest weekday.",
         time=days[starts].astype("datetime64[s]"),
         trading_day=days[starts],
         known_from=joined.known_from - overrun,
-        repairs=(
-            *bars.repairs,
-            f"Joined {counted(bars.time[moved], 'short weekend bar')} to the nearest weekday.",
-        ),
     )
 
 
@@ -85,5 +81,4 @@ def _without(bars: Bars, rows: Bools, noun: str, reason: str) -> Bars:
         return bars
     if rows.all():
         raise WizardError(f"{bars.source} has no bars from hours when the market was open.")
-    repair = f"Dropped {counted(bars.time[rows], noun, reason)}."
-    return replace(bars.select(~rows), repairs=(*bars.repairs, repair)).relinked()
+    return bars.select(~rows).repaired(f"Dropped {count_dated(bars.time[rows], noun, reason)}.").relinked()

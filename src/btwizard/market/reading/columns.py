@@ -59,11 +59,10 @@ def price_columns(table: DatedTable, instrument: Instrument, clock: Times) -> di
     named = [c for c in numeric if plain(instrument.symbol) in _spelt_out(table.names[c])]
     if len(named) == 1:
         return {"close": named[0]}
-    known = [field for field in PRICES[:3] if field in roles]
     unnamed = [column for column in numeric if role_of(table.names[column])[0] not in ("volume", "spread")]
     if guessed := _by_behaviour(table, unnamed, clock):
         return roles | guessed
-    if known:
+    if roles.keys() & PRICES[:3]:
         missing = ", ".join(field for field in PRICES if field not in roles)
         raise WizardError(
             f"{table.source} has no column for: {missing}. Name the columns open, high, low and close,"
@@ -108,11 +107,9 @@ def _one_side(values: dict[int, Floats], headless: bool) -> dict[str, int]:
     if headless and min(highest[1], lowest[2]) >= 0.8:
         return dict(zip(PRICES, columns, strict=True))
     high, low = int(highest.argmax()), int(lowest.argmax())
-    if high == low or min(highest[high], lowest[low]) < 0.8:
+    if high == low or min(highest[high], lowest[low]) < 0.8 or prices.shape[1] < 5:
         return {}
     one, other = (place for place in range(4) if place not in (high, low))
-    if prices.shape[1] < 5:
-        return {}
     if_first, if_second = (
         np.median(np.abs(prices[o, 1:] - prices[c, :-1])) for o, c in ((one, other), (other, one))
     )

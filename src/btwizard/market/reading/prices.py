@@ -79,9 +79,7 @@ def _rates_per_euro(table: DatedTable, instrument: Instrument) -> Floats | None:
     """The ECB's own table has a column of rates for each currency."""
     columns = {name.upper(): column for column, name in table.names.items()}
     pair = instrument.base, instrument.quote
-    if not (
-        {"USD", "JPY", "GBP"} <= columns.keys() and "EUR" not in columns and {*pair} <= {*columns, "EUR"}
-    ):
+    if "EUR" in columns or not {"USD", "JPY", "GBP", *pair} <= {*columns, "EUR"}:
         return None
     base, quote = (1.0 if code == "EUR" else table.numbers(columns[code]) for code in pair)
     with np.errstate(divide="ignore", invalid="ignore"):
