@@ -17,7 +17,7 @@ PAUSES = (1, 2, 4)
 _FIELDS = ["Open", "High", "Low", "Close", "Volume"]
 
 
-class _PassingFaultError(Exception):
+class _TransientError(Exception):
     """A failure that another try may not meet. Its text is the message for when all tries fail."""
 
 
@@ -32,7 +32,7 @@ def download(ticker: str, interval: str, start: np.datetime64) -> YahooRows:
         while True:
             try:
                 return _try_once(ticker, interval, start)
-            except _PassingFaultError as fault:
+            except _TransientError as fault:
                 if (pause := next(pauses, None)) is None:
                     raise WizardError(f"{fault} (tried {len(PAUSES) + 1} times).") from None
                 sleep(pause)
@@ -50,14 +50,14 @@ def _try_once(ticker: str, interval: str, start: np.datetime64) -> YahooRows:
     try:
         frame = _history(yfinance.Ticker(ticker), interval, start)
     except YFRateLimitError:
-        raise _PassingFaultError(
+        raise _TransientError(
             "Yahoo's rate limit refused the download: too many requests. Try again in a few minutes"
         ) from None
     except YFTickerMissingError as error:
         raise _explain_absence(ticker, getattr(error, "yahoo_reason", None)) from None
     except Exception as error:
         # The transport's errors have no common base, and a broken reply can raise anything.
-        raise _PassingFaultError(
+        raise _TransientError(
             f"Yahoo can't be reached or is down: {type(error).__name__}."
             " Check the network, or try again later"
         ) from None
@@ -91,5 +91,5 @@ def _explain_absence(ticker: str, reason: str | None) -> Exception:
     if "must be within" in said or "doesn't exist for" in said:
         return WizardError(f"The dates are beyond Yahoo's reach for {ticker}. Yahoo says: {reason}")
     if reason:
-        return _PassingFaultError(f"Yahoo is down, and says: {reason[:200].rstrip('.')}. Try again later")
-    return _PassingFaultError(f"Yahoo sent no prices for {ticker}. Try again later")
+        return _TransientError(f"Yahoo is down, and says: {reason[:200].rstrip('.')}. Try again later")
+    return _TransientError(f"Yahoo sent no prices for {ticker}. Try again later")

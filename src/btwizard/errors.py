@@ -17,7 +17,7 @@ def print_notes(*notes: str) -> None:
         print(f"note: {note}", file=sys.stderr)
 
 
-def own_line(error: Exception, kind: type) -> str:
+def plugin_line(error: Exception, kind: type) -> str:
     """The last line of the plug-in's own file that the error passed through."""
     files = {member.__code__.co_filename for member in vars(kind).values() if inspect.isfunction(member)}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]

@@ -85,9 +85,8 @@ def read_expert(path: Path, supplied: Mapping[str, str]) -> Expert:
         for name, kind in supplied.items()
     }
     expert = _sort(inputs, choices)
-    names = {name for part in expert.parts for name in _names(part)} | {
-        given.name for given in expert.ignored
-    }
+    names = {name for part in expert.parts for name in _names(part)}
+    names |= {given.name for given in expert.ignored}
     for name in supplied:
         if name.lower() not in map(str.lower, names):
             raise WizardError(f"{path} has no module '{name}'. {suggest(name, names)}")

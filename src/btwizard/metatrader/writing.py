@@ -119,11 +119,8 @@ def _plugin(group: Group, section: str, kind: str) -> type:
 
 
 def _order_inputs(orders: TomlTable, expert: Expert) -> Iterator[Input]:
-    expected = Orders().to_table()
-    if orders["price_level"] and orders["expiration"]:
-        expected["expiration_unit"] = "calendar"
-    else:
-        expected["expiration_unit"] = orders["expiration_unit"]
+    expires = orders["price_level"] and orders["expiration"]
+    expected = Orders().to_table() | {"expiration_unit": "calendar" if expires else orders["expiration_unit"]}
     _refuse_others("orders", orders, ORDER_INPUTS.values(), expected)
     for name, key in ORDER_INPUTS.items():
         yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
@@ -161,17 +158,11 @@ def _silenced(section: str, part: ExpertPart, settings: TomlTable) -> Iterator[I
 def _refuse_others(section: str, table: TomlTable, written: Collection[str], expected: TomlTable) -> None:
     """Every setting with no input must have the value that is built into the expert."""
     for key, value in table.items():
-        fixed = expected.get(key)
-        same = (
-            set(value) == set(fixed)
-            if isinstance(value, list) and isinstance(fixed, tuple)
-            else value == fixed
-        )
-        if key not in written and not same:
-            reason = "the expert has no such input" + (
-                "" if fixed is None else f", and acts as if it were {fixed!r}"
-            )
-            raise _inexpressible(f"{section}.{key}", value, reason)
+        fixed: Any = expected.get(key)
+        unordered = isinstance(value, list) and isinstance(fixed, tuple)
+        if key not in written and (set(value) != set(fixed) if unordered else value != fixed):
+            acts = "" if fixed is None else f", and acts as if it were {fixed!r}"
+            raise _inexpressible(f"{section}.{key}", value, f"the expert has no such input{acts}")
 
 
 def _filled(blank: Input, key: str, value: Any, declared: Declaration | None) -> Input:

@@ -1,10 +1,10 @@
 """Cutting a range of dates into the part that chooses and the part that tests."""
 
+import math
 import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from btwizard.errors import WizardError
@@ -130,14 +130,10 @@ def windows(
 
 
 def _lengths(whole: DateRange, train: str | int | None, test: str | int | None) -> tuple[_Length, _Length]:
-    if test is not None:
-        testing = _Length.read(test, "test")
-    elif train is not None:
+    testing = None if test is None else _Length.read(test, "test")
+    if train is not None:
         training = _Length.read(train, "train")
-        testing = training._replace(amount=max(1, training.amount // _TRAINING_TO_TEST))
-    else:
-        days = (whole.last - whole.first).days + 1
-        testing = _Length(int(np.ceil(days / (_TRAINING_TO_TEST + _USUAL_WINDOWS))), "days")
-    if train is None:
-        return testing._replace(amount=testing.amount * _TRAINING_TO_TEST), testing
-    return _Length.read(train, "train"), testing
+        return training, testing or training._replace(amount=max(1, training.amount // _TRAINING_TO_TEST))
+    days = (whole.last - whole.first).days + 1
+    testing = testing or _Length(math.ceil(days / (_TRAINING_TO_TEST + _USUAL_WINDOWS)), "days")
+    return testing._replace(amount=testing.amount * _TRAINING_TO_TEST), testing

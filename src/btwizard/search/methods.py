@@ -79,10 +79,8 @@ class Method:
             for axis in space.axes
         }
         known = {tuple(row[0].tolist()): row for stored in earlier for row in zip(*stored, strict=True)}
-        tried, rows = (
-            PassTable.blank(np.zeros((self.passes, len(places)), np.int64)),
-            dict[tuple[int, ...], int](),
-        )
+        tried = PassTable.blank(np.zeros((self.passes, len(places)), np.int64))
+        rows: dict[tuple[int, ...], int] = {}
         most_trades = 0.0
         for _ in range(0, _PROPOSALS_A_PASS * self.passes, at_once):
             first, asked = len(rows), list[tuple[Any, int]]()

@@ -15,7 +15,7 @@ from btwizard.arrays import Floats, Ints
 from btwizard.printing import Printable
 from btwizard.search.dates import DateRange
 from btwizard.search.significance import Luck
-from btwizard.search.space import Space, plain
+from btwizard.search.space import Space, for_json
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import COUNTED, Statistics
 
@@ -146,7 +146,7 @@ class Optimization(Search):
             min_trades=self.min_trades,
             data=best.result.data,
             best={
-                "settings": plain(best.settings),
+                "settings": for_json(best.settings),
                 "stats": best.stats,
                 "strategy": best.spec.to_table(),
                 "net_profit_by_path_seed": list(best.result.luck.path_profits),
@@ -171,7 +171,7 @@ class Window:
         return {
             "train": self.train.to_json(),
             "test": self.test.to_json(),
-            "settings": self.settings and plain(self.settings),
+            "settings": self.settings and for_json(self.settings),
             "in_sample": self.in_sample,
             "out_of_sample": self.out_of_sample,
             "deflated_sharpe": self.luck and self.luck.deflated_sharpe,
@@ -241,7 +241,7 @@ class Candidate:
         return {
             "symbol": self.spec.symbol,
             "seed": self.spec.seed,
-            "settings": plain(self.settings),
+            "settings": for_json(self.settings),
             "in_sample": self.in_sample,
             "stats": self.result.stats,
             "deflated_sharpe": self.deflated_sharpe,

@@ -107,8 +107,8 @@ class Space:
         return {axis.key: column for column, axis in enumerate(self.axes)}
 
 
-def plain(settings: Mapping[Any, Any]) -> dict[Any, Any]:
-    """Fit for JSON: a class or a path becomes its name."""
+def for_json(settings: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A class or a path becomes its name."""
     kept = bool, int, float, list, tuple, dict, NoneType
     return {key: v if isinstance(v, kept) else getattr(v, "__name__", str(v)) for key, v in settings.items()}
 

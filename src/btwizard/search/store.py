@@ -17,7 +17,7 @@ from btwizard.errors import WizardError, print_notes
 from btwizard.market.bars import Bars
 from btwizard.plugins import Plugin, find_plugin
 from btwizard.search.passes import PassTable
-from btwizard.search.space import Space, plain
+from btwizard.search.space import Space, for_json
 from btwizard.signal.array_file import ArrayFormat, scores_as_arrays
 from btwizard.signal.vote import Votes
 from btwizard.spec.file_names import files_of
@@ -112,12 +112,12 @@ def fingerprint(space: Space, bars: Bars, votes: Votes | None, engine: str | Non
         digest.update(b"".join(array.tobytes() for array in scores_as_arrays(scores).values()))
     specs, files = [spec], set()
     for axis in space.axes:
-        is_numbers = axis.values.dtype != object
-        values = (
-            axis.values.tobytes() if is_numbers else json.dumps(plain(dict(enumerate(axis.values)))).encode()
-        )
-        digest.update(f"{axis.key} {axis.values.dtype}".encode() + values)
-        for value in () if is_numbers else axis.values:
+        digest.update(f"{axis.key} {axis.values.dtype}".encode())
+        if axis.values.dtype != object:
+            digest.update(axis.values.tobytes())
+            continue
+        digest.update(json.dumps(for_json(dict(enumerate(axis.values)))).encode())
+        for value in axis.values:
             files.add(Path(str(value)))
             with suppress(WizardError):
                 specs.append(spec.with_settings({axis.key: value}))
@@ -125,13 +125,8 @@ def fingerprint(space: Space, bars: Bars, votes: Votes | None, engine: str | Non
     for variant in specs:
         files.update(map(Path, files_of(variant.to_table())))
         classes.update(voter.signal_class() for voter in variant.signals.signals(ignored=True))
-        classes.update(
-            [
-                variant.money.rule_class(),
-                variant.trailing.rule_class(),
-                find_plugin("wrappers", variant.wrapper, object),
-            ]
-        )
+        classes.update(rule.rule_class() for rule in (variant.money, variant.trailing))
+        classes.add(find_plugin("wrappers", variant.wrapper, object))
     for file in sorted(filter(os.path.isfile, files)):
         digest.update(file_digest(file).encode())
     # Code with no fingerprint is known to this process alone.

@@ -113,16 +113,12 @@ def _end_to_end(pieces: Sequence[Votes]) -> Votes:
     """The votes as they were traded. If the signals' settings changed on the way, they form one group."""
     time, signals = np.concatenate([piece.time for piece in pieces]), pieces[0].composition
     if all(piece.composition == signals for piece in pieces):
-        return Votes(
-            signals,
-            time,
-            {name: Scores.join([piece.scores[name] for piece in pieces]) for name in pieces[0].scores},
-        )
+        joined = {name: Scores.join([piece.scores[name] for piece in pieces]) for name in pieces[0].scores}
+        return Votes(signals, time, joined)
     vote, veto = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("vote", "veto"))
     scores = {_CHOSEN: Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto)}
-    for name in dict.fromkeys(
-        [*(voter.name for voter in signals.signals()), *(key for piece in pieces for key in piece.scores)]
-    ):
+    names = [voter.name for voter in signals.signals()] + [name for piece in pieces for name in piece.scores]
+    for name in dict.fromkeys(names):
         parts = [piece.scores.get(name) or Scores.silent(len(piece.time)) for piece in pieces]
         scores[f"{_CHOSEN}.{name}"] = Scores.join([replace(part, diagnostics={}) for part in parts])
     return Votes(Composition((Voter(_CHOSEN, GROUP, CommonSettings(), {}, signals),)), time, scores)

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from btwizard.arrays import Times
-from btwizard.errors import WizardError, own_line
+from btwizard.errors import WizardError, plugin_line
 from btwizard.signal.contract import SIDES, Proposal, Scores, on_bar
 
 
@@ -21,7 +21,7 @@ def reporting_errors(name: str, kind: type, time: datetime | None = None) -> Ite
         when = "".join(f" {note}" for note in notes[:1] or ([on_bar(time)] if time else []))
         if isinstance(error, WizardError):
             raise WizardError(f"The signal '{name}' stopped{when}: {error}") from error
-        cause = f"{type(error).__name__}: {error}{own_line(error, kind)}"
+        cause = f"{type(error).__name__}: {error}{plugin_line(error, kind)}"
         raise WizardError(f"The signal '{name}' failed{when}: {cause}") from error
 
 

@@ -15,7 +15,7 @@ Move = Callable[[str], str]
 
 def move_paths(table: dict[str, Any], move: Move, opened: Move) -> None:
     """Replace each file name in a table by `move` of it. `opened` gives a name that opens from here."""
-    _move_source(table, "data", move)
+    _move_data(table, move)
     _move_class(table, "wrapper", move)
     for section, declared in (("account", Account), ("fills", Fills)):
         _move_keys(table.get(section), declared.path_keys(), move)
@@ -40,7 +40,7 @@ def _move_signals(signals: Any, move: Move, opened: Move) -> None:
     for name, table in signals.items() if isinstance(signals, Mapping) else ():
         if not isinstance(table, dict):
             continue
-        _move_source(table, "data", move)
+        _move_data(table, move)
         if "signals" in table:
             _move_signals(table["signals"], move, opened)
             continue
@@ -78,7 +78,7 @@ def _move_class(table: dict[str, Any], key: str, move: Move) -> bool:
     return is_class
 
 
-def _move_source(table: dict[str, Any], key: str, move: Move) -> None:
-    given = table.get(key)
-    if not (_move_class(table, key, move) or (isinstance(given, str) and names_a_source(given))):
-        _move_keys(table, [key], move)
+def _move_data(table: dict[str, Any], move: Move) -> None:
+    given = table.get("data")
+    if not (_move_class(table, "data", move) or (isinstance(given, str) and names_a_source(given))):
+        _move_keys(table, ["data"], move)

@@ -54,12 +54,10 @@ def read_day(day: Any, *, last: bool = False) -> date:
     text = str(day).strip()
     if re.fullmatch(r"\d{4}", text):
         text += "-12-31" if last else "-01-01"
-    parts = re.fullmatch(r"(\d{4})[-./ ](\d\d?)[-./ ](\d\d?)", text) or re.fullmatch(
-        r"(\d{4})(\d\d)(\d\d)", text
-    )
+    parts = re.fullmatch(r"(\d{4})[-./ ](\d\d?)[-./ ](\d\d?)|(\d{4})(\d\d)(\d\d)", text)
     if parts is None:
         raise WizardError("write a whole date, year first, as in 2023-01-31")
-    return date(*map(int, parts.groups()))
+    return date(*map(int, filter(None, parts.groups())))
 
 
 @dataclass(frozen=True, eq=False)
@@ -216,12 +214,7 @@ def _plain(table: Mapping[str, Any], *, names: bool = False) -> dict[str, Any]:
 
 
 def _home_of(key: str) -> str:
-    tables: dict[str, type[Settings]] = {
-        "orders": Orders,
-        "account": Account,
-        "fills": Fills,
-        "read": ReadOptions,
-    }
-    return next(
-        (f"Did you mean '{name}.{key}'?" for name, table in tables.items() if key in table.model_fields), ""
-    )
+    for name, table in (("orders", Orders), ("account", Account), ("fills", Fills), ("read", ReadOptions)):
+        if key in table.model_fields:
+            return f"Did you mean '{name}.{key}'?"
+    return ""

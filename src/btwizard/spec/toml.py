@@ -90,19 +90,15 @@ def _signal_lines(composition: Composition, table: Mapping[str, Any], place: lis
         values, here = table[voter.name], [*place, voter.name]
         lines += ["", f"[{tomlkit.key(here).as_string()}]"]
         if voter.members:
-            lines += _lines(values, CommonSettings) + _signal_lines(
-                voter.members, values["signals"], [*here, "signals"]
-            )
+            lines += _lines(values, CommonSettings)
+            lines += _signal_lines(voter.members, values["signals"], [*here, "signals"])
         else:
             declared = voter.signal_class().Settings
-            unset = {
-                key: values.pop(key)
-                for key in [*values]
-                if key not in ("kind", *CommonSettings.model_fields, *voter.settings)
-            }
+            given = {"kind", *CommonSettings.model_fields, *voter.settings}
+            unset = {key: values.pop(key) for key in [*values] if key not in given}
+            lines += _lines(values, CommonSettings, declared)
             # Written as remarks, since a value that is set overrides the signal's presets.
-            remarks = [f"# {line}" for line in _lines(unset, declared)]
-            lines += _lines(values, CommonSettings, declared) + remarks
+            lines += [f"# {line}" for line in _lines(unset, declared)]
     return lines
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
-from btwizard.errors import WizardError, own_line
+from btwizard.errors import WizardError, plugin_line
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
 from btwizard.signal.contract import AccountView, Bar, History
@@ -147,7 +147,7 @@ def naming_failures(rule: StrategyRule) -> Iterator[None]:
         raise
     except Exception as error:
         kind = type(rule)
-        place = own_line(error, kind)
+        place = plugin_line(error, kind)
         hint = "" if place else f" {_ANSWERS[isinstance(rule, MoneyRule)]}"
         raise WizardError(
             f"The rule {kind.__name__} failed{place}: {type(error).__name__}: {error}.{hint}"
