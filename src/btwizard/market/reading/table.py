@@ -172,7 +172,7 @@ def read_table(path: Path, content: bytes | None = None) -> DatedTable:
         layout.decimal_is_sure,
         layout.separator,
         (
-            f"text: {encoding}, {SEPARATORS[layout.separator]},"
+            f"text: {encoding.removesuffix('-sig')}, {SEPARATORS[layout.separator]},"
             f" decimal {'commas' if layout.decimal == ',' else 'points'}, data from line {layout.first_line}",
         ),
     )
