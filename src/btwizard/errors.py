@@ -1,6 +1,7 @@
-"""The error that a user can mend."""
+"""What a user is told of trouble: the error that they can mend, and notes."""
 
 import inspect
+import sys
 import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -11,7 +12,12 @@ class WizardError(ValueError):
     """Bad input, with a message that names the cause. The command line prints it with no traceback."""
 
 
-def own_line(error: Exception, kind: type) -> str:
+def print_notes(*notes: str) -> None:
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def plugin_line(error: Exception, kind: type) -> str:
     """The last line of the plug-in's own file that the error passed through."""
     files = {member.__code__.co_filename for member in vars(kind).values() if inspect.isfunction(member)}
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in files]
