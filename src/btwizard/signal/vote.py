@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -78,11 +78,10 @@ class Votes:
     def ballots(self) -> "NextBallot":
         vote, veto = _count(self.composition, self.scores)
         proposing = {name: scores for name, scores in self.scores.items() if scores.proposals is not None}
+        rows = {time: row for row, time in enumerate(self.time.tolist())}
 
         def ballot(bars: Bars, row: int, account: AccountView | None) -> Ballot:
-            time = bars.time[row]
-            at = int(self.time.searchsorted(time))
-            if at == len(vote) or self.time[at] != time:
+            if (at := rows.get(bars.time.item(row))) is None:
                 raise WizardError(f"The votes have no row for the bar of {bars.labels()[row]}.")
             return Ballot(
                 vote.item(at), veto.item(at), {name: scores.answer(at) for name, scores in proposing.items()}
@@ -95,8 +94,7 @@ class Votes:
         return Votes(self.composition, self.time[rows], selected)
 
 
-@dataclass(frozen=True)
-class Ballot:
+class Ballot(NamedTuple):
     """The vote on one bar."""
 
     vote: float

@@ -7,6 +7,8 @@ has the same ones over NumPy records, in `engines/compiled/machine.py`.
 
 from collections.abc import Iterable, Sequence
 from copy import copy
+from dataclasses import fields
+from operator import attrgetter
 
 from btwizard.trading import paths
 from btwizard.trading.ledger import Closed, Ended, EntryOrder, Event, Ledger, Opened
@@ -14,6 +16,8 @@ from btwizard.trading.pricing import PricedBars
 from btwizard.trading.records import FATES, AccountState, Leg, Order, Position, PricedBar, Terms
 
 _NO_BAR = PricedBar(0, 0, 0, 0, close=1.0, spread=0.0, worth=0.0, long_swap=0.0, short_swap=0.0)
+# Several times as fast as `copy`.
+_POSITION_FIELDS = attrgetter(*(field.name for field in fields(Position)))
 
 
 class Machine:
@@ -31,10 +35,9 @@ class Machine:
         return self._books[symbol]
 
     def log_bar(self, equity: float) -> None:
-        ledger, account = self.ledger, self.account
-        curves = ledger.equities, ledger.troughs, ledger.margins
-        for curve, value in zip(curves, (equity, account.trough, account.margin), strict=True):
-            curve[account.row :] = [value]
+        ledger, row = self.ledger, self.account.row
+        ledger.equities[row:], ledger.troughs[row:] = [equity], [self.account.trough]
+        ledger.margins[row:] = [self.account.margin]
 
 
 class Book:
@@ -87,7 +90,7 @@ class Book:
 
     def log_trade(self, number: int) -> Position:
         """A copy of the position, for the caller to close."""
-        trade = copy(self.position)
+        trade = Position(*_POSITION_FIELDS(self.position))
         self._ledger.trades.append(trade)
         self.events.append(Closed(number, trade))
         return trade
