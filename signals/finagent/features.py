@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from btwizard.market.indicators import smoothed
 from btwizard.signal.contract import AccountView, Bar, State
 
 from .constants import HORIZONS, LEVEL_HORIZON, SERIES_PLACES
@@ -106,8 +107,8 @@ def _follow(level: list[float], value: float) -> tuple[float, float]:
     if not math.isfinite(value):
         return 0.0, 0.0
     count, mean, last = level if level[0] else (0, value, value)
-    count = min(count + 1, LEVEL_SPAN)
-    level[:] = count, mean + (value - mean) / count, value
+    count = min(int(count) + 1, LEVEL_SPAN)
+    level[:] = count, smoothed(mean, value, 1.0, count), value
     return value - mean, value - last
 
 

@@ -1,7 +1,7 @@
 """The latest bars and their indicators, in plain Python and full precision.
 
-Unlike MetaTrader's in `btwizard.market.indicators`, these have a value from the first bar, are exact on flat
-prices, and keep their whole state in a checkpoint.
+The formulas are those of `btwizard.market.indicators`. Here they are seeded to have a value from the first
+bar and to be exact on flat prices, and their whole state goes into a checkpoint.
 """
 
 from collections import deque
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from btwizard.market.indicators import ema_factor, true_range
+from btwizard.market.indicators import cci, ema_factor, ratio, rsi, smoothed, stochastic, true_range
 from btwizard.signal.contract import Bar, State
 
 from .constants import HORIZONS
@@ -75,14 +75,16 @@ class IndicatorWindow:
 
         # Wilder's smoothing starts as a plain mean, from the second bar.
         share = 1 / min(self.bars_seen - 1, PERIOD) if self.bars_seen > 1 else 0.0
-        gain = last.gain + share * (max(change, 0) - last.gain)
-        loss = last.loss + share * (max(-change, 0) - last.loss)
+        gain = smoothed(last.gain, max(change, 0), share)
+        loss = smoothed(last.loss, max(-change, 0), share)
 
-        fast_gap = (last.fast_gap - change) * (1 - ema_factor(7))
-        slow_gap = (last.slow_gap - change) * (1 - ema_factor(14))
+        # Measured from the close, the newest price is 0, and the old average keeps the rest of the weight.
+        fast_gap = smoothed(0.0, last.fast_gap - change, 1 - ema_factor(7))
+        slow_gap = smoothed(0.0, last.slow_gap - change, 1 - ema_factor(14))
         macd = fast_gap - slow_gap
 
-        kdj_raw = _stochastic(close, highs[-KDJ_PERIOD:], lows[-KDJ_PERIOD:])
+        kdj_top, kdj_bottom = max(highs[-KDJ_PERIOD:]), min(lows[-KDJ_PERIOD:])
+        kdj_raw = stochastic(close - kdj_bottom, kdj_top - kdj_bottom)
         k = (kdj_raw + last.kdj_raw + self.before.kdj_raw) / 3
 
         typical = _deviations([sum(prices) / 3 for prices in zip(highs, lows, closes, strict=True)])
@@ -90,27 +92,19 @@ class IndicatorWindow:
         return Indicators(
             gain=gain,
             loss=loss,
-            rsi=100 * _ratio(gain, gain + loss, 0.5),
-            cci=_ratio(typical[-1], 0.015 * sum(map(abs, typical)) / PERIOD),
-            atr=last.atr + share * (true_range(highs[-1], lows[-1], previous_close) - last.atr),
+            rsi=rsi(gain, gain + loss),
+            cci=cci(typical),
+            atr=smoothed(last.atr, true_range(highs[-1], lows[-1], previous_close), share),
             fast_gap=fast_gap,
             slow_gap=slow_gap,
             macd=macd,
-            macd_signal=last.macd_signal + ema_factor(9) * (macd - last.macd_signal),
+            macd_signal=smoothed(last.macd_signal, macd, ema_factor(9)),
             kdj_raw=kdj_raw,
             k=k,
             d=(k + last.k + self.before.k) / 3,
-            stochastic=_stochastic(close, highs, lows),
-            z_score=_ratio(off_mean[-1], sqrt(sum(off * off for off in off_mean) / (PERIOD - 1))),
+            stochastic=stochastic(close - min(lows), max(highs) - min(lows)),
+            z_score=ratio(off_mean[-1], sqrt(sum(off * off for off in off_mean) / (PERIOD - 1))),
         )
-
-
-def _ratio(part: float, whole: float, undefined: float = 0.0) -> float:
-    return part / whole if whole else undefined
-
-
-def _stochastic(close: float, highs: list[float], lows: list[float]) -> float:
-    return 100 * _ratio(close - min(lows), max(highs) - min(lows), 0.5)
 
 
 def _deviations(prices: list[float]) -> list[float]:

@@ -3,19 +3,13 @@
 from collections import deque
 from math import nan
 
-# Far below any tick and far above a float's rounding error, as a share of the price.
-_NOISE = 1e-12
+from btwizard.market.indicators import NOISE
 
 
 def gap(first: float, second: float) -> float:
     """The difference of two prices, and exactly 0 where they are equal on paper."""
     difference = first - second
-    return 0.0 if abs(difference) <= _NOISE * abs(second) else difference
-
-
-def ratio(part: float, whole: float, price: float, otherwise: float) -> float:
-    """`part / whole` for distances between prices, or `otherwise` where `whole` is 0 on paper."""
-    return otherwise if whole <= _NOISE * abs(price) else part / whole
+    return 0.0 if abs(difference) <= NOISE * abs(second) else difference
 
 
 class Highest:

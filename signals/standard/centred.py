@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from pydantic import model_validator
 
-from btwizard.market.indicators import AppliedPrice, Average, Sma
+from btwizard.market.indicators import AppliedPrice, Sma
 
 from .declare import PatternSettings, bars, in_use, price, weight
 from .oscillator import OscillatorModule
@@ -48,8 +48,8 @@ class Macd(OscillatorModule):
     def build_line(self) -> Line:
         return MacdLine(self.settings.fast, self.settings.slow, self.settings.applied)
 
-    def build_signal_line(self) -> tuple[Average, int]:
-        return Sma(self.settings.signal), self.settings.signal
+    def build_signal_line(self) -> Sma:
+        return Sma(self.settings.signal)
 
     def patterns(self, sign: int) -> Sequence[bool]:
         divergences = Swings(self.trace).divergences() if self.level(sign, 0) < 0 else (False, False)
@@ -92,8 +92,8 @@ class RelativeVigorIndex(OscillatorModule):
     def build_line(self) -> Line:
         return VigorLine(self.settings.period)
 
-    def build_signal_line(self) -> tuple[Average, int]:
-        return Symmetric(), 4
+    def build_signal_line(self) -> Symmetric:
+        return Symmetric()
 
     def patterns(self, sign: int) -> Sequence[bool]:
         return True, self.crossed_signal(sign)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from math import floor, log10, nan
 from typing import ClassVar
 
-from btwizard.market.indicators import Average
+from btwizard.market.indicators import Sma
 from btwizard.signal.contract import Bar
 
+from .oscillator_lines import Symmetric
 from .patterns import PatternModule
 from .price_lines import Line
 from .swings import Swings, Trace
@@ -25,8 +26,8 @@ class OscillatorModule(PatternModule):
     @abstractmethod
     def build_line(self) -> Line: ...
 
-    def build_signal_line(self) -> tuple[Average, int] | None:
-        """The line's own average, and the number of values that it takes."""
+    def build_signal_line(self) -> Sma | Symmetric | None:
+        """An average of the line."""
         return None
 
     @abstractmethod
@@ -38,11 +39,10 @@ class OscillatorModule(PatternModule):
 
     def prepare(self) -> int:
         self.line, self.trace = self.build_line(), Trace(self.reach)
-        self._average: Average | None
-        self._average, period = self.build_signal_line() or (None, 0)
+        self._average = self.build_signal_line()
         self._signal = self._last_signal = nan
         self._decimals = self.decimals
-        return self.line.wait + max(self.steps, period)
+        return self.line.wait + max(self.steps, self._average.period if self._average else 0)
 
     def measure(self, bar: Bar) -> None:
         if self._decimals is None:

@@ -2,15 +2,27 @@
 
 from math import isnan, nan
 
-from btwizard.market.indicators import AppliedPrice, Ema, Sma, Smma, applied_price
+from btwizard.market.indicators import (
+    AppliedPrice,
+    Ema,
+    Sma,
+    Smma,
+    applied_price,
+    cci,
+    ratio,
+    rsi,
+    stochastic,
+)
 from btwizard.signal.contract import Bar
 
-from .arithmetic import Channel, ratio
+from .arithmetic import Channel
 from .price_lines import Line, StackedEma
 
 
 class Symmetric:
     """The mean of the last four values with weights 1, 2, 2, 1."""
+
+    period = 4
 
     def __init__(self) -> None:
         self._earlier = (nan, nan, nan)
@@ -30,8 +42,7 @@ class RsiLine(Line):
     def update(self, bar: Bar) -> float:
         before, self._price = self._price, applied_price(self._applied, bar)
         change = self._price - before
-        gain, movement = self._gain.update(max(change, 0.0)), self._movement.update(abs(change))
-        return 100 * (gain / movement) if movement else 50.0
+        return rsi(self._gain.update(max(change, 0.0)), self._movement.update(abs(change)))
 
 
 class CciLine(Line):
@@ -42,10 +53,7 @@ class CciLine(Line):
     def update(self, bar: Bar) -> float:
         price = applied_price(self._applied, bar)
         mean = self._mean.update(price)
-        if isnan(mean):
-            return nan
-        deviation = sum([abs(value - mean) for value in self._mean.window]) / self._mean.period
-        return ratio(price - mean, deviation, price, otherwise=0) / 0.015
+        return nan if isnan(mean) else cci([value - mean for value in self._mean.window], price)
 
 
 class DeMarkerLine(Line):
@@ -58,7 +66,7 @@ class DeMarkerLine(Line):
         up = self._up.update(max(bar.high - self._high, 0.0))
         down = self._down.update(max(self._low - bar.low, 0.0))
         self._high, self._low = bar.high, bar.low
-        return ratio(up, up + down, bar.close, otherwise=0)
+        return ratio(up, up + down, bar.close)
 
 
 class PercentRangeLine(Line):
@@ -87,12 +95,12 @@ class StochasticLine(Line):
         high, low = (bar.close, bar.close) if self._closes_only else (bar.high, bar.low)
         top, bottom = self._channel.update(high, low)
         height, span = self._height.update(bar.close - bottom), self._span.update(top - bottom)
-        return 100 * ratio(height, span, bar.close, otherwise=1)
+        return stochastic(height, span, bar.close, flat=1)
 
 
 class MacdLine(Line):
-    def __init__(self, fast: int, slow: int, applied: AppliedPrice) -> None:
-        self._fast, self._slow, self._applied = Ema(fast), Ema(slow), applied
+    def __init__(self, fast: int, slow: int, applied: AppliedPrice, average: type[Ema | Sma] = Ema) -> None:
+        self._fast, self._slow, self._applied = average(fast), average(slow), applied
         self.wait = slow - 1
 
     def update(self, bar: Bar) -> float:
@@ -122,25 +130,18 @@ class VigorLine(Line):
     def update(self, bar: Bar) -> float:
         body = self._mean_body.update(self._body.update(bar.close - bar.open))
         span = self._mean_range.update(self._range.update(bar.high - bar.low))
-        return ratio(body, span, bar.close, otherwise=0)
+        return ratio(body, span, bar.close)
 
 
-class AwesomeLine(Line):
-    wait = 33
-
+class AwesomeLine(MacdLine):
     def __init__(self) -> None:
-        self._fast, self._slow = Sma(5), Sma(34)
-
-    def update(self, bar: Bar) -> float:
-        price = applied_price("median", bar)
-        return self._fast.update(price) - self._slow.update(price)
+        super().__init__(5, 34, "median", Sma)
 
 
 class AcceleratorLine(Line):
-    wait = AwesomeLine.wait + 4
-
     def __init__(self) -> None:
         self._awesome, self._mean = AwesomeLine(), Sma(5)
+        self.wait = self._awesome.wait + 4
 
     def update(self, bar: Bar) -> float:
         awesome = self._awesome.update(bar)

@@ -12,10 +12,12 @@ from btwizard.market.indicators import (
     applied_price,
     ema_factor,
     moving_average,
+    ratio,
+    smoothed,
 )
 from btwizard.signal.contract import Bar
 
-from .arithmetic import Channel, ratio
+from .arithmetic import Channel
 
 
 class Line(ABC):
@@ -78,8 +80,8 @@ class KaufmanAverage(Line):
         if isnan(net):
             self._value = price
             return nan
-        efficiency = ratio(net, travelled, price, otherwise=0)
-        self._value += (efficiency * (self._fast - self._slow) + self._slow) ** 2 * (price - self._value)
+        efficiency = ratio(net, travelled, price)
+        self._value = smoothed(self._value, price, (efficiency * (self._fast - self._slow) + self._slow) ** 2)
         return self._value
 
 
@@ -103,7 +105,7 @@ class FractalAverage(Line):
         whole = max(top, old_top) - min(bottom, old_bottom)
         # Two flat halves have no dimension. A straight line's, 1, puts the average on the price.
         dimension = log2(2 * ratio(halves, whole, price, otherwise=1) or 2)
-        value = self._value + exp(-4.6 * (dimension - 1)) * (price - self._value)
+        value = smoothed(self._value, price, exp(-4.6 * (dimension - 1)))
         # The factor is not clamped, as in MetaTrader, so a long string of gaps can overflow.
         self._value = value if isfinite(value) else price
         return self._value

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from btwizard.market.indicators import AppliedPrice, Average, Sma
+from btwizard.market.indicators import AppliedPrice, Sma
 from btwizard.settings import setting
 
 from .declare import PatternSettings, bars, in_use, price, weight
@@ -129,8 +129,8 @@ class Stochastic(OscillatorModule):
             self.settings.k_period, self.settings.slowing, self.settings.applied == "close_close"
         )
 
-    def build_signal_line(self) -> tuple[Average, int]:
-        return Sma(self.settings.d_period), self.settings.d_period
+    def build_signal_line(self) -> Sma:
+        return Sma(self.settings.d_period)
 
     def patterns(self, sign: int) -> Sequence[bool]:
         return True, self.turned(sign), self.crossed_signal(sign), *Swings(self.trace).divergences()

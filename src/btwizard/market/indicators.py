@@ -1,10 +1,11 @@
 """Indicators that take one bar at a time, with MetaTrader's definitions. Each gives NaN until it is warm.
 
-The averages pass over NaN, so one can be fed from another that is still warming up.
+The averages pass over NaN, so one can be fed from another that is still warming up. The plain
+functions are the formulas alone, for whoever keeps a state of another kind.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import fsum, isnan, nan
 from typing import Literal, Protocol
 
@@ -13,8 +14,12 @@ from btwizard.errors import WizardError
 AverageMethod = Literal["sma", "ema", "smma", "lwma"]
 AppliedPrice = Literal["close", "open", "high", "low", "median", "typical", "weighted"]
 
+# Far below any tick and far above a float's rounding error, as a share of the price.
+NOISE = 1e-12
+CCI_SCALE = 0.015
 
-class Prices(Protocol):
+
+class Ohlc(Protocol):
     @property
     def open(self) -> float: ...
     @property
@@ -29,7 +34,7 @@ class Average(Protocol):
     def update(self, price: float, /) -> float: ...
 
 
-_PRICES: dict[AppliedPrice, Callable[[Prices], float]] = {
+_PRICES: dict[AppliedPrice, Callable[[Ohlc], float]] = {
     "close": lambda bar: bar.close,
     "open": lambda bar: bar.open,
     "high": lambda bar: bar.high,
@@ -40,13 +45,38 @@ _PRICES: dict[AppliedPrice, Callable[[Prices], float]] = {
 }
 
 
-def applied_price(kind: AppliedPrice, bar: Prices) -> float:
+def applied_price(kind: AppliedPrice, bar: Ohlc) -> float:
     return _PRICES[kind](bar)
 
 
 def ema_factor(period: int) -> float:
     """The weight of the newest value in an exponential average."""
     return 2 / (period + 1)
+
+
+def smoothed(average: float, value: float, share: float, count: int = 1) -> float:
+    """A running average, moved `share / count` of the way to a new value."""
+    return average + share * (value - average) / count
+
+
+def ratio(part: float, whole: float, price: float = 0.0, otherwise: float = 0.0) -> float:
+    """`part / whole` for distances near `price`, or `otherwise` where `whole` is 0 on paper."""
+    return otherwise if whole <= NOISE * abs(price) else part / whole
+
+
+def rsi(mean_gain: float, mean_movement: float) -> float:
+    return 100 * (mean_gain / mean_movement) if mean_movement else 50.0
+
+
+def cci(deviations: Sequence[float], price: float = 0.0) -> float:
+    """From each price of the window less their mean, the newest last."""
+    usual = CCI_SCALE * sum(map(abs, deviations)) / len(deviations)
+    return ratio(deviations[-1], usual, CCI_SCALE * price)
+
+
+def stochastic(height: float, span: float, price: float = 0.0, flat: float = 0.5) -> float:
+    """The close's height in its range, in percent. In no range at all, its share is `flat`."""
+    return 100 * ratio(height, span, price, flat)
 
 
 def true_range(high: float, low: float, previous_close: float) -> float:
@@ -104,7 +134,7 @@ class Ema:
     def update(self, price: float) -> float:
         if isnan(price):
             return nan
-        self._value = price if isnan(self._value) else self._value + self._factor * (price - self._value)
+        self._value = price if isnan(self._value) else smoothed(self._value, price, self._factor)
         self._wanted -= 1
         return self._value if self._wanted <= 0 else nan
 
@@ -122,7 +152,7 @@ class Smma:
             return nan
         if self._count < self._period:
             self._count += 1
-        self._value += (price - self._value) / self._count
+        self._value = smoothed(self._value, price, 1.0, self._count)
         return self._value if self._count == self._period else nan
 
 
