@@ -65,9 +65,8 @@ class _Wording:
             if price is None:
                 return f"no {name}"
             pips = abs(price - order.price) / self._instrument.pip
-            return f"{name} {self._price(price)}" + f" ({pips:.1f} pips from the fill)" * (
-                order.type == "market"
-            )
+            distance = f" ({pips:.1f} pips from the fill)" if order.type == "market" else ""
+            return f"{name} {self._price(price)}{distance}"
 
         return f"{level('stop loss', order.stop_loss)}, {level('take profit', order.take_profit)}"
 

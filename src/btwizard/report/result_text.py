@@ -12,10 +12,9 @@ _LABEL = 17
 
 
 def result_text(result: Result) -> str:
-    spec, data = result.spec, result.data
     return paragraphs(
-        [f"{spec.title}: {spec.symbol} {data['timeframe']}, {data['from']} to {data['to']}", verdict(result)],
-        aligned(_outcome(result)),
+        [heading(result.spec.title, result), verdict(result)],
+        aligned(_outcome(result).items()),
         aligned(_costs(result)),
         aligned(_data(result)),
         bullets(findings(result)),
@@ -30,7 +29,7 @@ def bullets(notes: Iterable[str]) -> list[str]:
     return [textwrap.fill(note, WIDTH, initial_indent="- ", subsequent_indent="  ") for note in notes]
 
 
-def aligned(rows: list[tuple[str, str]]) -> list[str]:
+def aligned(rows: Iterable[tuple[str, str]]) -> list[str]:
     return [
         textwrap.fill(
             text,
@@ -44,11 +43,22 @@ def aligned(rows: list[tuple[str, str]]) -> list[str]:
     ]
 
 
-def _outcome(result: Result) -> list[tuple[str, str]]:
+def heading(title: str, result: Result) -> str:
+    return f"{title}: {result.spec.symbol} {result.data['timeframe']}, {dates_text(result)}"
+
+
+def dates_text(result: Result) -> str:
+    return f"{result.data['from']} to {result.data['to']}"
+
+
+def sharpe_text(result: Result) -> str:
+    ends = result.luck.sharpe_interval
+    interval = f" (95% interval {ends[0]:z.2f} to {ends[1]:z.2f})" if ends else ""
+    return figure(result.statistics.sharpe) + interval
+
+
+def _outcome(result: Result) -> dict[str, str]:
     stats, account = result.statistics, result.spec.account
-    sharpe = figure(stats.sharpe)
-    if interval := result.luck.sharpe_interval:
-        sharpe += f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})"
     trades = f"{stats.trades:,.0f}"
     if stats.trades:
         trades += (
@@ -66,20 +76,14 @@ def _outcome(result: Result) -> list[tuple[str, str]]:
         f"{stats.orders_placed:,.0f} placed",
         *(f"{count:,.0f} {fate}" for fate, count in fates.items() if count),
     ]
-    return [
-        (
-            "Net profit",
-            f"{stats.net_profit:+,.2f} {account.currency} ({gain})",
-        ),
-        ("Sharpe ratio", sharpe),
-        (
-            "Drawdown",
-            f"{stats.equity_drawdown:,.2f} {account.currency}, {fall:.2f}% of equity",
-        ),
-        ("Profit factor", figure(stats.profit_factor)),
-        ("Trades", trades),
-        ("Orders", ", ".join(orders)),
-    ]
+    return {
+        "Net profit": f"{stats.net_profit:+,.2f} {account.currency} ({gain})",
+        "Sharpe ratio": sharpe_text(result),
+        "Drawdown": f"{stats.equity_drawdown:,.2f} {account.currency}, {fall:.2f}% of equity",
+        "Profit factor": figure(stats.profit_factor),
+        "Trades": trades,
+        "Orders": ", ".join(orders),
+    }
 
 
 def _costs(result: Result) -> list[tuple[str, str]]:
@@ -93,5 +97,5 @@ def _costs(result: Result) -> list[tuple[str, str]]:
 def _data(result: Result) -> list[tuple[str, str]]:
     bars = result.bars
     earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
-    repairs = [("Repaired", repair) for repair in bars.repairs] or [("Repaired", "nothing")]
+    repairs = [("Repaired", repair) for repair in bars.repairs or ["nothing"]]
     return [("Data", f"{bars.source}: {counted(len(bars), 'bar')}{earlier}"), *repairs]

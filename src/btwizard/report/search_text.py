@@ -8,7 +8,7 @@ import numpy as np
 
 from btwizard.analysis.findings import findings
 from btwizard.analysis.result import Result
-from btwizard.report.result_text import WIDTH, aligned, bullets, paragraphs
+from btwizard.report.result_text import WIDTH, aligned, bullets, dates_text, heading, paragraphs, sharpe_text
 from btwizard.search.criteria import column
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, Scouting, Search, WalkForward, ranked
 from btwizard.search.significance import CONFIDENCE, Luck
@@ -31,19 +31,13 @@ def optimization_text(search: Optimization) -> str:
         rows.append([*_values(search, settings), *_cells(as_table(search.statistics[row].tolist()))])
         if search.forward_statistics is not None:
             rows[-1] += _cells(as_table(search.forward_statistics[place].tolist()))[:2]
-    forward = [("Forward", f"{_dates(search.forward)}: {_outcome(search.forward)}")] if search.forward else []
+    facts = {"Best": spell_settings(best.settings), "In sample": _outcome(best.result)}
+    if search.forward:
+        facts["Forward"] = f"{dates_text(search.forward)}: {_outcome(search.forward)}"
     return paragraphs(
-        [_title(search, best.result), _verdict(search.luck, len(search.points), "passes")],
-        aligned(
-            [
-                ("Best", spell_settings(best.settings)),
-                ("In sample", _outcome(best.result)),
-                *forward,
-                *_luck(search.luck),
-                ("Search", f"{_effort(search)}, with at least {counted(search.min_trades, 'trade')}"),
-            ]
-        ),
-        _table([*_heads(search), *_HEADS, *(["Forward profit", "Sharpe"] if forward else [])], rows),
+        [heading(search.spec.title, best.result), _verdict(search.luck, len(search.points), "passes")],
+        _summary(search, facts, f", with at least {counted(search.min_trades, 'trade')}"),
+        _table([*_heads(search), *_HEADS, *(["Forward profit", "Sharpe"] if search.forward else [])], rows),
         bullets([*search.notes, *_edges(search), *findings(best.result)]),
     )
 
@@ -76,20 +70,14 @@ def walk_forward_text(search: WalkForward) -> str:
     won = sum(window.out_of_sample["net_profit"] > 0 for window in windows)
     efficiency = search.efficiency
     kept = "no profit in sample" if efficiency is None else f"{efficiency:z.0%} of the profit a bar in sample"
+    facts = {
+        "Out of sample": _outcome(result),
+        "Windows": f"{len(windows):,} {'anchored' if search.anchored else 'rolling'}, {won:,} with a profit",
+        "Efficiency": kept,
+    }
     return paragraphs(
-        [_title(search, result), textwrap.fill(search.luck.verdict, WIDTH)],
-        aligned(
-            [
-                ("Out of sample", _outcome(result)),
-                (
-                    "Windows",
-                    f"{len(windows):,} {'anchored' if search.anchored else 'rolling'}, {won:,} with a profit",
-                ),
-                ("Efficiency", kept),
-                *_luck(search.luck),
-                ("Search", _effort(search)),
-            ]
-        ),
+        [heading(search.spec.title, result), textwrap.fill(search.luck.verdict, WIDTH)],
+        _summary(search, facts),
         _table(
             ["Test", *_heads(search), "Trained profit", "Sharpe", "Test profit", "Sharpe", "Trades"], rows
         ),
@@ -99,14 +87,13 @@ def walk_forward_text(search: WalkForward) -> str:
 
 def scouting_text(search: Scouting) -> str:
     first = search.candidates[0]
+    best = f"{first.spec.symbol} with seed {first.spec.seed}: {_outcome(first.result)}"
     rows = [
         [
             *(candidate.spec.symbol, str(candidate.spec.seed), *_values(search, candidate.settings)),
-            *(
-                _cell(candidate.in_sample, "sharpe"),
-                *_cells(candidate.result.stats),
-                figure(candidate.deflated_sharpe),
-            ),
+            _cell(candidate.in_sample, "sharpe"),
+            *_cells(candidate.result.stats),
+            figure(candidate.deflated_sharpe),
         ]
         for candidate in search.candidates
     ]
@@ -115,13 +102,7 @@ def scouting_text(search: Scouting) -> str:
             f"{search.spec.title}: {counted(len(rows), 'candidate')}, ranked from {search.test}",
             _verdict(search.luck, len(rows), "candidates"),
         ],
-        aligned(
-            [
-                ("Best", f"{first.spec.symbol} with seed {first.spec.seed}: {_outcome(first.result)}"),
-                *_luck(search.luck),
-                ("Search", _effort(search)),
-            ]
-        ),
+        _summary(search, {"Best": best}),
         _table(["Symbol", "Seed", *_heads(search), "Earlier Sharpe", *_HEADS, "Deflated"], rows),
         bullets(search.notes),
     )
@@ -137,41 +118,31 @@ def _verdict(luck: Luck, tried: int, plural: str) -> str:
     return textwrap.fill(text, WIDTH)
 
 
-def _title(search: Search, result: Result) -> str:
-    return f"{search.spec.title}: {result.spec.symbol} {result.data['timeframe']}, {_dates(result)}"
-
-
-def _dates(result: Result) -> str:
-    return f"{result.data['from']} to {result.data['to']}"
-
-
 def _outcome(result: Result) -> str:
-    stats, interval = result.statistics, result.luck.sharpe_interval
-    sharpe = figure(stats.sharpe) + (
-        f" (95% interval {interval[0]:z.2f} to {interval[1]:z.2f})" if interval else ""
-    )
+    stats = result.statistics
     return (
-        f"{stats.net_profit:+z,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe},"
+        f"{stats.net_profit:+z,.2f} {result.spec.account.currency}, Sharpe ratio {sharpe_text(result)},"
         f" drawdown {stats.equity_drawdown_percent:.2f}%, {counted(stats.trades, 'trade')}"
     )
 
 
-def _luck(luck: Luck) -> list[tuple[str, str]]:
+def _summary(search: Search, facts: dict[str, str], condition: str = "") -> list[str]:
+    """The `facts`, then what every search tells: how much may be luck, and how it was run."""
+    luck = search.luck
     deflated = figure(luck.deflated_sharpe) + f" (above {CONFIDENCE} is more than luck)"
     if luck.trials > 1 and luck.lucky_sharpe is not None:
         deflated += (
             f". {luck.trials:,} trials count as {luck.effective_trials:,} independent, of which the best"
             f" reaches a Sharpe ratio of {luck.lucky_sharpe:.2f} by chance"
         )
-    return [("Deflated Sharpe", deflated), ("Overfitting", f"{figure(luck.pbo)} (0.5 is a choice at random)")]
-
-
-def _effort(search: Search) -> str:
     engine = "both engines" if search.engine == "both" else search.engine
-    return (
-        f"{search.method}, {count_passes(search.pass_count)} in {search.seconds:,.2f} s"
-        f" ({engine}), ranked by {search.criterion}"
-    )
+    effort = f"{search.method}, {count_passes(search.pass_count)} in {search.seconds:,.2f} s ({engine})"
+    shared = {
+        "Deflated Sharpe": deflated,
+        "Overfitting": f"{figure(luck.pbo)} (0.5 is a choice at random)",
+        "Search": f"{effort}, ranked by {search.criterion}{condition}",
+    }
+    return aligned((facts | shared).items())
 
 
 def _heads(search: Search) -> list[str]:

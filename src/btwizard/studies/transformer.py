@@ -19,8 +19,13 @@ LEARNING_YEARS = 4
 
 
 def study(setup: StudySetup) -> Study:
+    long_forms = {
+        f"{label}, {way}": (signals, frozen)
+        for label, signals in FORMS.items()
+        for way, frozen in (("frozen", True), ("still learning", False))
+    }
     with progress("Transformer", 3 * len(FORMS) * len(setup.seeds)) as advance:
-        return Study(setup, [*_two_months(setup, advance), _long_test(setup, advance)])
+        return Study(setup, [*_two_months(setup, advance), compare_walk_forward(setup, long_forms, advance)])
 
 
 def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Comparison]:
@@ -50,12 +55,3 @@ def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Compa
         )
         for title, name, period, forms in tables
     ]
-
-
-def _long_test(setup: StudySetup, advance: Callable[[int], None]) -> Comparison:
-    forms = {
-        f"{label}, {way}": (signals, frozen)
-        for label, signals in FORMS.items()
-        for way, frozen in (("frozen", True), ("still learning", False))
-    }
-    return compare_walk_forward(setup, forms, advance)

@@ -13,6 +13,7 @@ Trace = dict[str, Any]
 
 BLUE, GREEN, RED, AMBER, GREY, INK = "#1f5fbf", "#178257", "#c8372d", "#c27c0e", "#8b94a3", "#1c2430"
 SERIES = (BLUE, AMBER, "#8e4fb5", "#0f93a3", "#c2508a", "#6b8e23", "#8a5a3c")
+MOST_POINTS = 2_000
 
 
 def literal(text: object) -> str:
@@ -37,6 +38,10 @@ def line(name: str, values: Any, colour: str, decimals: int = 2, width: float = 
     }
 
 
+def scatter(x: list[Any], y: list[Any], names: list[str], marker: dict[str, Any]) -> Trace:
+    return {"mode": "markers", "x": x, "y": y, "text": names, "hoverinfo": "x+y+text", "marker": marker}
+
+
 def series_colour(number: int) -> str:
     return SERIES[number % len(SERIES)]
 
@@ -51,6 +56,6 @@ def level(value: float, colour: str = GREY, dash: str = "dot", on: str = "y") ->
     return {"type": "line", **ends, "line": {"color": colour, "width": 1, "dash": dash}}
 
 
-def evenly(count: int, most: int) -> Any:
-    """At most `most` of `count` rows, spread evenly."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+def drawn_rows(count: int) -> Any:
+    """As many of `count` rows as a scatter plot takes, spread evenly."""
+    return np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int)

@@ -35,26 +35,12 @@ def tiles(stats: Statistics, currency: str, other: Statistics | None = None, nam
     # One trade has no profit factor worth the name.
     compared = described if other and other.trades > 1 else described[:3] if other else []
     beside = {key: f"{name} {figure(getattr(other, key), form, unit)}" for key, _, form, unit, _ in compared}
-    return [
-        *(
-            Tile(
-                key,
-                label,
-                figure(getattr(stats, key), form, unit),
-                remark,
-                beside.get(key, ""),
-                stats.net_profit * (key == "net_profit"),
-            )
-            for key, label, form, unit, remark in described
-        ),
-        Tile(
-            "costs",
-            "Costs paid",
-            f"{costs_paid(stats):,.2f}",
-            currency,
-            f"{name} {costs_paid(other):,.2f}" if other else "",
-        ),
-    ]
+    shown = []
+    for key, label, form, unit, remark in described:
+        value, sign = figure(getattr(stats, key), form, unit), stats.net_profit if key == "net_profit" else 0
+        shown.append(Tile(key, label, value, remark, beside.get(key, ""), sign))
+    other_costs = f"{name} {costs_paid(other):,.2f}" if other else ""
+    return [*shown, Tile("costs", "Costs paid", f"{costs_paid(stats):,.2f}", currency, other_costs)]
 
 
 def intervals(accounts: Mapping[str, Result | BuyAndHold], bars: Bars) -> list[Interval]:

@@ -75,11 +75,8 @@ def _hit_rates(result: Result, window: int) -> list[Chart]:
     band = level(50) | {"type": "rect", "fillcolor": f"{GREY}30", "line": {"width": 0}, "layer": "below"}
     band |= {"y0": max(50 - _coin_margin(window), 0), "y1": min(50 + _coin_margin(window), 100)}
     rates = {name: 100 * _rolling(outcomes, window) for name, outcomes in calls.items()}
-    return [
-        _lines(
-            result, rates, 1, {"shapes": [band, level(50)], "yaxis": {"ticksuffix": "%"}}, "Hit rate", note
-        )
-    ]
+    layout = {"shapes": [band, level(50)], "yaxis": {"ticksuffix": "%"}}
+    return [_lines(result, rates, 1, layout, "Hit rate", note)]
 
 
 def _coin_margin(calls: int) -> float:

@@ -8,14 +8,15 @@ import pandas as pd
 
 from btwizard.analysis.buy_and_hold import held_beside
 from btwizard.analysis.findings import findings, verdict
+from btwizard.analysis.result import Result
 from btwizard.arrays import Ints
 from btwizard.report.html import headline, search_blocks
 from btwizard.report.html.account_blocks import equity_chart
 from btwizard.report.html.landscape import heat_maps, measure_of, neighbours
-from btwizard.report.html.parts import Block, Column, Listing, Page, Section, Table
-from btwizard.report.html.provenance import data_table, settings_blocks
+from btwizard.report.html.parts import Block, Chart, Column, Listing, Page, Section, Table
+from btwizard.report.html.provenance import data_and_settings
 from btwizard.report.html.search_blocks import figure_column, listing_of
-from btwizard.report.html.statistics_tables import statistics_tables
+from btwizard.report.html.statistics_tables import statistics_section
 from btwizard.search.criteria import column
 from btwizard.search.outcomes import Optimization, ranked
 from btwizard.search.space import spell_settings
@@ -51,20 +52,10 @@ def optimization_page(found: Optimization) -> Page:
         times=[label for stage in stages.values() for label in stage.bars.labels()],
         sections=[
             Section("Landscape", [*heat_maps(found, winner), *_forward(found), *_neighbours(found, winner)]),
-            Section("Winner", _accounts(found)),
+            Section("Winner", _accounts(stages)),
             Section("Passes", [_passes(found, order[:MOST_LISTED], title="The best passes")]),
-            Section(
-                "Statistics",
-                statistics_tables({name: stage.statistics for name, stage in stages.items()}),
-            ),
-            Section(
-                "Data and settings",
-                [
-                    _search_table(found),
-                    data_table(best),
-                    *settings_blocks(found.best.spec, "The winner, as a strategy file."),
-                ],
-            ),
+            statistics_section({name: stage.statistics for name, stage in stages.items()}),
+            data_and_settings(best, found.best.spec, "The winner, as a strategy file.", _search_table(found)),
         ],
     )
 
@@ -83,18 +74,13 @@ def _search_table(found: Optimization) -> Table:
     return search_blocks.search_table(found, *rows)
 
 
-def _accounts(found: Optimization) -> list[Block]:
-    stages = [("In sample", found.best.result, 0), ("Forward", found.forward, len(found.best.result.bars))]
-    charts = []
-    for name, result, first_row in stages:
-        if result is not None:
-            held = held_beside(result)
-            heading: dict[str, Any] = {
-                "title": f"{name}: balance, equity and drawdown",
-                "first_row": first_row,
-            }
-            charts.append(replace(equity_chart(result, held), note=held.terms, **heading))
-    return [*charts]
+def _accounts(stages: dict[str, Result]) -> list[Chart]:
+    charts, first_row = [], 0
+    for name, result in stages.items():
+        held, title = held_beside(result), f"{name}: balance, equity and drawdown"
+        charts.append(replace(equity_chart(result, held), title=title, note=held.terms, first_row=first_row))
+        first_row += len(result.bars)
+    return charts
 
 
 def _forward(found: Optimization) -> list[Block]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from btwizard.analysis.findings import path_finding
 from btwizard.analysis.result import Result
-from btwizard.report.html.parts import Block, Code, Notes, Table
+from btwizard.report.html.parts import Block, Code, Notes, Section, Table
 from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.toml import strategy_text
 from btwizard.wording import counted
@@ -24,7 +24,7 @@ LIBRARIES = (
 )
 
 
-def data_table(result: Result) -> Table:
+def _data_table(result: Result) -> Table:
     bars = result.bars
     earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
     rows = [
@@ -53,11 +53,13 @@ def how_to_repeat(result: Result) -> str:
     return f"Save this as strategy.toml, and run: btwizard run strategy.toml{options}"
 
 
-def settings_blocks(spec: StrategySpec, note: str) -> list[Block]:
+def data_and_settings(result: Result, spec: StrategySpec, note: str, *leading: Block) -> Section:
+    """A page's last section. The `note` says what the strategy file is."""
     text = strategy_text(replace(spec, data=spec.to_table()["data"]), Path())
     versions = [[name, version(name)] for name in LIBRARIES]
     versions += [
         ["Python", platform.python_version()],
         ["System", f"{platform.system()} {platform.machine()}"],
     ]
-    return [Code(text, title="Strategy", note=note), Table(versions, title="Versions", width="third")]
+    settings = Code(text, title="Strategy", note=note), Table(versions, title="Versions", width="third")
+    return Section("Data and settings", [*leading, _data_table(result), *settings])

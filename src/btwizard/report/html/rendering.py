@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 from collections.abc import Sequence
-from dataclasses import fields
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -37,8 +36,7 @@ def _packed(page: Page) -> str:
     blocks = [block for section in page.sections for block in section.blocks]
     data: dict[str, Any] = {"times": [time.replace("T", " ") for time in page.times]}
     for name, kind in (("charts", Chart), ("listings", Listing)):
-        drawn = (block for block in blocks if isinstance(block, kind))
-        data[name] = [{field.name: getattr(block, field.name) for field in fields(block)} for block in drawn]
+        data[name] = [vars(block) for block in blocks if isinstance(block, kind)]
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
 

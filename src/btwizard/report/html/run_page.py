@@ -11,8 +11,8 @@ from btwizard.report.html.account_blocks import costs_table, equity_chart, month
 from btwizard.report.html.learner_blocks import learner_blocks
 from btwizard.report.html.parts import Page, Section
 from btwizard.report.html.price_chart import price_chart
-from btwizard.report.html.provenance import data_table, how_to_repeat, path_block, settings_blocks
-from btwizard.report.html.statistics_tables import statistics_tables
+from btwizard.report.html.provenance import data_and_settings, how_to_repeat, path_block
+from btwizard.report.html.statistics_tables import statistics_section
 from btwizard.report.html.trade_blocks import trade_blocks
 
 
@@ -35,7 +35,7 @@ def run_page(result: Result, thresholds: Mapping[str, Floats] | None = None) -> 
             Section("Trades", [price_chart(result, thresholds), *trade_blocks(result)]),
             Section("Returns", returns),
             Section("Learners", learner_blocks(result)),
-            Section("Statistics", statistics_tables({"": result.statistics})),
-            Section("Data and settings", [data_table(result), *settings_blocks(spec, how_to_repeat(result))]),
+            statistics_section({"": result.statistics}),
+            data_and_settings(result, spec, how_to_repeat(result)),
         ],
     )

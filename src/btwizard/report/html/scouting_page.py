@@ -7,11 +7,11 @@ import pandas as pd
 from btwizard.analysis.buy_and_hold import held_beside
 from btwizard.report.html import headline, search_blocks
 from btwizard.report.html.account_blocks import equity_chart
-from btwizard.report.html.charts import BLUE, axis, literal, numbers
+from btwizard.report.html.charts import BLUE, axis, literal, numbers, scatter
 from btwizard.report.html.parts import Chart, Column, Listing, Page, Section
-from btwizard.report.html.provenance import data_table, settings_blocks
+from btwizard.report.html.provenance import data_and_settings
 from btwizard.report.html.search_blocks import figure_column, listing_of
-from btwizard.report.html.statistics_tables import statistics_tables
+from btwizard.report.html.statistics_tables import statistics_section
 from btwizard.search.outcomes import Scouting
 from btwizard.wording import counted
 
@@ -21,9 +21,10 @@ def scouting_page(scouted: Scouting) -> Page:
     result, held = best.result, held_beside(best.result)
     names = [f"{candidate.spec.symbol}, seed {candidate.spec.seed}" for candidate in scouted.candidates]
     tiles = headline.tiles(result.statistics, result.spec.account.currency, held.statistics, "Buy and hold")
-    promise = search_blocks.in_and_out_of_sample_chart(
+    comparison = search_blocks.in_and_out_of_sample_chart(
         table["in_sharpe"], table["sharpe"], names.__getitem__, "out of sample", "A point a candidate."
     )
+    search = search_blocks.search_table(scouted, ["Test", str(scouted.test)])
     return Page(
         kind="Scout",
         title=scouted.spec.title,
@@ -39,31 +40,18 @@ def scouting_page(scouted: Scouting) -> Page:
         ],
         times=result.bars.labels(),
         sections=[
-            Section("Candidates", [_by_symbol(table), promise, _listing(scouted)]),
+            Section("Candidates", [_by_symbol(table), comparison, _listing(scouted)]),
             Section("The best", [replace(equity_chart(result, held), title=f"{names[0]}, out of sample")]),
-            Section("Statistics", statistics_tables({"": result.statistics})),
-            Section(
-                "Data and settings",
-                [
-                    search_blocks.search_table(scouted, ["Test", str(scouted.test)]),
-                    data_table(result),
-                    *settings_blocks(best.spec, "The best candidate, as a strategy file."),
-                ],
-            ),
+            statistics_section({"": result.statistics}),
+            data_and_settings(result, best.spec, "The best candidate, as a strategy file.", search),
         ],
     )
 
 
 def _by_symbol(table: pd.DataFrame) -> Chart:
     order = table["sharpe"].astype(float).groupby(table["symbol"]).median().sort_values(na_position="first")
-    points = {
-        "mode": "markers",
-        "x": numbers(table["sharpe"], 3),
-        "y": list(map(literal, table["symbol"])),
-        "text": [f"seed {seed}" for seed in table["seed"]],
-        "hoverinfo": "x+y+text",
-        "marker": {"color": BLUE, "size": 9, "opacity": 0.6},
-    }
+    seeds, marker = [f"seed {seed}" for seed in table["seed"]], {"color": BLUE, "size": 9, "opacity": 0.6}
+    points = scatter(numbers(table["sharpe"], 3), list(map(literal, table["symbol"])), seeds, marker)
     symbols = {"type": "category", "categoryorder": "array", "categoryarray": list(map(literal, order.index))}
     layout = {"xaxis": axis("Sharpe ratio out of sample", rangemode="tozero"), "yaxis": symbols}
     note = "A point a seed. An edge that needs one seed is no edge."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from btwizard.report.html.charts import BLUE, RED, axis, evenly, level, literal, numbers
+from btwizard.report.html.charts import BLUE, RED, axis, drawn_rows, level, literal, numbers, scatter
 from btwizard.report.html.parts import Chart, Column, Listing, Table, Tile
 from btwizard.report.html.statistics_tables import LABELS, decimals_of
 from btwizard.search.axes import Axis
@@ -16,7 +16,6 @@ from btwizard.search.significance import CONFIDENCE, Luck
 from btwizard.search.space import spell_value
 from btwizard.wording import figure
 
-MOST_POINTS = 2_000
 MOST_VALUES_LISTED = 12
 
 
@@ -81,19 +80,11 @@ def in_and_out_of_sample_chart(before: Any, after: Any, names: Any, after_name: 
         note += f" Their rank correlation is {ranks['x'].corr(ranks['y']):.2f}; 0 is no link at all."
 
     def points(name: str, rows: Any, **marker: Any) -> dict[str, Any]:
-        places = {side: numbers(pairs[side].iloc[rows], 3) for side in pairs}
-        text = [literal(names(row)) for row in rows]
-        return {
-            "name": name,
-            "mode": "markers",
-            **places,
-            "text": text,
-            "hoverinfo": "x+y+text",
-            "marker": marker,
-        }
+        x, y = (numbers(pairs[side].iloc[rows], 3) for side in pairs)
+        return {"name": name, **scatter(x, y, [literal(names(row)) for row in rows], marker)}
 
     traces = [
-        points("Others", evenly(len(pairs), MOST_POINTS)[1:], color=BLUE, size=7, opacity=0.5),
+        points("Others", drawn_rows(len(pairs))[1:], color=BLUE, size=7, opacity=0.5),
         points("Winner", [0], color=RED, size=13, symbol="star"),
     ]
     layout = {

@@ -1,8 +1,8 @@
 """Every statistic, under a trader's name for it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from btwizard.report.html.parts import Block, Table
+from btwizard.report.html.parts import Section, Table
 from btwizard.trading.statistics import COUNTED, Statistics
 from btwizard.wording import figure
 
@@ -83,22 +83,15 @@ def decimals_of(key: str) -> int:
     return 0 if key in COUNTED else 4 if key.endswith("hpr") else 2
 
 
-def spelt(key: str, value: float | None) -> str:
-    return figure(value, f"z,.{decimals_of(key)}f", "%" * key.endswith("_percent"))
-
-
-def statistics_tables(columns: Mapping[str, Statistics]) -> list[Block]:
+def statistics_section(columns: Mapping[str, Statistics]) -> Section:
     """The columns are headed by their names when there are several."""
-    header = ["", *columns] if len(columns) > 1 else []
-    return [
-        Table(
-            [
-                [label, *(spelt(key, getattr(statistics, key)) for statistics in columns.values())]
-                for key, label in group.items()
-            ],
-            header,
-            title=title,
-            width="third",
-        )
-        for title, group in GROUPS.items()
-    ]
+    header, tables = ["", *columns] if len(columns) > 1 else [], []
+    for title, group in GROUPS.items():
+        rows = [[label, *_figures(key, columns.values())] for key, label in group.items()]
+        tables.append(Table(rows, header, title=title, width="third"))
+    return Section("Statistics", tables)
+
+
+def _figures(key: str, columns: Iterable[Statistics]) -> list[str]:
+    form, unit = f"z,.{decimals_of(key)}f", "%" * key.endswith("_percent")
+    return [figure(getattr(statistics, key), form, unit) for statistics in columns]

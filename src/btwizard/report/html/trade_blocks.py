@@ -4,10 +4,9 @@ from typing import Any
 
 from btwizard.analysis.measures import COSTS
 from btwizard.analysis.result import Result
-from btwizard.report.html.charts import GREEN, RED, axis, evenly, level, numbers
+from btwizard.report.html.charts import GREEN, RED, axis, drawn_rows, level, numbers, scatter
 from btwizard.report.html.parts import Block, Chart, Column, Listing, Notes
 
-MOST_POINTS = 2_000
 MOST_EXPLAINED = 10_000
 
 
@@ -80,17 +79,11 @@ def _reasons(result: Result, explainers: dict[str, Any]) -> list[str]:
 
 def _excursions(result: Result, key: str, title: str, note: str) -> Chart:
     trades, currency = result.ledger.trades, result.spec.account.currency
-    rows = evenly(len(trades), MOST_POINTS).tolist()
-    went, profits = ([getattr(trades[row], name) for row in rows] for name in (key, "profit"))
-    points = {
-        "mode": "markers",
-        "x": numbers(went, 2),
-        "y": numbers(profits, 2),
-        "text": [f"#{row + 1}" for row in rows],
-        "hoverinfo": "x+y+text",
-        "marker": {"color": [GREEN if profit > 0 else RED for profit in profits], "size": 5, "opacity": 0.55},
-    }
-    far = max(went)
+    rows = drawn_rows(len(trades)).tolist()
+    excursions, profits = ([getattr(trades[row], name) for row in rows] for name in (key, "profit"))
+    marker = {"color": [GREEN if profit > 0 else RED for profit in profits], "size": 5, "opacity": 0.55}
+    points = scatter(numbers(excursions, 2), numbers(profits, 2), [f"#{row + 1}" for row in rows], marker)
+    far = max(excursions)
     diagonal = level(0) | {"xref": "x", "x1": far, "y1": far if key == "mfe" else -far}
     layout = {
         "xaxis": axis(f"{key.upper()}, {currency}"),

@@ -7,8 +7,8 @@ import numpy as np
 
 from btwizard.report.html import search_blocks
 from btwizard.report.html.charts import BLUE, GREY, axis, numbers
-from btwizard.report.html.parts import Block, Chart, Column, Listing, Page, Section
-from btwizard.report.html.provenance import data_table, settings_blocks
+from btwizard.report.html.parts import Chart, Column, Listing, Page, Section
+from btwizard.report.html.provenance import data_and_settings
 from btwizard.report.html.run_page import run_page
 from btwizard.report.html.search_blocks import figure_column, listing_of
 from btwizard.search.outcomes import WalkForward
@@ -19,19 +19,15 @@ def walk_forward_page(walk: WalkForward) -> Page:
     page = run_page(walk.result, _thresholds(walk))
     account, *middle, _ = page.sections
     training = "from the start, in every window" if walk.anchored else "rolling"
-    sources = [
-        search_blocks.search_table(walk, ["Training", f"{training}; first {walk.windows[0].train}"]),
-        data_table(walk.result),
-        *settings_blocks(walk.spec, "The strategy before the search."),
-    ]
-    windows: list[Block] = [_sharpe_chart(walk), _listing(walk)]
+    search = search_blocks.search_table(walk, ["Training", f"{training}; first {walk.windows[0].train}"])
+    sources = data_and_settings(walk.result, walk.spec, "The strategy before the search.", search)
     return replace(
         page,
         kind="Walk-forward test",
         subtitle=f"{page.subtitle} · out of sample, in {counted(len(walk.windows), 'window')}",
         verdict=walk.luck.verdict,
         findings=[*_findings(walk), *page.findings, *walk.notes],
-        sections=[account, Section("Windows", windows), *middle, Section("Data and settings", sources)],
+        sections=[account, Section("Windows", [_sharpe_chart(walk), _listing(walk)]), *middle, sources],
     )
 
 
@@ -40,9 +36,10 @@ def _thresholds(walk: WalkForward) -> dict[str, Any]:
     bars, found = walk.result.bars, {}
     for key in ("threshold_open", "threshold_close"):
         found[key] = np.full(len(bars), np.nan)
-        for window in (window for window in walk.windows if window.settings is not None):
-            chosen = (window.settings or {}).get(f"orders.{key}", getattr(walk.spec.orders, key))
-            found[key][window.test.rows(bars)] = chosen
+        for window in walk.windows:
+            if window.settings is not None:
+                chosen = window.settings.get(f"orders.{key}", getattr(walk.spec.orders, key))
+                found[key][window.test.rows(bars)] = chosen
     return found
 
 

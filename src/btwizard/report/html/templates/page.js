@@ -4,15 +4,15 @@ async function unpack(text) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-function draw(block, traces, own) {
+function draw(block, traces, chartLayout) {
   const layout = {
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: "#5d6776" },
     margin: { l: 10, r: 10, t: 10, b: 10 },
     // Under a finger, a drag must scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     hoverlabel: { namelength: -1 },
-    ...structuredClone(own),
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", ...own.legend },
+    ...structuredClone(chartLayout),
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", ...chartLayout.legend },
   };
   for (const name of ["xaxis", "yaxis", "yaxis2"]) {
     layout[name] = { automargin: true, gridcolor: "#eef0f4", zerolinecolor: "#c9cfd8", ...layout[name] };

@@ -77,7 +77,7 @@ class Timeline {
   }
 
   rowAt(time) {
-    const row = this.times.findIndex((own) => own >= time);
+    const row = this.times.findIndex((barTime) => barTime >= time);
     return row < 0 ? this.times.length - 1 : row;
   }
 
