@@ -50,7 +50,7 @@ class FileSignal(Signal):
 
     def score_history(self, history: History) -> Scores:
         if not len(history):
-            return Scores(np.zeros(0), np.zeros(0))
+            return Scores.silent(0)
         self._refuse_other_clock(history.bars)
         return Scores(*self._look_up(history.bars.time))
 

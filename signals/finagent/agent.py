@@ -17,7 +17,7 @@ from . import targets
 from .account import MONEY_FIELDS, STATEMENT_FIELDS, RelativeAccount
 from .constants import ACCOUNT_HISTORY, ACTION_SHAPE, HORIZONS, MODULES
 from .decision import LEVEL_REACH
-from .layers import constant
+from .layers import constant, zeros
 from .learning_rates import rate_multipliers
 from .matmul import COMPILER_OPTIONS
 from .network import Network, NetworkInputs
@@ -80,14 +80,14 @@ class Agent(Model):
         return AgentState(
             training=Training.of(weights),
             averaged=weights,
-            situation=_zeros(situations.length),
+            situation=zeros(situations.length),
             trail=targets.blank_examples(situations.length, store.keys.shape[1]),
             store=store,
             standing=RelativeAccount(),
-            record=_zeros(ACCOUNT_HISTORY, 2),
-            forecast=_zeros(),
-            feature_sizes=RunningScale(_zeros(self.size.features), _zeros(self.size.features)),
-            money_sizes=RunningScale(_zeros(MONEY_FIELDS), _zeros(MONEY_FIELDS)),
+            record=zeros(ACCOUNT_HISTORY, 2),
+            forecast=zeros(),
+            feature_sizes=RunningScale(zeros(self.size.features), zeros(self.size.features)),
+            money_sizes=RunningScale(zeros(MONEY_FIELDS), zeros(MONEY_FIELDS)),
             lean_size=RunningScale(),
         )
 
@@ -187,11 +187,11 @@ def _template(size: NetworkSize) -> Network:
 def layouts(size: NetworkSize) -> tuple[Packing[Network], Packing[NetworkInputs]]:
     network = _template(size)
     situation = NetworkInputs(
-        bars=_zeros(size.window, size.features),
-        neighbours=_zeros(*RECALLED_SHAPE),
-        opinions=_zeros(len(TOOLS)),
-        previous_action=_zeros(*ACTION_SHAPE),
-        account=_zeros(ACCOUNT_HISTORY, STATEMENT_FIELDS),
+        bars=zeros(size.window, size.features),
+        neighbours=zeros(*RECALLED_SHAPE),
+        opinions=zeros(len(TOOLS)),
+        previous_action=zeros(*ACTION_SHAPE),
+        account=zeros(ACCOUNT_HISTORY, STATEMENT_FIELDS),
         recurrent=network.initial_state(),
     )
     return Packing(network), Packing(situation)
@@ -206,7 +206,3 @@ def _proposals(action: Array, reach: Array) -> Array:
 
 def _rolled(rows: Array, newest: Array) -> Array:
     return jnp.concatenate([rows[1:], newest[None]])
-
-
-def _zeros(*shape: int) -> Any:
-    return np.zeros(shape, np.float32)

@@ -3,11 +3,10 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from numpy.random import Generator
 
-from .layers import BRANCH_GAIN, Shape, constant, layer_norm, random_matrix
+from .layers import BRANCH_GAIN, Shape, layer_norm, random_matrix, zeros
 from .matmul import dot
 from .settings import NetworkSize
 
@@ -38,7 +37,7 @@ class RelativeCrossAttention(eqx.Module):
         self.bias_hidden = random_matrix(random, rows, 2 * width, gain=width**-0.5)
         self.key_bias = random_matrix(random, width, inner)
         self.value_bias = random_matrix(random, width, inner)
-        self.global_queries = constant(np.zeros((heads, rows, 2 * head_width)))
+        self.global_queries = zeros(heads, rows, 2 * head_width)
         self.pool_hidden = random_matrix(random, inner, 4 * head_width)
         self.pool = random_matrix(random, 4 * head_width, heads)
         self.expand = random_matrix(random, head_width, 4 * width)

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
-from .layers import BRANCH_GAIN, Shape, constant, random_matrix
+from .layers import BRANCH_GAIN, Shape, constant, random_matrix, zeros
 from .matmul import dot
 
 STATE_SIZE = 2
@@ -27,7 +27,7 @@ class Lstm(eqx.Module):
 
     def initial_state(self) -> Any:
         """The output and the cell."""
-        return constant(np.zeros(self.shape)), constant(np.zeros(self.shape))
+        return zeros(*self.shape), zeros(*self.shape)
 
     @jax.jit
     def __call__(self, x: Array, state: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
@@ -62,7 +62,7 @@ class Mamba(eqx.Module):
         self.contract = random_matrix(random, inner, width)
 
     def initial_state(self) -> Any:
-        return constant(np.zeros((self.shape[0], *self.log_decay.shape)))
+        return zeros(self.shape[0], *self.log_decay.shape)
 
     @jax.jit
     def __call__(self, x: Array, state: Array) -> tuple[Array, Array]:

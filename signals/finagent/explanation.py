@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple, Self
 
+from btwizard.wording import counted
+
 from .constants import HORIZONS, MODULES
 from .features import EPOCH
 from .tools import TOOLS
@@ -72,27 +74,23 @@ class Explanation:
         )
 
     def __str__(self) -> str:
-        expected = ", ".join(f"{change:+.3%} over {_bars(ahead)}" for ahead, change in self.forecasts)
+        expected = ", ".join(f"{change:+.3%} over {counted(bars, 'bar')}" for bars, change in self.forecasts)
         lines = [f"Volume: buy {self.buy_volume:.2f}, sell {self.sell_volume:.2f}", f"Forecast: {expected}"]
         for horizon in HORIZONS:
             if similar := [past for past in self.precedents if past.bars_ahead == horizon]:
                 followed = ", ".join(f"{_label(past.time)} {past.change:+.2%}" for past in similar)
-                lines.append(f"Similar states, and the next {_bars(horizon)}: {followed}")
+                lines.append(f"Similar states, and the next {counted(horizon, 'bar')}: {followed}")
         if self.tools:
             lines.append("Tools: " + ", ".join(f"{tool}: {opinion}" for tool, opinion in self.tools.items()))
         if self.recent_actions:
-            lines.append("Recent actions, newest first: " + ", ".join(map(_fared, self.recent_actions)))
+            lines.append("Recent actions, newest first: " + ", ".join(map(_with_result, self.recent_actions)))
         return "\n".join(lines)
-
-
-def _bars(count: int) -> str:
-    return "1 bar" if count == 1 else f"{count} bars"
 
 
 def _label(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d}" if moment.time() == time() else f"{moment:%Y-%m-%d %H:%M}"
 
 
-def _fared(past: PastAction) -> str:
+def _with_result(past: PastAction) -> str:
     held = f"{'long' if past.position > 0 else 'short'} {abs(past.position):.2f}" if past.position else "flat"
     return f"{held} ({past.result:+.3%})"

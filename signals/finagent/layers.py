@@ -22,6 +22,10 @@ def constant(values: Any) -> Any:
     return np.asarray(values, np.float32)
 
 
+def zeros(*shape: int) -> Any:
+    return np.zeros(shape, np.float32)
+
+
 def random_matrix(random: Generator, inputs: int, outputs: int, gain: float = 1.0) -> Any:
     """Weights that multiply the size of a signal by about `gain`."""
     return constant(random.normal(0, gain / inputs**0.5, (inputs, outputs)))

@@ -5,7 +5,6 @@ from typing import ClassVar, Literal, NamedTuple, Self
 from pydantic import model_validator
 
 from btwizard.learning.learner import LearnerSettings
-from btwizard.learning.presets import PresetSettings
 from btwizard.settings import setting
 from btwizard.signal.contract import SideSeries
 
@@ -27,7 +26,7 @@ class NetworkSize(NamedTuple):
     features: int
 
 
-class FinAgentSettings(LearnerSettings, PresetSettings):
+class FinAgentSettings(LearnerSettings):
     presets: ClassVar = {
         "full": {
             "window": 120,
@@ -85,11 +84,7 @@ class FinAgentSettings(LearnerSettings, PresetSettings):
             )
         # Roughly: one reflection is as wide as the window, and the other blocks as wide as a token.
         weights = 60 * window**2 + 170 * width**2 + heads * head_width * (55 * window + 80 * width)
-        if (weights := weights * self.members) > MAX_WEIGHTS:
-            raise ValueError(
-                f"About {weights:,} weights are more than the limit of {MAX_WEIGHTS:,}."
-                " Use a smaller window or width, or fewer members"
-            )
+        self.refuse_over(MAX_WEIGHTS, weights, "weights", "Use a smaller window or width, or fewer members")
         return self
 
     def size(self) -> NetworkSize:

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array, lax
 
 from .constants import BAR_FEATURES, HORIZONS, NEIGHBOURS
-from .layers import constant
+from .layers import constant, zeros
 
 EARLIER_CHANGES = 2
 RECALLED_SHAPE = (len(HORIZONS) * NEIGHBOURS, 2)
@@ -47,8 +47,8 @@ class VectorStore(NamedTuple):
     def empty(cls, capacity: int, features: int) -> "VectorStore":
         rings = len(HORIZONS)
         return cls(
-            np.zeros((rings, features + EARLIER_CHANGES, capacity), np.float32),
-            np.zeros((rings, capacity, 2), np.float32),
+            zeros(rings, features + EARLIER_CHANGES, capacity),
+            zeros(rings, capacity, 2),
             np.zeros((rings, capacity, 2), np.int32),
             np.zeros(rings, np.int32),
         )

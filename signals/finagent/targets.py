@@ -11,7 +11,7 @@ from btwizard.learning.scaling import LARGEST_CHANGE
 
 from .constants import HORIZONS, LEVEL_HORIZON
 from .decision import LEVEL_REACH, NetworkOutputs
-from .layers import constant
+from .layers import constant, zeros
 
 WAIT = max(HORIZONS)
 AGES = np.array(HORIZONS)
@@ -34,9 +34,9 @@ class Example(NamedTuple):
     time: Any
     unit: Any
     """The typical one-bar change at the time. Zero marks a bar with nothing to learn from."""
-    returns: Any = np.zeros(len(HORIZONS), np.float32)
+    returns: Any = zeros(len(HORIZONS))
     """Filled in as they become known, as are the farthest rise and fall."""
-    excursions: Any = np.zeros(2, np.float32)
+    excursions: Any = zeros(2)
 
     def scaled_returns(self) -> Array:
         scaled = self.returns / (self._divisor() * constant(np.sqrt(HORIZONS)))
@@ -53,8 +53,7 @@ class Example(NamedTuple):
 
 def blank_examples(situation_length: int, key_length: int) -> Example:
     """The examples of the last `WAIT` bars, newest first."""
-    situation, key = constant(np.zeros(situation_length)), constant(np.zeros(key_length))
-    blank = Example(situation, key, time=np.zeros(2, np.int32), unit=constant(0))
+    blank = Example(zeros(situation_length), zeros(key_length), time=np.zeros(2, np.int32), unit=zeros())
     return Example(*(np.repeat(field[None], WAIT, 0) for field in blank))
 
 

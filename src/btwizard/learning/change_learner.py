@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import model_validator
 
 from btwizard.learning.learner import Learner, LearnerSettings
-from btwizard.learning.presets import PresetSettings
 from btwizard.settings import setting
 from btwizard.signal.contract import Bar, History, State
 
@@ -17,7 +16,7 @@ MAX_WEIGHTS = 5_000_000
 MAX_WORK = 10_000_000_000
 
 
-class ChangeSettings(LearnerSettings, PresetSettings):
+class ChangeSettings(LearnerSettings):
     """How a forecaster of the next change trains."""
 
     window: int = setting(
@@ -40,16 +39,9 @@ class ChangeSettings(LearnerSettings, PresetSettings):
     @model_validator(mode="after")
     def _refuse_absurd_size(self) -> Self:
         weights, work = self.size()
-        if (weights := weights * self.members) > MAX_WEIGHTS:
-            raise ValueError(
-                f"About {weights:,} weights are more than the limit of {MAX_WEIGHTS:,}."
-                " Use a smaller net or fewer members"
-            )
-        if (work := work * self.batch * self.epochs * self.members) > MAX_WORK:
-            raise ValueError(
-                f"About {work:,} operations a bar are more than the limit of {MAX_WORK:,}."
-                " Use a smaller net, window or batch, or fewer epochs or members"
-            )
+        self.refuse_over(MAX_WEIGHTS, weights, "weights", "Use a smaller net or fewer members")
+        remedy = "Use a smaller net, window or batch, or fewer epochs or members"
+        self.refuse_over(MAX_WORK, work * self.batch * self.epochs, "operations a bar", remedy)
         return self
 
 

@@ -120,7 +120,7 @@ class Forecaster(Model):
 
         ready = learning & moving & (buffer.stored(schedule.window) > 0)
         training, averaged = lax.cond(ready, train, lambda *kept: kept, state.training, state.averaged)
-        (outputs,), seen = self.forward(unflatten(averaged, self.shapes()), window[None])
+        (outputs,), diagnostics = self.forward(unflatten(averaged, self.shapes()), window[None])
         # Flat prices give nothing to go on, and nor do weights that are still random.
         outputs = jnp.where(moving & (training.steps > 0), outputs, 0)
         forecast = schedule.loss.forecast(outputs)
@@ -131,7 +131,7 @@ class Forecaster(Model):
             "short": jnp.maximum(-net, 0),
             "forecast": forecast,
             "loss": jnp.where(sound, schedule.loss(state.outputs, change), jnp.inf),
-            **{name: rows[0] for name, rows in seen.items()},
+            **{name: rows[0] for name, rows in diagnostics.items()},
             **self.describe(unflatten(training.weights, self.shapes())),
         }
         return ForecasterState(

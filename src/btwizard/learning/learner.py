@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from pydantic import model_validator
 
 from btwizard import settings as declared
 from btwizard.errors import WizardError
@@ -23,8 +24,20 @@ DIVERGED_LOSS = 1e6
 class LearnerSettings(declared.Settings):
     """What every learner can be told."""
 
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """What each value of a `preset` key stands for. A key that is given overrides the preset's."""
+
     members: int = setting(1, "Models with different seeds, whose scores are averaged", ge=1, le=64)
     warm_up: int = setting(100, "Bars to learn from before the first score", ge=0, le=1_000_000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_preset(cls, values: Any) -> Any:
+        return {**cls.presets.get(str(values.get("preset")).strip().lower(), {}), **values}
+
+    def refuse_over(self, limit: int, each_member: int, noun: str, remedy: str) -> None:
+        if (total := each_member * self.members) > limit:
+            raise ValueError(f"About {total:,} {noun} are more than the limit of {limit:,}. {remedy}")
 
 
 class Learner(Signal):
@@ -121,8 +134,8 @@ class Learner(Signal):
         for first in range(0, count, CHUNK):
             rows = min(CHUNK, count - first)
             padded = {name: _padded(values[first : first + rows], CHUNK) for name, values in inputs.items()}
-            opinions = [member.advance(padded, rows, not self.frozen) for member in self.members]
-            answers = {name: _pooled([opinion[name] for opinion in opinions], rows) for name in opinions[0]}
+            by_member = [member.advance(padded, rows, not self.frozen) for member in self.members]
+            answers = {name: _pooled([given[name] for given in by_member], rows) for name in by_member[0]}
             self._refuse_divergence(answers)
             self._silence_warm_up(answers)
             self.bars_seen += rows
@@ -153,10 +166,10 @@ def _padded(values: Any, length: int) -> Any:
     return padded
 
 
-def _pooled(opinions: list[Any], rows: int) -> Any:
+def _pooled(by_member: list[Any], rows: int) -> Any:
     """The members' mean. Whole numbers and flags have none, so the first member's stand."""
-    first, *others = (np.asarray(opinion)[:rows] for opinion in opinions)
-    return sum(others, first.astype(float)) / len(opinions) if first.dtype.kind == "f" else first
+    first, *others = (np.asarray(values)[:rows] for values in by_member)
+    return sum(others, first.astype(float)) / len(by_member) if first.dtype.kind == "f" else first
 
 
 def _group(state: State, group: str) -> State:

@@ -109,13 +109,11 @@ class Scores:
 
     def answer(self, row: int) -> Answer:
         """One bar's row, without its diagnostics."""
-        answer = Answer(float(self.long[row]), float(self.short[row]))
-        if self.veto is not None:
-            answer = answer._replace(veto=bool(self.veto[row]))
+        veto = self.veto is not None and bool(self.veto[row])
+        long = short = None
         if self.proposals is not None:
-            long, short = self.proposals[row].tolist()
-            answer = answer._replace(proposals=(Proposal(*long), Proposal(*short)))
-        return answer
+            long, short = map(Proposal._make, self.proposals[row].tolist())
+        return Answer(float(self.long[row]), float(self.short[row]), veto, (long, short))
 
     def select(self, rows: Any) -> "Scores":
         veto, proposals = (None if values is None else values[rows] for values in (self.veto, self.proposals))

@@ -1,4 +1,4 @@
-"""A ensemble on disk: each signal's settings and state, and the bars that led to them."""
+"""An ensemble on disk: each signal's settings and state, and the bars that led to them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -88,11 +88,8 @@ class Checkpoint:
             saved, given = timeframe_name(seen.period), timeframe_name(bars.period)
             raise WizardError(f"{self.origin} was saved on {saved} bars, but these are {given}.")
         row = int(np.searchsorted(bars.time, last, "right"))
-        if (
-            row
-            and bars.time[row - 1] == last
-            and not np.isclose(bars.close[row - 1], seen.close[-1], 1e-6, 0)
-        ):
+        overlaps = row and bars.time[row - 1] == last
+        if overlaps and not np.isclose(bars.close[row - 1], seen.close[-1], 1e-6, 0):
             raise WizardError(
                 f"{self.origin} was saved on other prices: the bar of {stamp_text(last)} closed at "
                 f"{seen.close[-1]:g} in {seen.source}, but at {bars.close[row - 1]:g} in {bars.source}."

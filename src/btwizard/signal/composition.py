@@ -145,9 +145,8 @@ def free_name(kind: str | type, taken: Mapping[str, Any]) -> str:
     """The name of a signal that was given none: its kind, numbered from 2 when that is taken."""
     stem = kind.__name__ if isinstance(kind, type) else Path(kind.rpartition(":")[2]).name
     stem = (stem if isinstance(kind, type) or ":" in kind else stem.lower()).replace(".", "_")
-    return next(
-        name for count in range(1, len(taken) + 2) if (name := stem + str(count) * (count > 1)) not in taken
-    )
+    names = [stem, *(f"{stem}{number}" for number in range(2, len(taken) + 2))]
+    return next(name for name in names if name not in taken)
 
 
 def _as_table(given: str | type | Mapping[str, Any]) -> dict[str, Any]:

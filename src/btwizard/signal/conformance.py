@@ -50,10 +50,7 @@ class ConformanceTests:
 
     @cached_property
     def _stepped(self) -> Scores:
-        ensemble = self._fresh_ensemble()
-        for row in range(len(self._bars)):
-            ensemble.step(self._bars, row, _account(self._bars, row))
-        return ensemble.runners[0].scores()
+        return self._step(self._fresh_ensemble(), self._bars, range(len(self._bars)))
 
     @property
     def silent(self) -> bool:
@@ -86,15 +83,8 @@ class ConformanceTests:
         return self._differs(scores, "in two calls", "score_history must go on from the bars before it.")
 
     def answers_again(self) -> str | None:
-        ensemble = self._fresh_ensemble()
-        runner = ensemble.runners[0]
-        for row in range(len(self._bars)):
-            ensemble.step(self._bars, row, _account(self._bars, row))
-            if runner.bars_read:
-                with reporting_errors(runner.name, type(runner.signal)):
-                    ask(runner.signal)
-        advice = "Change the state in update() alone."
-        return self._differs(runner.scores(), "when asked twice", advice, self._stepped)
+        scores = self._step(self._fresh_ensemble(), self._bars, range(len(self._bars)), ask_twice=True)
+        return self._differs(scores, "when asked twice", "Change the state in update() alone.", self._stepped)
 
     def resumes(self) -> str | None:
         pieces = []
@@ -123,14 +113,21 @@ class ConformanceTests:
     def _score(self, bars: Bars) -> Scores:
         return self._feed(self._fresh_ensemble(), bars, range(len(bars)))
 
-    @staticmethod
-    def _feed(ensemble: Ensemble, bars: Bars, rows: range) -> Scores:
+    def _feed(self, ensemble: Ensemble, bars: Bars, rows: range) -> Scores:
         if ensemble.needs_account:
-            for row in rows:
-                ensemble.step(bars, row, _account(bars, row))
-        else:
-            ensemble.score(bars.select(slice(rows.start, rows.stop)))
+            return self._step(ensemble, bars, rows)
+        ensemble.score(bars.select(slice(rows.start, rows.stop)))
         return ensemble.runners[0].scores()
+
+    @staticmethod
+    def _step(ensemble: Ensemble, bars: Bars, rows: range, *, ask_twice: bool = False) -> Scores:
+        runner = ensemble.runners[0]
+        for row in rows:
+            ensemble.step(bars, row, _account(bars, row))
+            if ask_twice and runner.bars_read:
+                with reporting_errors(runner.name, type(runner.signal)):
+                    ask(runner.signal)
+        return runner.scores()
 
     def _differs(self, scores: Scores, how: str, advice: str = "", usual: Scores | None = None) -> str | None:
         found = _table(scores)

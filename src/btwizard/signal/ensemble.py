@@ -39,7 +39,8 @@ class Ensemble:
         market = TradedMarket(self.context.instrument, data, reading)
         seeds = _seeds(composition, self.context.seed)
         self.runners = [SignalRunner(voter, seeds[voter.name], market) for voter in composition.signals()]
-        self.needs_account = any(runner.needs.account for runner in self.runners)
+        self._account_readers = [runner for runner in self.runners if runner.needs.account]
+        self.needs_account = bool(self._account_readers)
         self._journal = Journal()
         self._frozen = False
         self._times: list[Times] = [np.zeros(0, "datetime64[s]")]
@@ -135,7 +136,7 @@ class Ensemble:
         """Write a checkpoint. If that fails or is cut short, the file that was there stays whole."""
         self.checkpoint().write(Path(path))
 
-    def load(self, saved: Path | str | Checkpoint) -> None:
+    def load(self, saved: Path | str | Checkpoint) -> Checkpoint:
         """Make a fresh ensemble go on from a checkpoint. The next bar must come after its last."""
         if self._journal:
             raise WizardError("Load a checkpoint before the first bar.")
@@ -147,10 +148,10 @@ class Ensemble:
             else:
                 _replay(runner, saved.journal)
         self._journal = saved.journal.copy()
+        return saved
 
     def _resume(self, load: Path | Checkpoint, bars: Bars, first_row: int, learns: bool) -> int:
-        saved = load if isinstance(load, Checkpoint) else Checkpoint.read(Path(load))
-        self.load(saved)
+        saved = self.load(load)
         first_new = saved.first_new_row(bars)
         if first_row < first_new:
             raise saved.refuse_test_from(bars.labels()[first_row], learns)
@@ -175,13 +176,14 @@ class Ensemble:
             for due in range(self._next_row, row + 1):
                 one, frozen = bars.select(slice(due, due + 1)), due >= self._frozen_from
                 self._journal.accounts.append(account)
-                answers |= {p.name: p.step(one, frozen, account) for p in self.runners if p.needs.account}
+                for runner in self._account_readers:
+                    answers[runner.name] = runner.step(one, frozen, account)
             self._next_row = row + 1
         return Ballot.of(self.composition, answers)
 
     def refuse_account_readers(self) -> None:
         if self.needs_account:
-            name = next(runner.name for runner in self.runners if runner.needs.account)
+            name = self._account_readers[0].name
             raise WizardError(
                 f"The signal '{name}' reads the real account, so it has scores only inside a backtest "
                 "on backtrader."

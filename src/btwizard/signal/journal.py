@@ -1,6 +1,7 @@
 """The traded bars that an ensemble has taken in, and how. A checkpoint keeps it, to replay from."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -11,12 +12,12 @@ from btwizard.signal.array_file import nest, under
 from btwizard.signal.contract import AccountView, State
 
 
+@dataclass(eq=False)
 class Journal:
-    def __init__(self) -> None:
-        self._pieces: list[Bars] = []
-        self.frozen: list[bool] = []
-        self.accounts: list[AccountView] = []
-        """One a bar, when a signal reads the account."""
+    _pieces: list[Bars] = field(default_factory=list)
+    frozen: list[bool] = field(default_factory=list)
+    accounts: list[AccountView] = field(default_factory=list)
+    """One a bar, when a signal reads the account."""
 
     def __len__(self) -> int:
         return len(self.frozen)
@@ -37,9 +38,7 @@ class Journal:
         return self._pieces[0]
 
     def copy(self) -> "Journal":
-        twin = Journal()
-        twin._pieces, twin.frozen, twin.accounts = [self.bars], [*self.frozen], [*self.accounts]
-        return twin
+        return Journal([self.bars], [*self.frozen], [*self.accounts])
 
     def stretches(self) -> Iterator[tuple[Bars, bool]]:
         """The bars, cut wherever learning stopped or began again, each with whether it was frozen."""
@@ -55,11 +54,6 @@ class Journal:
 
     @classmethod
     def unpack(cls, description: dict[str, Any], arrays: State) -> "Journal":
-        journal = cls()
         fields: dict[str, Any] = {**description, **under("bars", arrays), "period": arrays["period"][()]}
-        journal._pieces = [Bars(**fields)]
-        journal.frozen = arrays["frozen"].tolist()
-        journal.accounts = [
-            AccountView._make([*row[:-1], int(row[-1])]) for row in arrays["accounts"].tolist()
-        ]
-        return journal
+        accounts = [AccountView._make([*row[:-1], int(row[-1])]) for row in arrays["accounts"].tolist()]
+        return cls([Bars(**fields)], arrays["frozen"].tolist(), accounts)

@@ -16,7 +16,7 @@ from btwizard.signal.feed import Feed, TradedMarket
 from btwizard.signal.guard import checked_scores, reporting_errors
 
 # An answer about other bars stands until their next one, but not for ever when those bars end.
-_PATIENCE = 7 * DAY
+_LONGEST_HOLD = 7 * DAY
 _BARS_PER_PROGRESS_STEP = 1024
 
 
@@ -138,7 +138,7 @@ class SignalRunner:
         if self._other_symbol and answers.proposals is not None:
             # Distances in another symbol's price mean nothing here.
             answers.proposals[:, :, :2] = np.nan
-        expiry = history.bars.known_by + history.bars.period + _PATIENCE
+        expiry = history.bars.known_by + history.bars.period + _LONGEST_HOLD
         until: Times = np.concatenate([[self._held_until], expiry])
         self._held, self._held_until = answers.answer(-1), until[-1]
         return answers.select(np.where(traded.known_from <= until[closed], closed + 1, 0))
