@@ -21,8 +21,7 @@ from btwizard.engines.compiled.sweep import Passes, Sweep, require_compilable
 from btwizard.market.bars import Bars
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.spec.market_data import MarketData, load_market
-from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.strategy import MarketData, StrategySpec, load_market
 from btwizard.trading.votes import bar_votes
 
 BARS = 5000
@@ -36,7 +35,7 @@ GRID = {
 def two_core_gain(spec: StrategySpec, bars: Bars, votes: Votes) -> float:
     """By the seconds that a search of 10,000 passes reports."""
     ranges = {
-        f"orders.{key}": list(own) for key, own in (GRID | {"threshold_close": range(5, 55, 5)}).items()
+        f"orders.{key}": list(values) for key, values in (GRID | {"threshold_close": range(5, 55, 5)}).items()
     }
     taken = [
         [optimize(spec, ranges, data=bars, votes=votes, jobs=jobs).to_json()["seconds"] for jobs in (1, 2)]

@@ -15,8 +15,7 @@ from benchmarks.synthetic import brownian_bars
 from benchmarks.timing import market_file, print_table
 from btwizard import assemble
 from btwizard.engines.compiled.sweep import Passes, Sweep
-from btwizard.spec.market_data import load_market
-from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.strategy import StrategySpec, load_market
 from btwizard.trading.records import BarVote, layout
 from btwizard.trading.statistics import Statistics
 

@@ -11,17 +11,16 @@ from btwizard.assembly import assemble
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.market.loading import load_bars
 from btwizard.plugins import registered
-from btwizard.signal.scoring import score_bars
 
 BARS = 5_000
 
 
 def main() -> None:
-    kinds = [kind for kind, point in registered("signals").items() if point.module.endswith(".standard")]
+    kinds = [kind for kind, point in registered("signals").items() if ".standard." in point.module]
     specs = {kind: assemble(signals=kind) for kind in kinds}
     traded = specs["ma"]
     bars = load_bars(market_file("bars/EURUSD_D1.csv"), traded.instrument).select(slice(BARS))
-    scoring = {kind: partial(score_bars, spec.signals, bars, spec.context) for kind, spec in specs.items()}
+    scoring = {kind: lambda spec=spec: spec.ensemble().score_all(bars) for kind, spec in specs.items()}
     backtest = partial(run_strategy, traded, bars, 0, scoring["ma"]())
     times = side_by_side({"backtest": backtest, **scoring}, rounds=5)
     print_table(

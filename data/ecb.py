@@ -8,10 +8,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from currency_converter import CURRENCY_FILE
 
+from btwizard import Quotes, Request, Source, WizardError
 from btwizard.arrays import Floats, Times
-from btwizard.errors import WizardError
-from btwizard.market.quotes import Quotes
-from btwizard.market.source import Request, Source
 
 # The rates are a snapshot of the market at about this time in Frankfurt.
 _FIXING_TIME = time(14, 15, tzinfo=ZoneInfo("Europe/Berlin"))

@@ -1,9 +1,7 @@
 """The user's own export."""
 
-from btwizard.errors import WizardError
-from btwizard.market.quotes import Quotes
+from btwizard import Quotes, Request, Source, WizardError
 from btwizard.market.reading.prices import read_prices
-from btwizard.market.source import Request, Source
 
 
 class FileSource(Source):

@@ -4,10 +4,9 @@ from datetime import date
 
 import numpy as np
 
-from btwizard.errors import WizardError, print_notes
-from btwizard.market.instrument import Instrument, is_currency
-from btwizard.market.quotes import Quotes
-from btwizard.market.source import Request, Source
+from btwizard import Instrument, Quotes, Request, Source, WizardError
+from btwizard.errors import print_notes
+from btwizard.market.instrument import is_currency
 from btwizard.market.timeframes import DAY, MINUTE, period_of
 from btwizard.market.zones import HOUR, dates_of, find_zone
 

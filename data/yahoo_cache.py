@@ -10,9 +10,9 @@ from urllib.parse import quote
 import numpy as np
 from filelock import FileLock
 
+from btwizard import WizardError
 from btwizard.arrays import Floats, Times
 from btwizard.cache import cache_folder
-from btwizard.errors import WizardError
 from btwizard.storage import write_atomically
 
 VERSION = 1

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.errors import WizardError
+from btwizard import WizardError
 from btwizard.progress import progress
 
 from .yahoo_cache import YahooRows

@@ -4,26 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
-from btwizard import settings as declared
+import btwizard as bw
+from btwizard import Bar, Bars, History, Scores, Signal, WizardError, setting
 from btwizard.arrays import Floats, Times
-from btwizard.errors import WizardError
-from btwizard.market.bars import Bars
 from btwizard.market.quotes import stamp_text
 from btwizard.market.reading.table import DatedTable, read_table
 from btwizard.market.source import DateOrder
 from btwizard.market.timeframes import DAY, timeframe_name
 from btwizard.market.zones import dates_of
-from btwizard.signal.contract import SIDES, Bar, History, Scores, Signal
+from btwizard.signal.contract import SIDES
 
 
 class FileSignal(Signal):
     """Scores from a file with the columns time, long and short. It is silent on a bar with no row."""
 
-    class Settings(declared.Settings):
-        path: Path = declared.setting(
-            ..., "The file; a row's time is that of the bar at whose close it votes"
-        )
-        date_order: DateOrder | None = declared.setting(None, "How to read a date such as 01/02/2024")
+    class Settings(bw.Settings):
+        path: Path = setting(..., "The file; a row's time is that of the bar at whose close it votes")
+        date_order: DateOrder | None = setting(None, "How to read a date such as 01/02/2024")
 
     def start(self) -> None:
         table = read_table(self.settings.path)

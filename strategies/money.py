@@ -4,15 +4,10 @@ import math
 
 import numpy as np
 
-from btwizard import settings as declared
-from btwizard.errors import WizardError
-from btwizard.market.instrument import Instrument
-from btwizard.settings import setting
-from btwizard.signal.contract import Bar
-from btwizard.trading.plugins import Entry, MoneyRule
+import btwizard as bw
+from btwizard import Bar, Entry, Instrument, MoneyRule, Orders, WizardError, setting
 from btwizard.trading.pricing import usual_bars_per_year
 from btwizard.trading.rule import rule
-from btwizard.trading.settings import Orders
 
 
 @rule
@@ -49,7 +44,7 @@ class FixedLot(MoneyRule):
 
     constant = True
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         lots: float = setting(0.1, "The size of every entry", gt=0, search=(0.1, 1, 0.1))
         percent: float = setting(10, "Close at a loss of this percent of the balance; 0: never", ge=0, le=100)
 
@@ -75,7 +70,7 @@ class FixedLot(MoneyRule):
 class FixedMargin(MoneyRule):
     """The size that takes a fixed share of the free margin."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         percent: float = setting(
             10,
             "The share of free margin to use, and the loss that forces a close",
@@ -111,7 +106,7 @@ class SizeOptimized(FixedMargin):
 class FixedRisk(MoneyRule):
     """The size that loses a fixed share of the balance at the stop."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         percent: float = setting(1, "The share of the balance to risk", ge=0, le=100, search=(0.5, 3, 0.5))
 
     check_reads = ("stop_level", "levels_from")
@@ -127,7 +122,7 @@ class FixedRisk(MoneyRule):
 class VolatilityTarget(MoneyRule):
     """The size whose yearly volatility is a fixed share of equity."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         percent: float = setting(
             10, "The yearly volatility, in percent of equity", ge=0, le=100, search=(5, 20, 5)
         )

@@ -4,22 +4,9 @@ import math
 
 import numpy as np
 
-from btwizard import settings as declared
-from btwizard.errors import WizardError
-from btwizard.market.indicators import (
-    AppliedPrice,
-    Atr,
-    AverageMethod,
-    Sar,
-    Shift,
-    applied_price,
-    moving_average,
-)
-from btwizard.market.instrument import Instrument
-from btwizard.settings import setting
-from btwizard.signal.contract import Bar
-from btwizard.trading.plugins import Holding, TrailingRule
-from btwizard.trading.settings import Orders
+import btwizard as bw
+from btwizard import Bar, Holding, Instrument, Orders, TrailingRule, WizardError, setting
+from btwizard.market import indicators
 
 
 class NoTrailing(TrailingRule):
@@ -34,7 +21,7 @@ class NoTrailing(TrailingRule):
 class FixedPips(TrailingRule):
     """A stop, and with it the target, at fixed distances from the price."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         stop_level: int = setting(
             30, "The stop's distance in pips; 0: no trailing", ge=0, search=(10, 100, 10)
         )
@@ -69,29 +56,29 @@ class _AtReading(TrailingRule):
 class AverageTrailing(_AtReading):
     """A stop at a moving average."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         period: int = setting(12, "Bars in the average", ge=1, le=100_000, search=(4, 40, 4))
         shift: int = setting(0, "Use the average of this many bars ago", ge=0, le=100_000)
-        method: AverageMethod = setting("sma", "The kind of average")
-        applied: AppliedPrice = setting("close", "The price that is averaged")
+        method: indicators.AverageMethod = setting("sma", "The kind of average")
+        applied: indicators.AppliedPrice = setting("close", "The price that is averaged")
 
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
-        self._average = moving_average(self.settings.method, self.settings.period)
-        self._shift = Shift(self.settings.shift)
+        self._average = indicators.moving_average(self.settings.method, self.settings.period)
+        self._shift = indicators.Shift(self.settings.shift)
 
     def observe(self, bar: Bar) -> float:
-        return self._shift.update(self._average.update(applied_price(self.settings.applied, bar)))
+        return self._shift.update(self._average.update(indicators.applied_price(self.settings.applied, bar)))
 
 
 class SarTrailing(_AtReading):
     """A stop at the parabolic SAR."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         step: float = setting(0.02, "How fast the stop speeds up", gt=0, le=1, search=(0.01, 0.05, 0.01))
         maximum: float = setting(0.2, "Its greatest speed", gt=0, le=1, search=(0.1, 0.4, 0.1))
 
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
-        self._sar = Sar(self.settings.step, self.settings.maximum)
+        self._sar = indicators.Sar(self.settings.step, self.settings.maximum)
 
     def observe(self, bar: Bar) -> float:
         return self._sar.update(bar.high, bar.low)
@@ -100,12 +87,12 @@ class SarTrailing(_AtReading):
 class AtrTrailing(TrailingRule):
     """A stop at a multiple of the average true range from the price."""
 
-    class Settings(declared.Settings):
+    class Settings(bw.Settings):
         multiple: float = setting(2, "The stop's distance in ATRs", gt=0, le=1000, search=(1, 4, 0.5))
         period: int = setting(14, "Bars in Wilder's average", ge=1, le=100_000)
 
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
-        self._atr = Atr(self.settings.period)
+        self._atr = indicators.Atr(self.settings.period)
 
     def observe(self, bar: Bar) -> float:
         return self._atr.update(bar.high, bar.low, bar.close)

@@ -4,20 +4,17 @@ from typing import Any
 
 import backtrader as bt
 
-from btwizard.engines.backtrader.broker import FxBroker
+from btwizard import BarVote, Composition, Context, Decision, FxBroker, Order, Orders, WizardError, compose
 from btwizard.engines.backtrader.feed import BarsFeed
 from btwizard.engines.backtrader.runner import SettingsWindow
 from btwizard.engines.backtrader.translation import EXEC_TYPES
-from btwizard.errors import WizardError, suggest
-from btwizard.signal.composition import Composition, compose
-from btwizard.signal.contract import Context
+from btwizard.errors import suggest
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import VoteSource
 from btwizard.spec.rules import RuleSpec
 from btwizard.trading.commands import Cancel, Close, Command, Place, apply, lots_to_close
-from btwizard.trading.records import MARKET, BarVote, Order
-from btwizard.trading.settings import Orders
-from btwizard.trading.trader import Decision, Trader, account_view
+from btwizard.trading.records import MARKET
+from btwizard.trading.trader import Trader, account_view
 from btwizard.trading.votes import bar_vote, require_proposals
 
 

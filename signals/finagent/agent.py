@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from btwizard.learning.model import Model
+from btwizard import Model
 from btwizard.learning.optimiser import Optimiser, Training
 from btwizard.learning.scaling import RunningScale, net_score, scaled_change
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from btwizard import AccountView, Bar, State
 from btwizard.market.indicators import smoothed
-from btwizard.signal.contract import AccountView, Bar, State
 
 from .constants import HORIZONS, LEVEL_HORIZON, SERIES_PLACES
 from .indicators import IndicatorWindow

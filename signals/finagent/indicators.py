@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from btwizard import Bar, State
 from btwizard.market.indicators import cci, ema_factor, ratio, rsi, smoothed, stochastic, true_range
-from btwizard.signal.contract import Bar, State
 
 from .constants import HORIZONS
 

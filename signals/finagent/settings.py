@@ -4,9 +4,7 @@ from typing import ClassVar, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
-from btwizard.learning.learner import LearnerSettings
-from btwizard.settings import setting
-from btwizard.signal.contract import SideSeries
+from btwizard import LearnerSettings, SideSeries, setting
 
 from .constants import BAR_FEATURES, NEIGHBOURS, SERIES_PLACES
 

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from btwizard.errors import WizardError
-from btwizard.learning.learner import Learner
-from btwizard.signal.contract import Bar, Needs, Scores, State
+from btwizard import Bar, Learner, Needs, Scores, State, WizardError
 
 from .explanation import Explanation
 from .features import FeatureExtractor

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from btwizard.learning.change_learner import ChangeLearner, ChangeSettings
-from btwizard.settings import setting
+from btwizard import ChangeLearner, ChangeSettings, setting
 
 if TYPE_CHECKING:
     from btwizard.learning.model import Model

@@ -4,8 +4,8 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from math import nan
 
+from btwizard import Bar
 from btwizard.market.indicators import AppliedPrice, AverageMethod
-from btwizard.signal.contract import Bar
 
 from .arithmetic import gap
 from .declare import PatternSettings, averaging, bars, delay, in_use, price, weight

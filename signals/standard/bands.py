@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from math import nan
 
+from btwizard import Bar, setting
 from btwizard.market.indicators import AppliedPrice, AverageMethod, Sar
-from btwizard.settings import setting
-from btwizard.signal.contract import Bar
 
 from .arithmetic import gap
 from .declare import PatternSettings, averaging, bars, delay, in_use, price, weight

@@ -7,17 +7,9 @@ from pydantic import model_validator
 
 from btwizard.market.indicators import AppliedPrice, Sma
 
+from . import oscillator_lines as lines
 from .declare import PatternSettings, bars, in_use, price, weight
 from .oscillator import OscillatorModule
-from .oscillator_lines import (
-    AcceleratorLine,
-    AwesomeLine,
-    MacdLine,
-    PowerLine,
-    Symmetric,
-    TrixLine,
-    VigorLine,
-)
 from .patterns import LONG, SHORT
 from .price_lines import Line
 from .swings import Swings
@@ -46,7 +38,7 @@ class Macd(OscillatorModule):
             return self
 
     def build_line(self) -> Line:
-        return MacdLine(self.settings.fast, self.settings.slow, self.settings.applied)
+        return lines.MacdLine(self.settings.fast, self.settings.slow, self.settings.applied)
 
     def build_signal_line(self) -> Sma:
         return Sma(self.settings.signal)
@@ -71,7 +63,7 @@ class Trix(OscillatorModule):
     decimals = 13
 
     def build_line(self) -> Line:
-        return TrixLine(self.settings.period, self.settings.applied)
+        return lines.TrixLine(self.settings.period, self.settings.applied)
 
     def patterns(self, sign: int) -> Sequence[bool]:
         diverges = self.level(sign, 0) < 0 and self.diverges_below_zero(sign, (0, 1, 2))
@@ -90,10 +82,10 @@ class RelativeVigorIndex(OscillatorModule):
     decimals = 9
 
     def build_line(self) -> Line:
-        return VigorLine(self.settings.period)
+        return lines.VigorLine(self.settings.period)
 
-    def build_signal_line(self) -> Symmetric:
-        return Symmetric()
+    def build_signal_line(self) -> lines.Symmetric:
+        return lines.Symmetric()
 
     def patterns(self, sign: int) -> Sequence[bool]:
         return True, self.crossed_signal(sign)
@@ -112,7 +104,7 @@ class AwesomeOscillator(OscillatorModule):
     final_pattern = 1
 
     def build_line(self) -> Line:
-        return AwesomeLine()
+        return lines.AwesomeLine()
 
     def gate(self, sign: int) -> bool:
         return self.step(sign, 0) >= 0
@@ -135,7 +127,7 @@ class AcceleratorOscillator(OscillatorModule):
     steps = 4
 
     def build_line(self) -> Line:
-        return AcceleratorLine()
+        return lines.AcceleratorLine()
 
     def gate(self, sign: int) -> bool:
         return self.step(sign, 0) >= 0
@@ -152,7 +144,7 @@ class PowerModule(OscillatorModule):
     side: ClassVar[int]
 
     def build_line(self) -> Line:
-        return PowerLine(self.settings.period, "low" if self.side == LONG else "high")
+        return lines.PowerLine(self.settings.period, "low" if self.side == LONG else "high")
 
     def gate(self, sign: int) -> bool:
         return sign == self.side and self.level(sign, 0) <= 0 and sign * self.trace.runs[0] > 0

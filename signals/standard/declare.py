@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from btwizard.settings import Settings, setting
+from btwizard import Settings, setting
 
 MAX_BARS = 100_000
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from math import floor, log10, nan
 from typing import ClassVar
 
+from btwizard import Bar
 from btwizard.market.indicators import Sma
-from btwizard.signal.contract import Bar
 
 from .oscillator_lines import Symmetric
 from .patterns import PatternModule

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from btwizard.signal.contract import Bar, Signal
+from btwizard import Bar, Signal
 
 LONG, SHORT = 1, -1
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from btwizard import setting
 from btwizard.market.indicators import AppliedPrice, Sma
-from btwizard.settings import setting
 
 from .declare import PatternSettings, bars, in_use, price, weight
 from .oscillator import OscillatorModule

@@ -4,10 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from btwizard import settings
-from btwizard.errors import WizardError
-from btwizard.settings import setting
-from btwizard.signal.contract import Bar, Needs, Signal
+from btwizard import Bar, Needs, Signal, WizardError, setting, settings
 
 ANY = -1
 Day = Annotated[int, Field(ge=0, le=6)]

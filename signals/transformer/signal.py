@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
+from btwizard import ChangeLearner, ChangeSettings, setting
 from btwizard.arrays import Floats
-from btwizard.learning.change_learner import ChangeLearner, ChangeSettings
-from btwizard.settings import setting
 
 if TYPE_CHECKING:
     from .decoder import Decoder

@@ -67,7 +67,8 @@ def _source_of(kind: type) -> Path | None:
     return place if place.exists() else None
 
 
-def cache_compiled(function: Any) -> None:
+def cache_compiled(function: Any) -> Any:
     """Keep numba's machine code on disk. With nowhere to write, each process compiles for itself."""
     with suppress(RuntimeError):
         function.enable_caching()
+    return function

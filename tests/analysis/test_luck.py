@@ -5,7 +5,7 @@ from benchmarks.synthetic import brownian_bars
 from btwizard.analysis.backtest import trade_market
 from btwizard.analysis.findings import verdict
 from btwizard.analysis.luck import sharpe_interval
-from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import MarketData
 from tests.markets import random_votes, spec_of, votes_of
 
 

@@ -29,8 +29,8 @@ from btwizard.trading.records import (
     Terms,
     layout,
 )
-from btwizard.trading.statistics import Statistics, measure_run
-from btwizard.trading.totals import BLOCKS, Curves
+from btwizard.trading.statistics import Statistics, measure
+from btwizard.trading.totals import BLOCKS, Curves, add_up
 from btwizard.trading.trader import Trader
 from btwizard.trading.votes import bar_votes
 from tests.markets import bars_of, fine_walk, random_votes, spec_of
@@ -119,7 +119,7 @@ def test_a_sweep_of_two_symbols_shares_one_account_as_python_does():
         kernel(symbols=2)(setup, plans, picks, inputs, *methods, scratch, results)
 
         assert_same_run(machine, scratch.trades, scratch.curves)
-        expected = measure_run(machine.ledger, machine.account, 10_000, 260)
+        expected = measure(*add_up(machine.ledger, 10_000), machine.account, 260)
         np.testing.assert_allclose(results.statistics[0], expected, atol=1e-6)
         stop_outs += sum(trade.reason == STOP_OUT for trade in machine.ledger.trades)
     assert stop_outs

@@ -7,7 +7,7 @@ import pytest
 import btwizard
 from btwizard import FxBroker, SignalIndicator, Stats, WizardError, WizardStrategy, compose
 from btwizard.analysis.backtest import trade_market
-from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import MarketData
 from tests.engines.scripts import Scripted, flat
 from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, weekdays
 

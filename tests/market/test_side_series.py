@@ -84,3 +84,10 @@ def test_a_column_is_chosen_by_name_in_any_case(tmp_path):
 def test_a_doubtful_row_is_refused_by_its_line(tmp_path, rows, cause):
     with pytest.raises(WizardError, match=cause):
         read_series(save(tmp_path, "date,rate\n" + rows))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_old_macs_line_ends_lose_no_row_after_an_empty_line(tmp_path, encoding):
+    path = tmp_path / "rates.csv"
+    path.write_bytes("date,rate\r\r2020-01-01,1.5\r2020-01-02,2.5\r2020-01-03,3.5\r".encode(encoding))
+    assert read_series(path).values.tolist() == [1.5, 2.5, 3.5]

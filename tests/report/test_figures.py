@@ -17,7 +17,7 @@ from btwizard.report.html.learner_blocks import learner_blocks
 from btwizard.report.html.price_chart import price_chart
 from btwizard.report.html.run_page import run_page
 from btwizard.report.html.statistics_tables import LABELS
-from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import MarketData
 from btwizard.trading.statistics import Statistics
 from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, votes_of
 

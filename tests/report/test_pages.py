@@ -11,7 +11,7 @@ import btwizard as bw
 from btwizard.analysis.backtest import trade_market
 from btwizard.market.bars import Bars
 from btwizard.report.html import write_report
-from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import MarketData
 from tests.markets import bars_of, fine_walk, random_votes, spec_of
 
 STRATEGY = ("--signal", "ma", "--from", "2018", "--to", "2021")

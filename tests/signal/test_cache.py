@@ -10,8 +10,7 @@ from btwizard.market.instrument import find_instrument
 from btwizard.signal import score_cache
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import Context, Scores
-from btwizard.signal.scoring import score_bars
-from tests.signal.toys import walk
+from tests.signal.toys import score_bars, walk
 
 BARS = walk(30)
 PLUGIN = """

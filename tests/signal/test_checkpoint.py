@@ -17,8 +17,7 @@ from btwizard.signal.checkpoint import FORMAT
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import AccountView, Context
 from btwizard.signal.ensemble import Ensemble
-from btwizard.signal.scoring import score_bars
-from tests.signal.toys import Banker, Coin, Echo, KeptTally, Tally, daily, walk
+from tests.signal.toys import Banker, Coin, Echo, KeptTally, Tally, daily, score_bars, walk
 
 ROOT = Path(__file__).parents[2]
 BARS = walk(60)

@@ -8,8 +8,7 @@ from btwizard.errors import WizardError
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import AccountView, Context, Proposal, Scores
 from btwizard.signal.ensemble import Ensemble
-from btwizard.signal.scoring import score_bars
-from tests.signal.toys import Banker, Coin, Echo, Fixed, Quiet, Tally, daily, stepped, walk
+from tests.signal.toys import Banker, Coin, Echo, Fixed, Quiet, Tally, daily, score_bars, stepped, walk
 
 MIXED = compose(
     Coin, Tally, pair={"signals": {"echo": {"kind": Echo}, "coin": {"kind": Coin}}, "timeframe": "W1"}

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from btwizard.signal.composition import compose
-from btwizard.signal.scoring import score_bars
-from tests.signal.toys import daily
+from tests.signal.toys import daily, score_bars
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin_signal.py"
 YEAR = ["--from", "2023-01-01", "--to", "2023-12-31"]

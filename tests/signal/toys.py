@@ -131,3 +131,11 @@ class Banker(Quiet):
 
     def long_condition(self):
         return self.lots
+
+
+def score_bars(composition, bars, context=None, *, data="ecb", reading=None, save=None, **options):
+    ensemble = Ensemble(composition, context, data, reading)
+    votes = ensemble.score_all(bars, **options)
+    if save:
+        ensemble.save(save)
+    return votes

@@ -14,7 +14,7 @@ from btwizard.report.study_text import _markdown
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.spec.market_data import MarketData
+from btwizard.spec.strategy import MarketData
 from btwizard.studies import finagent, regularisation, tables
 from btwizard.studies.runs import ScoredSignals, SeedResult
 from btwizard.studies.setup import StudySetup
@@ -34,7 +34,8 @@ def scored(monkeypatch):
     """Every call for scores. They are noise, or for a signal named `seer` the next change itself."""
     calls = []
 
-    def score_bars(composition, bars, context, *, first_row, freeze):
+    def score_all(ensemble, bars, *, first_row, freeze):
+        composition, context = ensemble.composition, ensemble.context
         calls.append((bars.labels()[0], bars.labels()[first_row] if freeze else None, bars.labels()[-1]))
         noise = np.random.default_rng(context.seed).uniform(-100, 100, len(bars))
         ahead = 100 * np.sign(np.diff(bars.close, append=0))
@@ -42,7 +43,7 @@ def scored(monkeypatch):
         scores = {name: Scores(net.clip(0), (-net).clip(0)) for name, net in nets.items()}
         return Votes(composition, bars.time, scores)
 
-    monkeypatch.setattr("btwizard.studies.runs.score_bars", score_bars)
+    monkeypatch.setattr("btwizard.signal.ensemble.Ensemble.score_all", score_all)
     return calls
 
 

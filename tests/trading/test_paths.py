@@ -5,7 +5,7 @@ from hypothesis import given, settings, strategies as st
 from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
-from btwizard.spec.market_data import load_market
+from btwizard.spec.strategy import load_market
 from btwizard.trading import paths
 from btwizard.trading.records import HIGH_FIRST, LOW_FIRST, Leg
 from btwizard.trading.votes import bar_votes

@@ -7,33 +7,9 @@ from typing import Unpack
 from btwizard.analysis.result import Result
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.backtrader.runner import run_strategy
-from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes, VoteSource
-from btwizard.spec.market_data import MarketData, load_market
-from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.strategy import MarketData, StrategySpec, load_market
 from btwizard.storage import check_writable
-
-
-def score_market(
-    spec: StrategySpec,
-    market: MarketData,
-    *,
-    freeze: bool = False,
-    load: Path | None = None,
-    save: Path | None = None,
-) -> Votes:
-    """A row for each of the market's bars, those before the period too."""
-    return score_bars(
-        spec.signals,
-        market.bars,
-        spec.context,
-        data=spec.data,
-        reading=spec.read,
-        first_row=market.first_row,
-        freeze=freeze,
-        load=load,
-        save=save,
-    )
 
 
 def trade_market(
@@ -64,11 +40,8 @@ def backtest(
     spec = assemble(strategy, **options)
     if save is not None:
         check_writable(Path(save))
-    market = load_market(spec)
-    ensemble = spec.ensemble()
-    ensemble.prepare(
-        market.bars, first_row=market.first_row, freeze=freeze, load=Path(load) if load else None
-    )
+    market, ensemble = load_market(spec), spec.ensemble()
+    ensemble.prepare(market.bars, first_row=market.first_row, freeze=freeze, load=load or None)
     result = trade_market(spec, market, ensemble, doubts=doubts)
     if save is not None:
         ensemble.save(save)
@@ -85,6 +58,16 @@ def score(
 ) -> Votes:
     """What `btwizard scores` does. Give the votes to `WizardStrategy`, or to `scores_frame` for a table."""
     spec = assemble(strategy, **options)
-    market = load_market(spec, fewest=1)
-    paths = {key: Path(path) for key, path in (("save", save), ("load", load)) if path}
-    return score_market(spec, market, freeze=freeze, **paths).select(slice(market.first_row, None))
+    return score_market(spec, load_market(spec, fewest=1), save, load, freeze)
+
+
+def score_market(
+    spec: StrategySpec, market: MarketData, save: Path | str | None, load: Path | str | None, freeze: bool
+) -> Votes:
+    if save:
+        check_writable(Path(save))
+    ensemble = spec.ensemble()
+    votes = ensemble.score_all(market.bars, first_row=market.first_row, freeze=freeze, load=load or None)
+    if save:
+        ensemble.save(save)
+    return votes.select(slice(market.first_row, None))

@@ -7,7 +7,7 @@ compiled, and each half of the blocks has its sums tabled: a split then costs on
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 import numpy as np
@@ -18,17 +18,10 @@ from btwizard.progress import progress
 
 _TILE = 128
 _CHUNK = 64 * _TILE
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
-def _compiled(*, cache: bool = False, **options: Any) -> Callable[[Loop], Loop]:
-    def compile_loop(loop: Loop) -> Loop:
-        compiled: Any = numba.njit(error_model="numpy", **options)(loop)
-        if cache:
-            cache_compiled(compiled)
-        return cast(Loop, compiled)
-
-    return compile_loop
+def _compiled(loop: Callable[..., Any]) -> Any:
+    return cache_compiled(numba.njit(error_model="numpy", nogil=True)(loop))
 
 
 def overfitting_probability(blocks: Floats, trials: Ints, jobs: int = 1) -> float | None:
@@ -64,7 +57,7 @@ def _splits(blocks: int) -> Ints:
     return np.column_stack([masks % 2 ** (blocks // 2), masks >> blocks // 2])
 
 
-@_compiled(nogil=True, cache=True)
+@_compiled
 def _tabulate(blocks: Any, first: int, half: int, tables: Any) -> None:
     """For each quarter of the columns, the sum of every subset of them."""
     for trial in range(min(_TILE, len(blocks) - first)):
@@ -78,14 +71,14 @@ def _tabulate(blocks: Any, first: int, half: int, tables: Any) -> None:
                 tables[table, mask, trial] = tables[table, rest, trial] + tables[table, mask - rest, trial]
 
 
-@_compiled(forceinline=True, _nrt=False)
+@numba.njit(error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[untyped-decorator]
 def _score(tables: Any, low: int, high: int, trial: int) -> Any:
     """It rises with the Sharpe ratio, and needs no square root."""
     total = tables[0, low, trial] + tables[1, high, trial]
     return total * abs(total) / (tables[2, low, trial] + tables[3, high, trial] + np.float32(1e-36))
 
 
-@_compiled(nogil=True, cache=True)
+@_compiled
 def _winners(blocks: Any, splits: Any) -> tuple[Any, Any]:
     """For each split, the best score in training, and that trial's score in the test."""
     half, count = blocks.shape[1] // 4, len(splits)
@@ -108,7 +101,7 @@ def _winners(blocks: Any, splits: Any) -> tuple[Any, Any]:
     return best, tested
 
 
-@_compiled(nogil=True, cache=True)
+@_compiled
 def _leads(blocks: Any, splits: Any, scores: Any) -> Any:
     """For each split, the trials that score less than its entry in `scores`, less those that score more."""
     half = blocks.shape[1] // 4

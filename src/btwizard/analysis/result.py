@@ -27,15 +27,8 @@ TRADE_COLUMNS = (
     *("stop_loss", "take_profit", "spread", "commission", "swap", "slippage", "mfe", "mae", "path_dependent"),
 )
 ORDER_COLUMNS = (
-    "time",
-    "side",
-    "kind",
-    "lots",
-    "price",
-    "stop_distance",
-    "take_distance",
-    "end_time",
-    "fate",
+    *("time", "side", "kind", "lots", "price"),
+    *("stop_distance", "take_distance", "end_time", "fate"),
 )
 
 
@@ -131,20 +124,11 @@ class Result(Printable):
         return [dict(zip(TRADE_COLUMNS, self._trade(trade), strict=True)) for trade in self.ledger.trades]
 
     def _trade(self, trade: Position) -> tuple[Any, ...]:
-        money = trade.spread, trade.commission, trade.swap, trade.slippage, trade.mfe, trade.mae
-        return (
-            *(_side(trade.side), _tidy(trade.lots)),
-            *(self._labels[trade.entry_row], self._price(trade.entry)),
-            *(self._labels[trade.exit_row], self._price(trade.exit)),
-            *(
-                _tidy(trade.profit),
-                EXIT_REASONS[trade.reason],
-                self._price(trade.stop),
-                self._price(trade.take),
-            ),
-            *map(_tidy, money),
-            bool(trade.guessed),
-        )
+        entry = self._labels[trade.entry_row], self._price(trade.entry)
+        exit = self._labels[trade.exit_row], self._price(trade.exit), _tidy(trade.profit)
+        ending = EXIT_REASONS[trade.reason], self._price(trade.stop), self._price(trade.take)
+        money = map(_tidy, (trade.spread, trade.commission, trade.swap, trade.slippage, trade.mfe, trade.mae))
+        return _side(trade.side), _tidy(trade.lots), *entry, *exit, *ending, *money, bool(trade.guessed)
 
     @property
     def order_rows(self) -> list[dict[str, Any]]:
@@ -154,18 +138,10 @@ class Result(Printable):
         ]
 
     def _order(self, entry: EntryOrder) -> tuple[Any, ...]:
-        order = entry.order
-        return (
-            *(
-                self._labels[entry.placed_row],
-                _side(order.side),
-                ORDER_KINDS[order.kind],
-                _tidy(order.lots),
-            ),
-            None if order.kind == MARKET else self._price(order.level),
-            *(self._price(order.stop), self._price(order.take)),
-            *(None if entry.ended_row is None else self._labels[entry.ended_row], entry.fate),
-        )
+        order, ended = entry.order, None if entry.ended_row is None else self._labels[entry.ended_row]
+        placed = self._labels[entry.placed_row], _side(order.side), ORDER_KINDS[order.kind], _tidy(order.lots)
+        price = None if order.kind == MARKET else self._price(order.level)
+        return *placed, price, self._price(order.stop), self._price(order.take), ended, entry.fate
 
     @property
     def data(self) -> dict[str, Any]:

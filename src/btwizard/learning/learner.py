@@ -11,6 +11,7 @@ from pydantic import model_validator
 from btwizard import settings as declared
 from btwizard.errors import WizardError
 from btwizard.settings import setting
+from btwizard.signal.array_file import under
 from btwizard.signal.contract import SIDES, Bar, History, Proposal, Scores, Side, Signal, State
 
 if TYPE_CHECKING:
@@ -115,9 +116,9 @@ class Learner(Signal):
                 f"The saved state does not fit this {type(self).__name__}: '{misfits[0]}' differs."
             )
         for number, member in enumerate(self.members):
-            member.restore(_group(state, f"member{number}"))
-        self.restore_inputs(_group(state, "inputs"))
-        self.bars_seen, self.latest = int(state["bars_seen"]), _group(state, "latest")
+            member.restore(under(f"member{number}", state, "."))
+        self.restore_inputs(under("inputs", state, "."))
+        self.bars_seen, self.latest = int(state["bars_seen"]), under("latest", state, ".")
 
     @cached_property
     def members(self) -> "list[Member]":
@@ -170,11 +171,6 @@ def _pooled(by_member: list[Any], rows: int) -> Any:
     """The members' mean. Whole numbers and flags have none, so the first member's stand."""
     first, *others = (np.asarray(values)[:rows] for values in by_member)
     return sum(others, first.astype(float)) / len(by_member) if first.dtype.kind == "f" else first
-
-
-def _group(state: State, group: str) -> State:
-    prefix = f"{group}."
-    return {name.removeprefix(prefix): np.array(v) for name, v in state.items() if name.startswith(prefix)}
 
 
 def _layout(state: State) -> dict[str, Any]:

@@ -10,14 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from btwizard.errors import WizardError, suggest
+from btwizard.market import checks
 from btwizard.market.bars import Bars
-from btwizard.market.checks import (
-    closes_if_no_more,
-    drop_missing,
-    fit_ranges,
-    put_in_order,
-    refuse_wild_prices,
-)
 from btwizard.market.dating import find_period, make_bars
 from btwizard.market.instrument import Instrument, is_currency
 from btwizard.market.quotes import Quotes
@@ -107,11 +101,11 @@ def _existing(path: Path) -> Path:
 def _prepare(quotes: Quotes, request: Request) -> Bars:
     instrument, options = request.instrument, request.options
     currencies = is_currency(instrument.base) and is_currency(instrument.quote)
-    quotes = drop_missing(quotes)
+    quotes = checks.drop_missing(quotes)
     if options.check_prices and instrument.base and not quotes.fixings:
         refuse_other_symbol(quotes, instrument, fixing_rates)
-    quotes = drop_missing(replace(quotes, prices=quotes.prices.round(instrument.digits)))
-    quotes = closes_if_no_more(put_in_order(quotes))
+    quotes = checks.drop_missing(replace(quotes, prices=quotes.prices.round(instrument.digits)))
+    quotes = checks.closes_if_no_more(checks.put_in_order(quotes))
     period = find_period(quotes.moments)
     may_leak = period == DAY and not quotes.close_only
     if may_leak and not quotes.from_yahoo:
@@ -122,8 +116,8 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
             refuse_stale_closes(quotes)
         quotes = mend_false_prices(quotes)
     if options.check_prices and not quotes.fixings:
-        refuse_wild_prices(quotes, currencies)
-    quotes = fit_ranges(quotes)
+        checks.refuse_wild_prices(quotes, currencies)
+    quotes = checks.fit_ranges(quotes)
     # A source that dates its own rows is not overruled by a zone meant for a file.
     if options.tz and not quotes.fixings and quotes.as_of is None:
         quotes = replace(quotes, zone=options.tz)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.spec.market_data import MarketData
-from btwizard.spec.strategy import read_day
+from btwizard.spec.strategy import MarketData, read_day
 
 MAX_WINDOWS = 1000
 FEWEST_BARS = 2

@@ -28,8 +28,7 @@ from btwizard.search.store import fingerprint
 from btwizard.search.tasks import CerebroTask, Environment, PassTask, SweepTask, name_passes, signals_for
 from btwizard.search.vote_cache import VoteCache
 from btwizard.signal.vote import Votes, VoteSource
-from btwizard.spec.market_data import MarketData, load_market
-from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.strategy import MarketData, StrategySpec, load_market
 from btwizard.trading.statistics import Statistics
 
 Skip = Callable[[int, str], None]

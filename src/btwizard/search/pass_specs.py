@@ -14,9 +14,8 @@ from btwizard.search.axes import Axis, Role
 from btwizard.search.space import Point, Space
 from btwizard.search.tasks import Environment
 from btwizard.signal.composition import Composition, Voter
-from btwizard.spec.market_data import MarketData, load_market
 from btwizard.spec.rules import RuleSpec
-from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.spec.strategy import MarketData, StrategySpec, changed, load_market
 from btwizard.trading.plugins import StrategyRule
 from btwizard.trading.settings import Orders
 

@@ -21,10 +21,10 @@ from btwizard.search.options import SearchOptions, spec_of
 from btwizard.search.outcomes import Candidate, Scouting
 from btwizard.search.significance import Luck, distinct_trials, with_interval
 from btwizard.search.space import Ranges, Space
-from btwizard.search.tasks import block_sums
 from btwizard.search.tuner import Tuner
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import as_table
+from btwizard.trading.totals import add_up
 
 MAJORS = ("EURUSD", "USDJPY", "GBPUSD", "USDCHF", "AUDUSD", "USDCAD", "NZDUSD")
 MAX_CANDIDATES = 1000
@@ -127,7 +127,7 @@ def _rank(criterion: Criterion, candidates: list[Candidate]) -> tuple[list[Candi
     results = [candidate.result for candidate in candidates]
     statistics = np.array([result.statistics for result in results], float)
     fitness = criterion.fitness(statistics, criterion.fewest_trades(column(statistics, "trades").max()))
-    blocks = np.array([block_sums(result.spec.account.deposit, result.ledger.equities) for result in results])
+    blocks = np.array([add_up(result.ledger, result.spec.account.deposit)[1] for result in results])
     trials = distinct_trials(blocks)
     pbo = overfitting_probability(blocks, trials)
     lucks = [Luck.of(result, len(trials), len(trials), pbo) for result in results]

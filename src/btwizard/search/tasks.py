@@ -20,11 +20,10 @@ from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes, VoteSource
-from btwizard.spec.market_data import MarketData
-from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.strategy import MarketData, StrategySpec
 from btwizard.trading.pricing import PricedBars
 from btwizard.trading.settings import Orders
-from btwizard.trading.totals import BLOCKS, bar_returns
+from btwizard.trading.totals import add_up
 from btwizard.trading.votes import bar_votes
 
 _BUILDING = Lock()
@@ -140,17 +139,7 @@ class _PassAnalyzer(bt.Analyzer):
     def stop(self) -> None:
         broker = self.strategy.broker
         broker.finish()
-        self.rets = (
-            list(broker.statistics()),
-            block_sums(broker.account.deposit, broker.machine.ledger.equities),
-        )
-
-
-def block_sums(deposit: float, equities: Sequence[float]) -> list[float]:
-    """A pass's row of `PassResults.blocks`."""
-    returns = bar_returns(deposit, equities)
-    blocks = np.split(returns, np.arange(1, BLOCKS) * len(returns) // BLOCKS)
-    return [float(np.sum(block**power)) for power in (1, 2) for block in blocks]
+        self.rets = list(broker.statistics()), add_up(broker.machine.ledger, broker.account.deposit)[1]
 
 
 def signals_for(

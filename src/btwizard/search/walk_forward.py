@@ -23,7 +23,7 @@ from btwizard.search.space import Point, Ranges
 from btwizard.search.tuner import Tuner
 from btwizard.signal.composition import GROUP, CommonSettings, Composition, Voter
 from btwizard.signal.contract import Scores
-from btwizard.signal.vote import Votes
+from btwizard.signal.vote import Votes, as_scores
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.statistics import as_table
 
@@ -116,7 +116,7 @@ def _end_to_end(pieces: Sequence[Votes]) -> Votes:
         joined = {name: Scores.join([piece.scores[name] for piece in pieces]) for name in pieces[0].scores}
         return Votes(signals, time, joined)
     vote, veto = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("vote", "veto"))
-    scores = {_CHOSEN: Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto)}
+    scores = {_CHOSEN: as_scores(vote, veto)}
     names = [voter.name for voter in signals.signals()] + [name for piece in pieces for name in piece.scores]
     for name in dict.fromkeys(names):
         parts = [piece.scores.get(name) or Scores.silent(len(piece.time)) for piece in pieces]

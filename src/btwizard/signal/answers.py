@@ -39,7 +39,7 @@ class Answer(NamedTuple):
                 raise WizardError(f"its {side} score is {score}, and must be a number from 0 to 100.")
             if proposal is not None:
                 _check_proposal(side, proposal)
-        return self
+        return self._replace(long=float(self.long), short=float(self.short))
 
 
 def _check_proposal(side: Side, proposal: Proposal) -> None:

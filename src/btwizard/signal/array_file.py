@@ -88,10 +88,10 @@ def nest(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
     return {f"{prefix}/{name}": values for name, values in arrays.items()}
 
 
-def under(prefix: str, arrays: State) -> State:
-    """The arrays that `nest` put under this prefix."""
-    start = f"{prefix}/"
-    return {name.removeprefix(start): values for name, values in arrays.items() if name.startswith(start)}
+def under(prefix: str, arrays: State, separator: str = "/") -> State:
+    """Copies of the arrays that `nest` put under this prefix."""
+    start = prefix + separator
+    return {name.removeprefix(start): np.array(v) for name, v in arrays.items() if name.startswith(start)}
 
 
 def scores_as_arrays(scores: Scores) -> State:

@@ -20,6 +20,8 @@ from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
 from btwizard.signal.vote import Ballot, NextBallot, Votes, with_groups
 
+Saved = Path | str | Checkpoint
+
 
 class Ensemble:
     """Feeds every signal of a composition, and counts their votes.
@@ -83,7 +85,7 @@ class Ensemble:
         return Ballot.of(self.composition, answers)
 
     def prepare(
-        self, bars: Bars, *, first_row: int = 0, freeze: bool = False, load: Path | Checkpoint | None = None
+        self, bars: Bars, *, first_row: int = 0, freeze: bool = False, load: Saved | None = None
     ) -> None:
         """Score a whole run's bars, through the cache, for every signal that doesn't read the account.
 
@@ -116,6 +118,12 @@ class Ensemble:
         self._prepared, self._frozen_from = bars, frozen_from
         self._first_new = self._next_row = first_new
 
+    def score_all(self, bars: Bars, **options: Any) -> Votes:
+        """`prepare`, for a caller that wants the votes alone."""
+        self.refuse_account_readers()
+        self.prepare(bars, **options)
+        return self.votes()
+
     def votes(self) -> Votes:
         """A row for each bar that has been given to every signal."""
         scores = {runner.name: runner.scores() for runner in self.runners}
@@ -136,7 +144,7 @@ class Ensemble:
         """Write a checkpoint. If that fails or is cut short, the file that was there stays whole."""
         self.checkpoint().write(Path(path))
 
-    def load(self, saved: Path | str | Checkpoint) -> Checkpoint:
+    def load(self, saved: Saved) -> Checkpoint:
         """Make a fresh ensemble go on from a checkpoint. The next bar must come after its last."""
         if self._journal:
             raise WizardError("Load a checkpoint before the first bar.")
@@ -150,7 +158,7 @@ class Ensemble:
         self._journal = saved.journal.copy()
         return saved
 
-    def _resume(self, load: Path | Checkpoint, bars: Bars, first_row: int, learns: bool) -> int:
+    def _resume(self, load: Saved, bars: Bars, first_row: int, learns: bool) -> int:
         saved = self.load(load)
         first_new = saved.first_new_row(bars)
         if first_row < first_new:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -18,17 +19,7 @@ def term(common: CommonSettings, long: Any, short: Any) -> Any:
     return (-common.weight if common.invert else common.weight) * (long - short)
 
 
-def tally(terms: list[Any]) -> Any:
-    """The mean of the terms: the divisor is the count, not the sum of weights.
-
-    It is rounded so that a vote which equals a threshold on paper also does in floating point.
-    """
-    return np.round(sum(terms) / len(terms), 9) + 0.0
-
-
-def with_groups(
-    composition: Composition, scores: Mapping[str, Scores], prefix: str = ""
-) -> dict[str, Scores]:
+def with_groups(composition: Composition, scores: Mapping[str, Any], prefix: str = "") -> dict[str, Scores]:
     """The scores of every active signal and group. A member of a group is named `group.member`."""
     found: dict[str, Scores] = {}
     for voter in composition.active:
@@ -37,19 +28,21 @@ def with_groups(
             found[name] = scores[name]
             continue
         members = with_groups(voter.members, scores, f"{name}.")
-        vote, veto = _count(voter.members, members, f"{name}.")
-        found |= {name: Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto), **members}
+        found |= {name: as_scores(*_count(voter.members, members, f"{name}.")), **members}
     return found
 
 
+def as_scores(vote: Floats, veto: Bools) -> Scores:
+    return Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto)
+
+
 def _count(composition: Composition, scores: Mapping[str, Scores], prefix: str = "") -> tuple[Floats, Bools]:
+    """The mean of the terms, on one bar or many: the divisor is the count, not the sum of weights."""
     voters = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
-    vote = np.asarray(tally([term(common, voted.long, voted.short) for common, voted in voters]), float)
-    veto = np.zeros(len(vote), bool)
-    for _, voted in voters:
-        if voted.veto is not None:
-            veto |= voted.veto
-    return vote, veto
+    mean = sum(term(common, voted.long, voted.short) for common, voted in voters) / len(voters)
+    vetoes = (voted.veto for _, voted in voters if voted.veto is not None)
+    # Rounded, so that a vote which equals a threshold on paper also does in floating point.
+    return np.round(mean, 9) + 0.0, reduce(np.logical_or, vetoes, np.zeros(np.shape(mean), bool))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,17 +96,9 @@ class Ballot(NamedTuple):
     """By name. Ready votes give only those of the signals that propose levels or sizes."""
 
     @classmethod
-    def of(cls, composition: Composition, answers: Mapping[str, Answer], prefix: str = "") -> "Ballot":
-        terms, veto = [], False
-        for voter in composition.active:
-            if voter.members is None:
-                answer = answers[prefix + voter.name]
-            else:
-                group = cls.of(voter.members, answers, f"{prefix}{voter.name}.")
-                answer = Answer(max(group.vote, 0.0), max(-group.vote, 0.0), group.veto)
-            terms.append(term(voter.common, float(answer.long), float(answer.short)))
-            veto |= answer.veto
-        return cls(float(tally(terms)), veto, answers)
+    def of(cls, composition: Composition, answers: Mapping[str, Answer]) -> "Ballot":
+        vote, veto = _count(composition, with_groups(composition, answers))
+        return cls(float(vote), bool(veto), answers)
 
     def proposal(self, name: str, side: Side) -> Proposal:
         """The named signal's stop, target and size for an entry on `side`; NaN where it offers none."""

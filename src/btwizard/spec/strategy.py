@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationInfo, field_validator
 
 from btwizard.errors import WizardError, suggest
+from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument, find_instrument, plain_symbol
+from btwizard.market.loading import load_bars
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import kind_name
 from btwizard.settings import Settings, setting
@@ -163,6 +165,31 @@ class StrategySpec:
             "wrapper": kind_name("wrappers", self.wrapper),
             **{section: getattr(self, section).to_table() for section in SECTIONS},
         }
+
+
+class MarketData(NamedTuple):
+    bars: Bars
+    """All of them up to the period's end."""
+    first_row: int
+    """Where trading starts."""
+
+
+def load_market(spec: StrategySpec, fewest: int = 2) -> MarketData:
+    bars = load_bars(spec.data, spec.instrument, spec.read, since=spec.start, until=spec.end)
+    rows = bars.rows_between(spec.start, spec.end)
+    period = f"from {spec.start or 'the start'} to {spec.end or 'the end'}"
+    if rows.start == rows.stop:
+        last = (
+            f"the last one before that in {bars.source} is {bars.labels()[-1]}"
+            if len(bars)
+            else "there are none"
+        )
+        raise WizardError(f"The period is empty: there are no bars {period}; {last}.")
+    if rows.stop - rows.start < fewest:
+        raise WizardError(
+            f"Too few bars: {rows.stop - rows.start} {period}, and at least {fewest} are needed."
+        )
+    return MarketData(bars, rows.start)
 
 
 def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

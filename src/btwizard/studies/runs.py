@@ -14,7 +14,6 @@ from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.search.dates import DateRange
 from btwizard.search.optimizing import optimize
 from btwizard.search.walk_forward import walkforward
-from btwizard.signal.scoring import score_bars
 from btwizard.signal.vote import Votes
 from btwizard.studies.setup import StudySetup
 from btwizard.trading.statistics import Statistics
@@ -51,7 +50,7 @@ class ScoredSignals:
         """Learning stops where `frozen` begins."""
         spec, bars = setup.strategy(signals, seed, setup.long_test), setup.bars
         first_row = frozen.rows(bars).start if frozen else 0
-        votes = score_bars(spec.signals, bars, spec.context, first_row=first_row, freeze=frozen is not None)
+        votes = spec.ensemble().score_all(bars, first_row=first_row, freeze=frozen is not None)
         return cls(setup, signals, seed, votes)
 
     def trade(self, period: DateRange, **orders: float) -> SeedResult:

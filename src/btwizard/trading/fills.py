@@ -12,20 +12,9 @@ def quote(side: float, bid: float, spread: float) -> float:
 
 
 @rule
-def extreme(leg: Leg, way: float) -> float:
-    return leg.high if way > 0 else leg.low
-
-
-@rule
-def approach(order: Order) -> float:
-    """The way that the price must go to reach a pending order."""
-    return -order.side * order.kind
-
-
-@rule
 def reaches(order: Order, bid: float, spread: float) -> bool:
     """Touching counts. A market order is always reached."""
-    return approach(order) * (quote(order.side, bid, spread) - order.level) >= 0
+    return order.side * order.kind * (quote(order.side, bid, spread) - order.level) <= 0
 
 
 @rule
@@ -60,12 +49,7 @@ def exit_at(terms: Terms, bar: PricedBar, position: Position, cushion: float, pr
         return TAKE_PROFIT
     if side * (price - loss_barrier(terms, bar, position, cushion, price)) > 0:
         return 0
-    return loss_reason(position, price)
-
-
-@rule
-def loss_reason(position: Position, price: float) -> int:
-    return STOP_LOSS if position.side * (price - position.stop) <= 0 else STOP_OUT
+    return STOP_LOSS if side * (price - position.stop) <= 0 else STOP_OUT
 
 
 @rule
@@ -76,7 +60,7 @@ def worst_price(position: Position, leg: Leg) -> float:
 @rule
 def best_price(position: Position, leg: Leg, came: float) -> float:
     """The best price surely seen by a position that outlasts the leg. It `came` in by that way, or 0."""
-    bid = leg.close if came == -position.side else extreme(leg, position.side)
+    bid = leg.close if came == -position.side else leg.high if position.side > 0 else leg.low
     return quote(-position.side, bid, leg.spread)
 
 

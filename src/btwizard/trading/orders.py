@@ -4,15 +4,7 @@ import math
 
 from btwizard.trading.fills import quote
 from btwizard.trading.machine import Book
-from btwizard.trading.records import (
-    CANCELLED,
-    EXPIRED,
-    FILLED,
-    MARKET,
-    NO_LOTS,
-    REFUSED_MARGIN,
-    Order,
-)
+from btwizard.trading.records import CANCELLED, EXPIRED, FILLED, MARKET, NO_LOTS, REFUSED_MARGIN, Order
 from btwizard.trading.rule import rule
 
 _NOTHING = -1

@@ -101,10 +101,8 @@ class Pricer:
                 legs["spread"][at], self._cost_ticks(self.instrument.rollover_spread or 0)
             )
         priced = np.zeros(len(bars), layout(PricedBar))
-        priced["time"], priced["next_time"] = (
-            bars.time.astype(np.int64),
-            following(bars).time.astype(np.int64),
-        )
+        priced["time"] = bars.time.astype(np.int64)
+        priced["next_time"] = following(bars).time.astype(np.int64)
         priced["first_leg"], priced["stop_leg"] = first_legs, np.append(first_legs[1:], len(legs))
         priced["close"], priced["spread"] = self.ticks(bars.close), legs["spread"][priced["stop_leg"] - 1]
         size, digits = self.instrument.contract_size, self.instrument.digits

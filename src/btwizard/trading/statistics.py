@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from btwizard.trading.ledger import Ledger
 from btwizard.trading.records import AccountState
 from btwizard.trading.rule import rule
-from btwizard.trading.totals import BLOCKS, Curves, Totals, add_bars, add_trade, block_start
+from btwizard.trading.totals import BLOCKS, Totals
 
 
 class Statistics(NamedTuple):
@@ -90,29 +89,12 @@ def as_table(statistics: Sequence[float]) -> dict[str, float | int | None]:
     }
 
 
-def measure_run(ledger: Ledger, account: AccountState, deposit: float, bars_per_year: float) -> Statistics:
-    totals, blocks, bars = Totals.starting_at(deposit), [0.0] * 2 * BLOCKS, len(ledger.equities)
-    for block in range(BLOCKS):
-        rows = slice(block_start(block, bars), block_start(block + 1, bars))
-        add_bars(
-            totals, Curves(ledger.equities[rows], ledger.troughs[rows], ledger.margins[rows]), blocks, block
-        )
-    for trade in ledger.trades:
-        add_trade(totals, trade)
-    return measure(totals, blocks, account, bars_per_year)
-
-
 @rule
 def measure(
     totals: Totals, blocks: Sequence[float], account: AccountState, bars_per_year: float
 ) -> Statistics:
-    deposit, bars, count, wins, losses = (
-        totals.deposit,
-        totals.bars,
-        totals.trades,
-        totals.wins,
-        totals.losses,
-    )
+    deposit, bars = totals.deposit, totals.bars
+    count, wins, losses = totals.trades, totals.wins, totals.losses
     mean, deviation, downside = _returns(totals, blocks)
     correlation, standard_error = _balance_line(totals)
     net, root_year = totals.won + totals.lost, math.sqrt(bars_per_year)

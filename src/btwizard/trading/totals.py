@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats
+from btwizard.trading.ledger import Ledger
 from btwizard.trading.records import Position
 from btwizard.trading.rule import rule
 
@@ -76,6 +77,18 @@ class Totals:
     @classmethod
     def starting_at(cls, deposit: float) -> "Totals":
         return cls(deposit, deposit, deposit, deposit, deposit, deposit)
+
+
+def add_up(ledger: Ledger, deposit: float) -> tuple[Totals, list[float]]:
+    """A finished run's totals and blocks."""
+    totals, blocks, bars = Totals.starting_at(deposit), [0.0] * 2 * BLOCKS, len(ledger.equities)
+    for block in range(BLOCKS):
+        rows = slice(block_start(block, bars), block_start(block + 1, bars))
+        curves = Curves(ledger.equities[rows], ledger.troughs[rows], ledger.margins[rows])
+        add_bars(totals, curves, blocks, block)
+    for trade in ledger.trades:
+        add_trade(totals, trade)
+    return totals, blocks
 
 
 @rule
@@ -159,10 +172,8 @@ def add_trade(totals: Totals, trade: Position) -> None:
     totals.long_wins += long * won
     totals.won += max(profit, 0.0)
     totals.lost += min(profit, 0.0)
-    totals.largest_win, totals.largest_loss = (
-        max(totals.largest_win, profit),
-        min(totals.largest_loss, profit),
-    )
+    totals.largest_win = max(totals.largest_win, profit)
+    totals.largest_loss = min(totals.largest_loss, profit)
     totals.held, totals.most_held = totals.held + held, max(totals.most_held, held)
     totals.guessed += trade.guessed
     totals.mfe += trade.mfe
@@ -179,10 +190,8 @@ def add_trade(totals: Totals, trade: Position) -> None:
 def _add_to_runs(totals: Totals, won: float, lost: float) -> None:
     """A trade that breaks even is passed over."""
     totals.runs += won * (1 - min(totals.win_run, 1.0)) + lost * (1 - min(totals.loss_run, 1.0))
-    totals.win_run, totals.loss_run = (
-        (totals.win_run + won) * (1 - lost),
-        (totals.loss_run + lost) * (1 - won),
-    )
+    totals.win_run = (totals.win_run + won) * (1 - lost)
+    totals.loss_run = (totals.loss_run + lost) * (1 - won)
     totals.most_wins = max(totals.most_wins, totals.win_run)
     totals.most_losses = max(totals.most_losses, totals.loss_run)
 

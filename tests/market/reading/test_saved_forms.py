@@ -27,7 +27,7 @@ CLEAN = days().to_csv(lineterminator="\n")
     order=st.permutations(["time", "open", "high", "low", "close"]),
     title=st.sampled_from(["", "EURUSD daily\n\n", "sep=;\n", "Exported,2024-03-01\nRows,40\n"]),
     newest_first=st.booleans(),
-    line_end=st.sampled_from(["\n", "\r\n", "\n\n"]),
+    line_end=st.sampled_from(["\n", "\r\n", "\n\n", "\r", "\r\r"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_any_mix_of_habits_gives_the_clean_bars(

@@ -8,7 +8,7 @@ from btwizard.market.bars import Bars
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import load_bars
 from btwizard.signal.composition import compose
-from btwizard.signal.scoring import score_bars
+from tests.signal.toys import score_bars
 
 
 def scores_with(path, bars, values, lag_days):

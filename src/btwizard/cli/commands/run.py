@@ -54,11 +54,11 @@ def scores(
 ) -> None:
     """Print the vote and each signal's scores as CSV, a row a bar."""
     from btwizard.analysis.backtest import score_market
-    from btwizard.spec.market_data import load_market
+    from btwizard.spec.strategy import load_market
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_outputs(spec, strategy, checkpoints.save)
     market = load_market(spec, fewest=1)
     frame = bw.scores_frame(score_market(spec, market, **vars(checkpoints)))
-    frame.insert(0, "time", market.bars.labels())
-    print(csv_text(frame.iloc[market.first_row :]), end="")
+    frame.insert(0, "time", market.bars.labels()[market.first_row :])
+    print(csv_text(frame), end="")

@@ -27,19 +27,11 @@ from btwizard.trading.machine import Machine
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.records import AS_ASKED, BY_ITSELF, CANCELLED, FILLED, Order
 from btwizard.trading.settings import Account, Fills
-from btwizard.trading.statistics import Statistics, measure_run
+from btwizard.trading.statistics import Statistics, measure
+from btwizard.trading.totals import add_up
 
-_ORDER_KEYS = (
-    "price",
-    "exectype",
-    "valid",
-    "tradeid",
-    "oco",
-    "trailamount",
-    "trailpercent",
-    "parent",
-    "transmit",
-)
+_PRICE_KEYS = ("price", "exectype", "trailamount", "trailpercent")
+_ORDER_KEYS = (*_PRICE_KEYS, "valid", "tradeid", "oco", "parent", "transmit")
 
 
 class FxBroker(bt.BrokerBase):
@@ -48,7 +40,7 @@ class FxBroker(bt.BrokerBase):
     With no `symbol`, each feed's name is its symbol. Sizes are in units: 10,000 is 0.1 lot.
     """
 
-    # backtrader takes this keyword for its carried before `__init__` sees it.
+    # backtrader takes this keyword for itself before `__init__` sees it.
     params = (("commission", 0),)
 
     def __init__(
@@ -146,7 +138,7 @@ class FxBroker(bt.BrokerBase):
         if not self._times:
             raise WizardError("No bar has been traded.")
         per_year = bars_per_year(np.array(self._times, "datetime64[s]"), self._feeds[0].period)
-        return measure_run(self.machine.ledger, self.machine.account, self.account.deposit, per_year)
+        return measure(*add_up(self.machine.ledger, self.account.deposit), self.machine.account, per_year)
 
     def buy(self, owner: Any, data: Any, size: float, **terms: Any) -> Any:
         return self._order(Buy, owner, data, size, terms)

@@ -15,7 +15,7 @@ from btwizard.market.bars import DAY, PRICES, Bars
 from btwizard.market.dating import find_period
 from btwizard.market.instrument import Instrument
 from btwizard.market.repairs import has_yahoo_leak
-from btwizard.spec.market_data import load_market
+from btwizard.spec.strategy import load_market
 
 _EPOCH = 719_163
 """1970-01-01 in backtrader's count of days."""

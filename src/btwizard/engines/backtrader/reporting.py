@@ -6,28 +6,19 @@ import backtrader as bt
 
 from btwizard.engines.backtrader.orders import Buy, Sell
 from btwizard.engines.backtrader.symbol_feed import CommissionInfo, SymbolFeed
+from btwizard.trading import records
 from btwizard.trading.costs import commission_on, margin_for
-from btwizard.trading.records import (
-    CANCELLED,
-    EXIT_REASONS,
-    EXPIRED,
-    FILLED,
-    REFUSED_MARGIN,
-    STOP_LOSS,
-    TAKE_PROFIT,
-    Position,
-)
 
 STATUSES = {
-    FILLED: bt.Order.Completed,
-    EXPIRED: bt.Order.Expired,
-    CANCELLED: bt.Order.Canceled,
-    REFUSED_MARGIN: bt.Order.Margin,
+    records.FILLED: bt.Order.Completed,
+    records.EXPIRED: bt.Order.Expired,
+    records.CANCELLED: bt.Order.Canceled,
+    records.REFUSED_MARGIN: bt.Order.Margin,
 }
-_EXIT_TYPES = {STOP_LOSS: bt.Order.Stop, TAKE_PROFIT: bt.Order.Limit}
+_EXIT_TYPES = {records.STOP_LOSS: bt.Order.Stop, records.TAKE_PROFIT: bt.Order.Limit}
 
 
-def exit_order(feed: SymbolFeed, trade: Position) -> Any:
+def exit_order(feed: SymbolFeed, trade: records.Position) -> Any:
     """An order for an exit that the broker made by itself."""
     kind: Any = Sell if trade.side > 0 else Buy
     return kind(
@@ -39,31 +30,24 @@ def exit_order(feed: SymbolFeed, trade: Position) -> Any:
     )
 
 
-def report_exit(order: Any, feed: SymbolFeed, trade: Position) -> None:
+def report_exit(order: Any, feed: SymbolFeed, trade: records.Position) -> None:
     """Swap is reported with the closing commission, so it reaches a trade's `pnlcomm` and not its `pnl`."""
-    now, size, price = (
-        feed.data.datetime[0],
-        -int(trade.side) * feed.units(trade.lots),
-        feed.price(trade.exit),
-    )
+    now, price = feed.data.datetime[0], feed.price(trade.exit)
+    size = -int(trade.side) * feed.units(trade.lots)
     if abs(size + feed.position.size) < 1e-7:
         size = -feed.position.size
     order.addcomminfo(CommissionInfo(feed.rate(trade.exit)))
-    order.addinfo(reason=EXIT_REASONS[trade.reason])
+    order.addinfo(reason=records.EXIT_REASONS[trade.reason])
     cost = trade.swap + commission_on(feed.book.terms, feed.book.bar, trade.lots, trade.exit)
     value, held = order.comminfo.getvaluesize(-size, price), feed.position.update(size, price)[:2]
     order.execute(now, size, price, size, value, cost, 0, 0.0, 0.0, trade.margin, trade.gross, *held)
 
 
 def report_entry(order: Any, feed: SymbolFeed, lots: float, ticks: float) -> None:
-    now, size, price = (
-        feed.data.datetime[0],
-        feed.units(lots) * (1 if order.isbuy() else -1),
-        feed.price(ticks),
-    )
+    now, price = feed.data.datetime[0], feed.price(ticks)
+    size = feed.units(lots) * (1 if order.isbuy() else -1)
     order.addcomminfo(CommissionInfo(feed.rate(ticks)))
-    cost, margin = (
-        charge(feed.book.terms, feed.book.bar, lots, ticks) for charge in (commission_on, margin_for)
-    )
+    cost = commission_on(feed.book.terms, feed.book.bar, lots, ticks)
+    margin = margin_for(feed.book.terms, feed.book.bar, lots, ticks)
     value, held = order.comminfo.getvaluesize(size, price), feed.position.update(size, price)[:2]
     order.execute(now, size, price, 0, 0.0, 0.0, size, value, cost, margin, 0.0, *held)

@@ -8,16 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
+from btwizard.engines.compiled import plugins
 from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.machine import Prices, start_state
 from btwizard.engines.compiled.passes import Inputs, PassResults, Picks, Scratch, Setup, make_scratch
-from btwizard.engines.compiled.plugins import (
-    NotCompilableError,
-    compiled_method,
-    constant_lots,
-    readings_of,
-    settings_table,
-)
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
 from btwizard.progress import progress
@@ -57,10 +51,10 @@ class PassTrace(NamedTuple):
 def require_compilable(spec: StrategySpec) -> None:
     """Raise `NotCompilableError` unless the sweep can stand in for backtrader. Signals are not looked at."""
     if spec.wrapper != "wizard":
-        raise NotCompilableError("A strategy with its own wrapper runs on backtrader alone.")
+        raise plugins.NotCompilableError("A strategy with its own wrapper runs on backtrader alone.")
     with progress("Compiling the trading rules"):
-        compiled_method(spec.money)
-        compiled_method(spec.trailing)
+        plugins.compiled_method(spec.money)
+        plugins.compiled_method(spec.trailing)
         kernel()
 
 
@@ -97,13 +91,12 @@ class Sweep:
             passes, money=passes.money or [self.spec.money], trailing=passes.trailing or [self.spec.trailing]
         )
         plans, picks, inputs = self._tables(passes, rows)
-        methods = compiled_method(passes.money[0]), compiled_method(passes.trailing[0])
+        methods = plugins.compiled_method(passes.money[0]), plugins.compiled_method(passes.trailing[0])
         results = PassResults(
             np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS))
         )
-        careful, carefree = (
-            np.array([kept], layout(Terms)) for kept in (terms, terms._replace(stop_out=NO_STOP_OUT))
-        )
+        careful = np.array([terms], layout(Terms))
+        carefree = np.array([terms._replace(stop_out=NO_STOP_OUT)], layout(Terms))
         prices = Prices(careful, priced.bars[None], np.array([len(priced) - 1]), priced.legs)
         start = start_state(terms.deposit, symbols=1, orders=1)
         setup = Setup(start, prices, prices._replace(terms=carefree), priced.bars_per_year)
@@ -112,14 +105,12 @@ class Sweep:
         return results, scratch
 
     def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
-        money, trailing = (
-            [self._build(choice) for choice in rules] for rules in (passes.money, passes.trailing)
-        )
+        money, trailing = list(map(self._build, passes.money)), list(map(self._build, passes.trailing))
         plans = np.full(
             passes.count, np.array(plan_of(self.spec.orders, money[0], trailing[0]), layout(Plan))
         )
         plans["loss_limit"] = np.array([rule.loss_limit() for rule in money])[passes.money_index]
-        sizes = [constant_lots(rule, self.priced.terms) for rule in money]
+        sizes = [plugins.constant_lots(rule, self.priced.terms) for rule in money]
         plans["constant_lots"] = np.array(sizes)[passes.money_index]
         for name, values in passes.plans.items():
             plans[name] = values
@@ -129,9 +120,9 @@ class Sweep:
         inputs = Inputs(
             np.array([[votes[rows]] for votes in passes.votes]),
             self._atr[None, rows] if plans["in_atr"].any() else np.zeros((1, rows.stop - rows.start)),
-            settings_table(money),
+            plugins.settings_table(money),
             self._readings_table(passes.money, rows),
-            settings_table(trailing),
+            plugins.settings_table(trailing),
             self._readings_table(passes.trailing, rows),
         )
         return plans, picks, inputs
@@ -146,7 +137,7 @@ class Sweep:
         known, kept = self._readings.get(choices[0].group, {}), {}
         for choice in choices:
             key = repr(choice)
-            kept[key] = known[key] if key in known else readings_of(self._build(choice), self.bars)
+            kept[key] = known[key] if key in known else plugins.readings_of(self._build(choice), self.bars)
         self._readings[choices[0].group] = kept
         return np.array([[kept[repr(choice)][rows]] for choice in choices])
 

@@ -104,10 +104,8 @@ class PaperAccount:
         for event in self.book.events:
             match event:
                 case Closed(_, trade):
-                    reason, price = (
-                        EXIT_REASONS[trade.reason].replace("_", " "),
-                        f"{trade.exit * tick:.{digits}f}",
-                    )
+                    reason = EXIT_REASONS[trade.reason].replace("_", " ")
+                    price = f"{trade.exit * tick:.{digits}f}"
                     lines.append(
                         f"The {_SIDES[trade.side]} closed at {price} ({reason}): {trade.profit:+,.2f}."
                     )

@@ -17,12 +17,15 @@ Given = str | Mapping[str, Any] | None
 _SPELLINGS = {"buy": "long", "sell": "short", "none": "flat"}
 
 
-class RealPosition(Settings):
-    side: Literal["flat", "long", "short"] = setting(..., "Which way it is")
+class _Deal(Settings):
     lots: float | None = setting(None, "Its size", gt=0)
-    entry: float | None = setting(None, "The price it was opened at", gt=0)
     stop: float = setting(0, "The stop loss's price; 0: none", ge=0)
     take: float = setting(0, "The target's price; 0: none", ge=0)
+
+
+class RealPosition(_Deal):
+    side: Literal["flat", "long", "short"] = setting(..., "Which way it is")
+    entry: float | None = setting(None, "The price it was opened at", gt=0)
 
     @model_validator(mode="after")
     def _require_size_and_price(self) -> Self:
@@ -31,12 +34,9 @@ class RealPosition(Settings):
         return self
 
 
-class RealPending(Settings):
+class RealPending(_Deal):
     type: Literal["none", "buy_limit", "sell_limit", "buy_stop", "sell_stop"] = setting(..., "Its kind")
-    lots: float | None = setting(None, "Its size", gt=0)
     price: float | None = setting(None, "The price it waits at", gt=0)
-    stop: float = setting(0, "The stop loss's price; 0: none", ge=0)
-    take: float = setting(0, "The target's price; 0: none", ge=0)
     age: int | None = setting(None, "The bars that it has been live on; unset: as expected, or 1", ge=1)
 
     @model_validator(mode="after")
@@ -47,7 +47,7 @@ class RealPending(Settings):
 
 
 class RealAccount(Settings):
-    """The account at the last close. What is left unset stays as the strategy's recorded record has it."""
+    """The account at the last close. What is left unset stays as the strategy's record has it."""
 
     balance: float | None = setting(None, "The balance, without the open position", gt=0, le=1e15)
     position: RealPosition | None = setting(None, "The open position")
@@ -59,7 +59,7 @@ class RealAccount(Settings):
         held, waiting = _table(position, "side"), _table(pending, "type")
         if held and "side" in held:
             held["side"] = _SPELLINGS.get(str(held["side"]).lower(), held["side"])
-        # Each is read alone, so that an unknown key is answered with that table's recorded.
+        # Each is read alone, so that an unknown key is answered with that table's keys.
         parts = {
             "position": None if held is None else RealPosition.parse(held, "position"),
             "pending": None if waiting is None else RealPending.parse(waiting, "pending"),
@@ -142,9 +142,7 @@ def _order(real: RealPending, book: Book, plan: Plan, expected: Order | None) ->
     return order
 
 
-def _distances(
-    real: RealPosition | RealPending, place: str, side: int, price: float, book: Book
-) -> list[float]:
+def _distances(real: _Deal, place: str, side: int, price: float, book: Book) -> list[float]:
     """How far the stop and the target lie from `price`, in ticks."""
     distances = []
     for key, way in (("stop", -side), ("take", side)):

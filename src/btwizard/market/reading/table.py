@@ -128,11 +128,15 @@ class DatedTable:
 def read_table(path: Path, content: bytes | None = None) -> DatedTable:
     content = read_bytes(path) if content is None else content
     encoding, start = decode_start(content, path)
+    if "\n" not in start:
+        # After an old Mac's line ends, pandas miscounts the empty lines that it skips.
+        content, encoding = content.decode(encoding, "replace").replace("\r", "\n").encode(), "utf-8"
+        start = start.replace("\r", "\n")
     if is_wrapped(start):
         content = unwrap(content.decode(encoding, "replace")).encode()
         encoding, start = "utf-8", unwrap(start)
     layout = find_layout(start, str(path))
-    _check_size(content.count(b"\n") or content.count(b"\r"), len(layout.names), str(path))
+    _check_size(content.count(b"\n"), len(layout.names), str(path))
     try:
         with (
             warnings.catch_warnings(),

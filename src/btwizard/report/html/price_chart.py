@@ -9,19 +9,7 @@ from btwizard.analysis.result import Result
 from btwizard.arrays import Floats
 from btwizard.market.bars import DAY, Bars
 from btwizard.report.html import charts
-from btwizard.report.html.charts import (
-    AMBER,
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    RED,
-    Trace,
-    axis,
-    level,
-    line,
-    numbers,
-)
+from btwizard.report.html.charts import AMBER, BLUE, GREEN, GREY, INK, RED, Trace, line, numbers
 from btwizard.report.html.parts import Chart
 from btwizard.trading.records import EXIT_REASONS, MARKET
 
@@ -34,10 +22,10 @@ def price_chart(result: Result, thresholds: Mapping[str, Floats] | None = None) 
     traces = [_prices(result), *_orders(result), *_levels(result), *_trades(result), *_scores(result)]
     traces += _thresholds(thresholds or result.spec.orders.to_table(), len(bars))
     layout = {
-        "yaxis": axis(result.spec.symbol, domain=[0.34, 1]),
-        "yaxis2": axis("Score", domain=[0, 0.29]),
+        "yaxis": charts.axis(result.spec.symbol, domain=[0.34, 1]),
+        "yaxis2": charts.axis("Score", domain=[0, 0.29]),
         "xaxis": {"anchor": "y2", "rangeslider": {"visible": False}, "rangebreaks": _weekends(bars)},
-        "shapes": [level(0, dash="solid", on="y2")],
+        "shapes": [charts.level(0, dash="solid", on="y2")],
         "hovermode": "closest",
     }
     last = min(max(trades[-1].exit_row + 5, FIRST_VIEW), len(bars) - 1) if trades else len(bars) - 1

@@ -12,16 +12,7 @@ from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.toml import strategy_text
 from btwizard.wording import counted
 
-LIBRARIES = (
-    "btwizard",
-    "backtrader",
-    "numpy",
-    "numba",
-    "jax",
-    "equinox",
-    "optuna",
-    "CurrencyConverter",
-)
+LIBRARIES = ("btwizard", "backtrader", "numpy", "numba", "jax", "equinox", "optuna", "CurrencyConverter")
 
 
 def _data_table(result: Result) -> Table:
