@@ -73,6 +73,9 @@ def _up_to_date(ticker: str, interval: str, request: Request) -> YahooRows:
         start = earliest if held is None else max(earliest, held.time[-2:][0])
         try:
             new = yahoo_download.download(ticker, interval, start)
+            if held is not None and held.scale_of(new) != 1:
+                # After a split, Yahoo rescales the whole history.
+                new = yahoo_download.download(ticker, interval, earliest)
         except WizardError as error:
             if held is None:
                 raise

@@ -16,6 +16,7 @@ from btwizard.cache import cache_folder
 from btwizard.storage import write_atomically
 
 VERSION = 1
+_LARGEST_REVISION = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +31,23 @@ class YahooRows:
     fetched: np.datetime64
     """The UTC time of the download. A bar that had not ended by then is unfinished."""
 
+    def scale_of(self, new: "YahooRows") -> float:
+        """The new opens over these, where both have a row. 1 if they are within a revision of each other."""
+        _, ours, theirs = np.intersect1d(self.time, new.time, return_indices=True)
+        ratios = new.values[0, theirs] / self.values[0, ours] if (self.values[0, ours] > 0).all() else []
+        # The oldest has been through every split since it was fetched.
+        scale = float(np.median(ratios[: max(1, len(ratios) // 2)])) if len(ratios) else 1.0
+        return scale if abs(scale - 1) > _LARGEST_REVISION else 1.0
+
     def updated(self, new: "YahooRows") -> "YahooRows":
         """These rows, with the new ones in place of those from the same times on."""
         kept = self.time < new.time[0]
         later = self.time > new.time[-1]
         time = np.concatenate([self.time[kept], new.time, self.time[later]])
-        values = np.hstack([self.values[:, kept], new.values, self.values[:, later]])
+        scale = self.scale_of(new)
+        # Hourly rows outlive Yahoo's own, so they can't all be fetched again.
+        older = self.values[:, kept] * np.array([[scale]] * 4 + [[1 / scale]])
+        values = np.hstack([older, new.values, self.values[:, later]])
         # A reply that stops short of what is held says nothing new about the last bar.
         return YahooRows(time, values, new.zone, self.fetched if later.any() else new.fetched)
 

@@ -24,7 +24,7 @@ def _lots_for_margin(entry: Entry, percent: float) -> float:
         return entry.max_lots
     lots = _nearest(entry.balance * percent / 100 / entry.lot_margin, min(0.01, entry.lot_step))
     lots = math.floor(lots / entry.lot_step + 1e-7) * entry.lot_step
-    return min(lots, entry.max_lots) if lots >= entry.min_lots * (1 - 1e-9) else 0.0
+    return lots if lots >= entry.min_lots * (1 - 1e-9) else 0.0
 
 
 class MinimumLot(MoneyRule):
@@ -98,7 +98,8 @@ class SizeOptimized(FixedMargin):
         lots = _lots_for_margin(entry, self.settings.percent)
         if entry.losses > 1:
             lots = _nearest(
-                lots * (1 - entry.losses / self.settings.decrease_factor), min(0.01, entry.lot_step)
+                min(lots, entry.max_lots) * (1 - entry.losses / self.settings.decrease_factor),
+                min(0.01, entry.lot_step),
             )
         return max(_nearest(lots, entry.lot_step), entry.min_lots)
 
@@ -112,7 +113,7 @@ class FixedRisk(MoneyRule):
     check_reads = ("stop_level", "levels_from")
 
     def check(self, instrument: Instrument, orders: Orders) -> None:
-        if not (orders.stop_level or orders.levels_from):
+        if orders.stop_level == 0 and not orders.levels_from:
             raise WizardError("The money rule fixed_risk sizes by the stop, so orders.stop_level can't be 0.")
 
     def lots(self, entry: Entry) -> float:

@@ -33,6 +33,11 @@ class FixedPips(TrailingRule):
 
     def check(self, instrument: Instrument, orders: Orders) -> None:
         for key, pips in self.settings:
+            if not (instrument.suits_pips or key in self.settings.model_fields_set):
+                raise WizardError(
+                    f"The default of trailing.{key}, {pips} pips, doesn't suit {instrument.symbol}, whose pip"
+                    f" is {instrument.pip:g}. Give one, or trail by atr."
+                )
             if 0 < pips < instrument.stop_distance:
                 raise WizardError(
                     f"trailing.{key} = {pips}: the least distance is {instrument.stop_distance:g} pips."

@@ -13,6 +13,7 @@ from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import VoteSource
 from btwizard.spec.rules import RuleSpec
 from btwizard.trading.commands import Cancel, Close, Command, Place, apply, lots_to_close
+from btwizard.trading.levels import StopLimits, orders_for
 from btwizard.trading.records import MARKET
 from btwizard.trading.trader import Trader, account_view
 from btwizard.trading.votes import bar_vote, require_proposals
@@ -29,7 +30,9 @@ class WizardStrategy(bt.Strategy):
     A subclass may override `decide` or `enter`. `self.vote` is the latest vote.
     """
 
-    params = dict.fromkeys(["signals", "money", "trailing", "spec", "seed", "windows", *Orders.model_fields])
+    params = dict.fromkeys(
+        ["signals", "money", "trailing", "spec", "seed", "windows", "checks_stop", *Orders.model_fields]
+    )
 
     def __init__(self, **unknown: Any) -> None:
         """backtrader passes on the keywords that are no parameters, and would otherwise drop them."""
@@ -63,9 +66,13 @@ class WizardStrategy(bt.Strategy):
         if signals is None:
             raise WizardError('WizardStrategy needs signals, as in signals=btwizard.compose("mlp").')
         orders = {key: given[key] for key in Orders.model_fields if given[key] is not None}
+        table, instrument = (
+            (spec.given.get("orders", {}) if spec else {}) | orders,
+            self.symbol_feed.instrument,
+        )
         return SettingsWindow(
             signals if isinstance(signals, VoteSource) else self._fresh_signals(signals),
-            Orders.parse((dict(spec.orders) if spec else {}) | orders),
+            spec.orders if spec and not orders else orders_for(instrument, table, section=""),
             RuleSpec.of("money", given["money"] or (spec.money if spec else {})),
             RuleSpec.of("trailing", given["trailing"] or (spec.trailing if spec else {})),
         )
@@ -108,6 +115,9 @@ class WizardStrategy(bt.Strategy):
             return None
         self._bars_taken = len(self.data)
         feed = self.symbol_feed
+        # `backtest` and the searches have checked it already, on their whole period.
+        if self._bars_taken == 1 and self.p.checks_stop is not False:
+            StopLimits(feed.bars, feed.priced).require(self._trader.orders)
         if self._windows and self._windows[-1].first_row <= feed.row:
             self._begin(self._windows.pop())
         self._trader.observe(feed.bars, feed.row)

@@ -6,14 +6,18 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from btwizard.errors import WizardError, print_notes, suggest
+from btwizard.market.instrument import plain_symbol
 from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
 from btwizard.metatrader.writing import write_set_file
 from btwizard.plugins import registered
 from btwizard.signal.composition import Composition, compose, free_name
+from btwizard.spec.costs import costs_note, symbol_costs
+from btwizard.spec.signature import signature
 from btwizard.spec.strategy import StrategySpec, changed
 from btwizard.spec.toml import read_toml, strategy_text
 from btwizard.storage import write_atomically
+from btwizard.trading.levels import LEVELS, DefaultPips
 
 DEFAULT_STRATEGY = "mlp-eurusd"
 
@@ -41,8 +45,11 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
     for key in options.keys() - Options.__annotations__.keys():
         raise WizardError(f"Unknown option '{key}'. {suggest(key, Options.__annotations__)}")
     signals = options.get("signals")
+    keys = {"symbol": "symbol", "data": "data", "from": "start", "to": "end", "seed": "seed"}
+    general = {key: value for key, option in keys.items() if (value := options.get(option)) is not None}
+    changes: dict[str, Any] = general | dict(options.get("settings") or {})
     if isinstance(strategy, StrategySpec):
-        table = dict(strategy.given)
+        table = strategy.table_for(changes.get("symbol"))
     elif isinstance(strategy, Mapping):
         table = changed(strategy, {})
     elif isinstance(strategy, str | Path):
@@ -55,9 +62,12 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
         table = {} if signals else _read_strategy(DEFAULT_STRATEGY) | {"name": ""}
     if signals:
         table["signals"] = _joined(table.get("signals", {}), signals)
-    keys = {"symbol": "symbol", "data": "data", "from": "start", "to": "end", "seed": "seed"}
-    general = {key: value for key, option in keys.items() if (value := options.get(option)) is not None}
-    return StrategySpec.from_table(changed(table, general | dict(options.get("settings") or {})))
+    spec = StrategySpec.from_table(changed(table, changes))
+    if (owner := plain_symbol(table.get("symbol", ""))) in spec.costs and not symbol_costs(
+        dict(spec.account)
+    ):
+        print_notes(*costs_note(owner, table.get("account", {}), [spec.symbol]))
+    return spec
 
 
 def _joined(present: Mapping[str, Any], added: Any) -> dict[str, Any]:
@@ -97,14 +107,27 @@ def _read_strategy(strategy: str | Path, modules: Mapping[str, str] | None = Non
             hint = suggest(str(strategy), [*known, *map(str, path.parent.glob("*.toml"))])
             raise WizardError(f"'{strategy}' is no file and no ready-made strategy. {hint}")
         path = known[str(strategy).lower()]
+        table = read_toml(path)
+        if (orders := table.get("orders", {})).get("unit", "pips") == "pips":
+            orders |= {key: DefaultPips(orders[key]) for key in orders.keys() & LEVELS}
+        return {"name": path.stem, **table}
     return {"name": path.stem, **read_toml(path)}
 
 
 def save_strategy(
-    spec: StrategySpec, path: str | Path, *, like: str | None = None, modules: Mapping[str, str] | None = None
+    spec: StrategySpec,
+    path: str | Path,
+    *,
+    like: str | None = None,
+    modules: Mapping[str, str] | None = None,
+    as_winner: bool = False,
 ) -> None:
-    """Write a commented TOML file or, by its suffix, a `.set` file with the names and ranges of `like`."""
+    """Write a commented TOML file or, by its suffix, a `.set` file with the names and ranges of `like`.
+
+    `as_winner` marks it as a file that `--best` may replace.
+    """
     if is_set_file(path):
-        print_notes(*write_set_file(path, spec, like, modules))
+        print_notes(*write_set_file(path, spec, like, modules, as_winner=as_winner))
     else:
-        write_atomically(Path(path), strategy_text(spec, Path(path).parent))
+        text = strategy_text(spec, Path(path).parent)
+        write_atomically(Path(path), f"# {signature(text)}\n{text}" if as_winner else text)

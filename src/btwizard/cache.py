@@ -4,10 +4,8 @@ import hashlib
 import os
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -65,10 +63,3 @@ def _source_of(kind: type) -> Path | None:
     while (place.parent / "__init__.py").is_file():
         place = place.parent
     return place if place.exists() else None
-
-
-def cache_compiled(function: Any) -> Any:
-    """Keep numba's machine code on disk. With nowhere to write, each process compiles for itself."""
-    with suppress(RuntimeError):
-        function.enable_caching()
-    return function

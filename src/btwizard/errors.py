@@ -7,14 +7,19 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+from btwizard.wording import harmless
+
 
 class WizardError(ValueError):
     """Bad input, with a message that names the cause. The command line prints it with no traceback."""
 
+    def __str__(self) -> str:
+        return harmless(super().__str__())
+
 
 def print_notes(*notes: str) -> None:
     for note in notes:
-        print(f"note: {note}", file=sys.stderr)
+        print(f"note: {harmless(note)}", file=sys.stderr)
 
 
 def plugin_line(error: Exception, kind: type) -> str:

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -68,6 +68,17 @@ def kind_name(group: Group, kind: str | type) -> str:
         if point.attr == kind.__name__ and kind.__module__.startswith(point.module):
             return name
     return f"{kind.__module__}:{kind.__qualname__}"
+
+
+def author_of(kind: type, name: str) -> type:
+    """The class that gives `kind` this method."""
+    return next(base for base in kind.__mro__ if name in vars(base))
+
+
+def overrides_past(kind: type, fast_path: str, methods: Iterable[str]) -> bool:
+    """Whether one of `methods` was overridden after `fast_path` was written to stand for them."""
+    author = author_of(kind, fast_path)
+    return any(getattr(kind, name) is not getattr(author, name, None) for name in methods)
 
 
 def headline(plugin: type) -> str:

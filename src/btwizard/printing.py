@@ -1,6 +1,7 @@
 """`print` for results, whose text is made in `report/`."""
 
 from btwizard.plugins import registered
+from btwizard.wording import harmless
 
 
 class Printable:
@@ -9,4 +10,4 @@ class Printable:
     def __repr__(self) -> str:
         printers = registered("printers")
         name = next(kind.__name__ for kind in type(self).__mro__ if kind.__name__ in printers)
-        return str(printers[name].load()(self))
+        return harmless(printers[name].load()(self))

@@ -7,6 +7,8 @@ from functools import cache
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from btwizard.wording import one_line
+
 
 @cache
 def _display() -> Progress:
@@ -30,7 +32,7 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
         return
     if not display.tasks:
         display.start()
-    task = display.add_task(description.replace("[", r"\["), total=total)
+    task = display.add_task(one_line(description).replace("[", r"\["), total=total)
     try:
         yield lambda steps: display.advance(task, steps)
     finally:

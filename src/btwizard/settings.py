@@ -1,5 +1,6 @@
 """Settings, each declared once. Validation, strategy files, search ranges and docs read the declaration."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,22 @@ from pydantic.fields import FieldInfo
 from btwizard.errors import WizardError, suggest
 
 _BOUND_SIGNS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
+MAX_DEPTH = 40
+"""Of tables inside tables. A group of signals takes two."""
+MAX_SIZE = 1e15
+
+
+def refuse_deep(table: Any, place: str) -> None:
+    """Before anything recurses into it."""
+    level = [table]
+    for _ in range(MAX_DEPTH):
+        inner = (item.values() if isinstance(item, Mapping) else item for item in level)
+        level = [item for items in inner for item in items if isinstance(item, Mapping | list | tuple)]
+        # A table may hold itself.
+        level = list({id(item): item for item in level}.values())
+        if not level:
+            return
+    raise WizardError(f"Tables or lists in {place} are nested deeper than the limit of {MAX_DEPTH}.")
 
 
 def setting(
@@ -62,6 +79,16 @@ class Settings(BaseModel):
             return value.strip().lower()
         if any(get_origin(kind) is tuple for kind in kinds) and isinstance(value, int | float | str | dict):
             return (value,)
+        return value
+
+    @field_validator("*")
+    @classmethod
+    def _refuse_absurd(cls, value: Any) -> Any:
+        for number in value if isinstance(value, tuple) else [value]:
+            # Whole numbers may be bit masks.
+            limit = MAX_SIZE if isinstance(number, float) else 2**62
+            if isinstance(number, int | float) and limit < abs(number) < math.inf:
+                raise ValueError(f"should lie within {limit:.0e} of zero")
         return value
 
     @classmethod

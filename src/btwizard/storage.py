@@ -3,9 +3,10 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import chardet
 
@@ -53,6 +54,28 @@ def check_writable(path: Path) -> None:
         raise WizardError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(Path(os.path.realpath(path)).parent, os.W_OK):
         raise WizardError(f"Cannot write {path}: its folder is read-only.")
+
+
+class OutputKind(NamedTuple):
+    """What a command writes, and how to know an earlier one."""
+
+    noun: str
+    recognises: Callable[[Path], bool]
+
+    def check(self, path: Path | str | None, force: bool) -> None:
+        """Refuse to replace anything else."""
+        if not path:
+            return
+        check_writable(path := Path(path))
+        if not force and path.exists() and path.stat().st_size and not self.recognises(path):
+            raise WizardError(
+                f"{path} exists, and is not {self.noun}. Choose another name, or add --force to replace it."
+            )
+
+
+def first_line(path: Path) -> str:
+    with path.open("rb") as file:
+        return file.readline(MAX_TEXT_BYTES).decode(errors="replace").rstrip()
 
 
 @contextmanager

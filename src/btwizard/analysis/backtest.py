@@ -7,9 +7,10 @@ from typing import Unpack
 from btwizard.analysis.result import Result
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.signal.checkpoint import CHECKPOINT
 from btwizard.signal.vote import Votes, VoteSource
 from btwizard.spec.strategy import MarketData, StrategySpec, load_market
-from btwizard.storage import check_writable
+from btwizard.trading.levels import StopLimits
 
 
 def trade_market(
@@ -34,13 +35,14 @@ def backtest(
     load: Path | str | None = None,
     freeze: bool = False,
     doubts: bool = True,
+    force: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """What `btwizard run` does. `doubts=False` leaves out the other path seeds and the tests of luck."""
     spec = assemble(strategy, **options)
-    if save is not None:
-        check_writable(Path(save))
+    CHECKPOINT.check(save, force)
     market, ensemble = load_market(spec), spec.ensemble()
+    StopLimits(market.bars, spec.venue().price(*market)).require(spec.orders)
     ensemble.prepare(market.bars, first_row=market.first_row, freeze=freeze, load=load or None)
     result = trade_market(spec, market, ensemble, doubts=doubts)
     if save is not None:
@@ -54,18 +56,18 @@ def score(
     save: Path | str | None = None,
     load: Path | str | None = None,
     freeze: bool = False,
+    force: bool = False,
     **options: Unpack[Options],
 ) -> Votes:
     """What `btwizard scores` does. Give the votes to `WizardStrategy`, or to `scores_frame` for a table."""
     spec = assemble(strategy, **options)
+    CHECKPOINT.check(save, force)
     return score_market(spec, load_market(spec, fewest=1), save, load, freeze)
 
 
 def score_market(
     spec: StrategySpec, market: MarketData, save: Path | str | None, load: Path | str | None, freeze: bool
 ) -> Votes:
-    if save:
-        check_writable(Path(save))
     ensemble = spec.ensemble()
     votes = ensemble.score_all(market.bars, first_row=market.first_row, freeze=freeze, load=load or None)
     if save:

@@ -2,14 +2,19 @@
 
 import numpy as np
 
-from btwizard.analysis.result import FEWEST_BARS, Result
+from btwizard.analysis.result import FEWEST_BARS, FEWEST_TRADES, Result
 from btwizard.market.bars import Bars
+from btwizard.market.inspection import long_gaps
+from btwizard.market.policy_rates import policy_rate
 from btwizard.spec.strategy import StrategySpec
+from btwizard.spec.venue import interest_source
 from btwizard.trading.pricing import MISSED_RANGE
-from btwizard.trading.records import STOP_LOSS, STOP_OUT
+from btwizard.trading.records import STOP_OUT
 from btwizard.wording import counted
 
 SUSPICIOUS_SHARPE = 1.0
+_LISTED_GAPS = 3
+_INTEREST = {"files": " and the interest rates", "policy": " and the policy rates where known", None: ""}
 
 
 def verdict(result: Result) -> str:
@@ -19,10 +24,14 @@ def verdict(result: Result) -> str:
     outcome = (
         "A profit" if statistics.net_profit > 0 else "A loss" if statistics.net_profit < 0 else "No profit"
     )
+    if result.nights_without_interest:
+        return f"{outcome} before interest, which is unknown here, so it can't be judged."
+    if statistics.bars < FEWEST_BARS:
+        return f"{outcome} after costs, over too few bars to judge."
+    if statistics.trades < FEWEST_TRADES:
+        return f"{outcome} after costs, from too few trades to tell from chance."
     if interval is None:
-        return (
-            f"{outcome} after costs{', over too few bars to judge' if statistics.bars < FEWEST_BARS else ''}."
-        )
+        return f"{outcome} after costs."
     if interval[1] < 0:
         return f"{outcome} after costs, and more than bad luck explains."
     if interval[0] <= 0 or (result.luck.shifted_p_value or 0) > 0.05:
@@ -32,17 +41,23 @@ def verdict(result: Result) -> str:
     )
 
 
-def cost_terms(spec: StrategySpec, bars: Bars) -> dict[str, str]:
+def cost_terms(spec: StrategySpec, bars: Bars, swap_a_night: tuple[float, float]) -> dict[str, str]:
     """What was charged, by kind."""
     account, instrument = spec.account, spec.instrument
     spread = f"{instrument.spread if account.spread is None else account.spread:g} pips"
+    rollover = f"{instrument.rollover_spread or 0:g}"
+    if account.spread is None and instrument.spread_percent is not None and instrument.spread:
+        spread = f"{instrument.spread_percent:g}% of the price"
+        rollover = f"{instrument.spread_percent * (instrument.rollover_spread or 0) / instrument.spread:.2g}%"
     if account.spread_from_data:
         spread = f"the data's own, or else {spread}"
     if account.spread is None and instrument.rollover_spread and not bars.close_only:
-        spread += f", {instrument.rollover_spread:g} at a day's open"
-    swap = f"{account.swap_markup:g}% a year" + (" and the interest rates" if account.quote_rates else "")
+        spread += f", {rollover} at a day's open"
+    swap = f"{account.swap_markup:g}% a year{_INTEREST[interest_source(instrument, account)]}"
     if account.swap_long is not None:
         swap = f"{account.swap_long:g} points long, {account.swap_short:g} short"
+    long, short = (f"{'earns' if paid < 0 else 'pays'} {abs(paid):,.2f}" for paid in swap_a_night)
+    swap += f"; a lot and night, a long {long} {account.currency} and a short {short}, on average"
     fees = [f"{account.commission:g} a lot"] * bool(account.commission)
     fees += [f"{account.commission_percent:g}%"] * bool(account.commission_percent)
     slips = [f"{account.slippage:g} pips"] * bool(account.slippage)
@@ -59,10 +74,11 @@ def cost_terms(spec: StrategySpec, bars: Bars) -> dict[str, str]:
 
 def path_finding(result: Result) -> str:
     guessed, rule = result.statistics.path_dependent_trades, result.spec.fills.intrabar
-    if result.bars.close_only:
-        return _closes_finding(result)
+    if result.bars.close_only and not result.bridged:
+        return _jumps_finding(result)
     trades = counted(result.statistics.trades, "trade")
-    text = f"{guessed:,.0f} of {trades} depended on the path inside a bar ({rule})."
+    path = "drawn between two closes" if result.bridged else f"inside a bar ({rule})"
+    text = f"{guessed:,.0f} of {trades} depended on the path {path}."
     if profits := result.luck.path_profits:
         low, high = min(profits), max(profits)
         text += f" Over {len(profits)} path seeds, net profit runs from {low:,.2f} to {high:,.2f}."
@@ -73,8 +89,8 @@ def path_finding(result: Result) -> str:
     return text
 
 
-def _closes_finding(result: Result) -> str:
-    text = "The data has closes alone, so every fill is at a close, and stops see nothing in between."
+def _jumps_finding(result: Result) -> str:
+    text = "The price jumps from close to close, so every fill is at a close, and stops see nothing between."
     brief = sum(
         trade.exit_row - trade.entry_row <= 1
         and abs(trade.gross + trade.spread + trade.slippage) < 1e-3 * trade.spread + 1e-9
@@ -97,36 +113,34 @@ def _silence_finding(result: Result) -> str:
     return f"{text} A signal vetoed {counted(veto.sum(), 'bar')}." if veto.any() else text
 
 
-def _level_findings(result: Result) -> list[str]:
-    """Levels in the wrong unit are the likeliest mistake on an instrument that is not a major pair."""
-    orders, trades, found = result.spec.orders, result.ledger.trades, []
-    stopped = (
-        trade for trade in trades if trade.reason == STOP_LOSS and trade.side * (trade.entry - trade.stop) > 0
+def _interest_finding(result: Result) -> str:
+    instrument, days = result.spec.instrument, result.bars.trading_day
+    unknown = [code for code in (instrument.base, instrument.quote) if not policy_rate(code, days)[1].all()]
+    subject = f"The rate of {' or '.join(unknown)}" if instrument.base else "The cost of carrying it"
+    return (
+        f"{subject} is unknown on {counted(result.nights_without_interest, 'night')} with a position. Give"
+        " account.base_rates and quote_rates, or your broker's account.swap_long and swap_short."
     )
-    at_once = sum(trade.mae <= 1.001 * (trade.spread + trade.slippage) for trade in stopped)
-    if at_once > len(trades) / 10:
-        found.append(
-            f"{counted(at_once, 'trade')} met the stop at once: it lies inside the spread. A pip of"
-            f" {result.spec.symbol} is {result.spec.instrument.pip:g}; widen the stop, or give levels in ATR."
-        )
-    if (
-        orders.unit == "atr"
-        and (widest := max(abs(orders.price_level), orders.stop_level, orders.take_level)) >= 20
-    ):
-        found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
-    return found
 
 
 def findings(result: Result) -> list[str]:
     """What the user should know beyond the figures."""
     statistics, found = result.statistics, []
+    if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:
+        more = f", and in {counted(len(gaps) - _LISTED_GAPS, 'more place')}" * (len(gaps) > _LISTED_GAPS)
+        found.append(f"The data has a gap: no bars between {'; '.join(gaps[:_LISTED_GAPS])}{more}.")
     if statistics.trades:
         found.append(path_finding(result))
     elif not statistics.orders_placed + statistics.orders_refused_size:
         found.append(_silence_finding(result))
     if (p_value := result.luck.shifted_p_value) is not None:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
-    found += _level_findings(result)
+    if result.nights_without_interest:
+        found.append(_interest_finding(result))
+    if capped := statistics.orders_capped:
+        found.append(
+            f"Cut to the maximum of {result.spec.instrument.max_lots:g} lots: {counted(capped, 'order')}."
+        )
     if refused := statistics.orders_refused_margin:
         found.append(f"Refused for want of free margin: {counted(refused, 'order')}.")
     if skipped := statistics.orders_refused_size:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from btwizard.arrays import Floats
 from btwizard.market.bars import Bars
+from btwizard.market.inspection import long_gaps
 from btwizard.market.timeframes import timeframe_name
 from btwizard.printing import Printable
 from btwizard.signal.vote import Votes
@@ -21,7 +22,8 @@ from btwizard.trading.statistics import Statistics, as_table
 from btwizard.trading.totals import bar_returns
 
 FEWEST_BARS = 40
-"""Luck is not judged on fewer."""
+FEWEST_TRADES = 30
+"""Luck is not judged on fewer of either."""
 TRADE_COLUMNS = (
     *("side", "lots", "entry_time", "entry_price", "exit_time", "exit_price", "profit", "exit_reason"),
     *("stop_loss", "take_profit", "spread", "commission", "swap", "slippage", "mfe", "mae", "path_dependent"),
@@ -54,6 +56,12 @@ class Result(Printable):
     warm_up_bars: int = 0
     fine_bars: int = 0
     """The bars in which finer ones were followed."""
+    bridged: bool = False
+    """Paths were drawn between closes."""
+    swap_a_night: tuple[float, float] = (0.0, 0.0)
+    """What a long and a short lot paid, on average."""
+    nights_without_interest: int = 0
+    """Those on which a position was held, and an interest rate was unknown."""
     luck: LuckTests = LuckTests()
     frozen: bool = False
     loaded: str | None = None
@@ -67,15 +75,20 @@ class Result(Printable):
         levels = np.array(feed.levels) / 10**spec.instrument.digits
         levels[~np.isfinite(levels) | (levels <= 0)] = np.nan
         votes = votes.select(slice(len(votes.time) - len(bars), None))
+        priced, ledger = feed.priced, broker.machine.ledger
+        unknown = np.cumsum(priced.nights * ~priced.interest_known)
         return cls(
             spec,
             bars,
             votes,
             broker.statistics(),
-            broker.machine.ledger,
+            ledger,
             levels,
             feed.first_row,
-            feed.priced.fine_bars,
+            priced.fine_bars,
+            priced.terms.bridged,
+            priced.swap_a_night,
+            sum(int(unknown[trade.exit_row] - unknown[trade.entry_row]) for trade in ledger.trades),
         )
 
     @property
@@ -157,6 +170,8 @@ class Result(Printable):
             "bars_with_fine_data": self.fine_bars,
             "close_only": bars.close_only,
             "repairs": list(bars.repairs),
+            "long_gaps": long_gaps(bars),
+            "nights_without_interest": self.nights_without_interest,
         }
 
     def to_json(self) -> dict[str, Any]:

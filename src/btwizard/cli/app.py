@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from btwizard.cli.commands import check, data, new, next, run, search, signals, study
 from btwizard.errors import WizardError
+from btwizard.wording import harmless
 
 
 def build_app() -> App:
@@ -51,14 +52,17 @@ def main(arguments: Sequence[str] | None = None, default_command: str | None = N
     try:
         return int(app(words, exit_on_error=False, print_error=False) or 0)
     except (WizardError, CycloptsError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(harmless(f"error: {error}"), file=sys.stderr)
         return 2
     except BrokenPipeError:
         # The reader, such as `head`, has gone. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        print(f"error: {error.strerror or error}: {error.filename or ''}".rstrip(": "), file=sys.stderr)
+        print(
+            harmless(f"error: {error.strerror or error}: {error.filename or ''}").rstrip(": "),
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)

@@ -7,13 +7,14 @@ from shutil import get_terminal_size
 from typing import TypeVar
 
 from btwizard.errors import WizardError
+from btwizard.wording import harmless
 
 Answer = TypeVar("Answer")
 
 
 def say(text: str = "", indent: int = 0, hanging: int = 0) -> None:
     width, margin = min(max(get_terminal_size().columns - 1, 40), 110), " " * indent
-    for line in text.splitlines() or [""]:
+    for line in harmless(text).splitlines() or [""]:
         filled = textwrap.fill(line, width, initial_indent=margin, subsequent_indent=margin + " " * hanging)
         print(filled, file=sys.stderr)
 

@@ -14,9 +14,9 @@ from btwizard.plugins import Group, Plugin, find_plugin, registered
 from btwizard.settings import Declaration
 from btwizard.signal.composition import CommonSettings, free_name
 from btwizard.spec.strategy import General, StrategySpec
-from btwizard.trading.settings import Account, Orders
+from btwizard.trading.settings import DEFAULT_ATRS, Account, Orders
 
-_ATR_LEVELS = {"orders.stop_level": 2, "orders.take_level": 2}
+_ATR_LEVELS = {"orders.stop_level": DEFAULT_ATRS, "orders.take_level": DEFAULT_ATRS}
 
 
 def hold_dialogue() -> StrategySpec:
@@ -118,7 +118,7 @@ def _ask_orders(draft: Draft) -> None:
         draft.change({"orders.unit": text, **(_ATR_LEVELS if text.lower() == "atr" else {})})
 
     say("Give distances in pips, or in atr: multiples of the average true range", 2)
-    ask("  unit", take_unit, "pips")
+    ask("  unit", take_unit, "pips" if draft.preview({}).instrument.suits_pips else "atr")
     draft.ask_settings("orders", Orders, "price_level")
     if draft.preview({}).orders.price_level:
         draft.ask_settings("orders", Orders, "expiration", "expiration_unit")

@@ -13,6 +13,7 @@ from btwizard.errors import WizardError
 from btwizard.metatrader.lines import is_set_file
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable, typed_path, write_atomically
+from btwizard.wording import harmless
 
 DEFAULT_FILE = Path("strategy.toml")
 
@@ -37,9 +38,13 @@ def write_strategy(
 ) -> None:
     save_strategy(spec, path, like=like, modules=modules)
     if is_set_file(path):
-        print(f"Wrote {path}. It holds no symbol, prices, dates or account: give those when you run it.")
+        print(
+            harmless(
+                f"Wrote {path}. It holds no symbol, prices, dates or account: give those when you run it."
+            )
+        )
     else:
-        print(f"Wrote {path}. Test it with: btwizard run {_quoted(path)}")
+        print(harmless(f"Wrote {path}. Test it with: btwizard run {_quoted(path)}"))
 
 
 def save_answers(spec: StrategySpec, path: Path | None, force: bool) -> None:
@@ -67,7 +72,11 @@ def write_signal(path: Path, force: bool) -> None:
     template = files("btwizard.cli").joinpath("templates/signal.py.txt").read_text("utf-8")
     write_atomically(path, Template(template).substitute(name=name))
     kind = _quoted(f"{path}:{name}")
-    print(f"Wrote {path}. Edit it, then:\n  btwizard check --signal {kind}\n  btwizard run --signal {kind}")
+    print(
+        harmless(
+            f"Wrote {path}. Edit it, then:\n  btwizard check --signal {kind}\n  btwizard run --signal {kind}"
+        )
+    )
 
 
 def _quoted(word: object) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,7 +43,7 @@ class StrategyOptions:
     module: list[str] = field(default_factory=list)
     """NAME=KIND, NAME=silent or NAME=ignore, for a third party's module in a .set file. Repeatable."""
 
-    def spec(self, strategy: str | None) -> "bw.StrategySpec":
+    def spec(self, strategy: str | None, settings: Mapping[str, Any] = {}) -> "bw.StrategySpec":
         reading = {"read.tz": self.tz, "read.timeframe": self.timeframe, "read.date_order": self.date_order}
         return bw.assemble(
             strategy,
@@ -53,7 +53,9 @@ class StrategyOptions:
             start=self.start,
             end=self.end,
             seed=self.seed,
-            settings={key: value for key, value in reading.items() if value} | parse_settings(self.set),
+            settings={key: value for key, value in reading.items() if value}
+            | dict(settings)
+            | parse_settings(self.set),
             modules=self.modules(),
         )
 
@@ -87,7 +89,7 @@ def parse_value(text: str) -> Any:
     """A TOML value if it is one, and otherwise the text itself. Nothing at all stands for the default."""
     try:
         return tomllib.loads(f"value = {text}")["value"] if text else None
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return text
 
 

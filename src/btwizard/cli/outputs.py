@@ -4,10 +4,16 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import btwizard as bw
 from btwizard.errors import WizardError
+from btwizard.report.outputs import REPORT
 from btwizard.storage import check_writable, typed_path
+
+Force = Annotated[bool, Parameter(help="Replace a file that is not an earlier output of the same kind.")]
 
 
 def check_outputs(spec: "bw.StrategySpec", strategy: str | None, *outputs: Path | None) -> None:
@@ -30,7 +36,8 @@ def spare_inputs(inputs: Iterable[str | Path | None], *outputs: Path | None) -> 
         written.add(path.resolve())
 
 
-def check_report(path: Path | None) -> None:
-    """Refuse a report's name that promises another format."""
+def check_report(path: Path | None, force: bool) -> None:
+    """Refuse a name that promises another format, or is another file's."""
     if path is not None and path.suffix.lower() not in (".html", ".htm"):
         raise WizardError(f"Cannot write {path}: a report is a web page, so end its name in .html.")
+    REPORT.check(path, force)

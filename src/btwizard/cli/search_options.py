@@ -10,9 +10,10 @@ from cyclopts import Parameter
 
 import btwizard as bw
 from btwizard.cli.options import StrategyOptions, parse_settings, parse_value
-from btwizard.cli.outputs import check_outputs, check_report, spare_inputs
+from btwizard.cli.outputs import Force, check_outputs, check_report, spare_inputs
 from btwizard.errors import WizardError, print_notes
 from btwizard.metatrader.lines import is_set_file
+from btwizard.report.outputs import SEARCH_TABLE
 from btwizard.report.tables import json_text, write_csv
 
 
@@ -59,6 +60,7 @@ class SearchOutputs:
     """Write the winner as a strategy: a .toml file, or a MetaTrader .set file."""
     report: Path | None = None
     """Write an HTML report that opens with no network."""
+    force: Force = False
 
 
 def parse_range(key: str, text: str) -> Any:
@@ -88,18 +90,21 @@ class SearchCommand:
         needs_ranges: bool = True,
     ) -> None:
         from btwizard.search.space import usual_ranges
+        from btwizard.spec.signature import WINNER
 
         options, search = options or StrategyOptions(), search or SearchFlags()
         self.spec, self._ranges = options.spec(strategy), search.ranges()
         self._strategy, self._modules, self._search = strategy, options.modules(), search
         self._outputs = outputs = outputs or SearchOutputs()
-        check_report(outputs.report)
         if needs_ranges and not self._ranges:
             self._ranges = usual_ranges(strategy, self._modules, parse_settings(options.set))
             print_notes(f"with no --range, searching {', '.join(self._ranges)}.")
         listed = (value for given in self._ranges.values() if isinstance(given, list) for value in given)
         check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
         self.protect_inputs(*(value for value in [search.criterion, *listed] if isinstance(value, str)))
+        check_report(outputs.report, outputs.force)
+        SEARCH_TABLE.check(outputs.out, outputs.force)
+        WINNER.check(outputs.best, outputs.force)
         if is_set_file(outputs.best):
             self._check_expressible()
 
@@ -123,9 +128,11 @@ class SearchCommand:
                 with progress(f"Writing {outputs.out}"):
                     write_csv(outputs.out, result.table)
             if outputs.best:
-                bw.save_strategy(result.best_spec, outputs.best, like=self._strategy, modules=self._modules)
+                bw.save_strategy(
+                    result.best_spec, outputs.best, like=self._strategy, modules=self._modules, as_winner=True
+                )
             if outputs.report:
-                bw.write_report(result, outputs.report)
+                bw.write_report(result, outputs.report, force=outputs.force)
 
     def _check_expressible(self) -> None:
         """Whichever pass wins, a .set file must be able to hold it."""

@@ -10,6 +10,7 @@ from pydantic import model_validator
 
 from btwizard import settings as declared
 from btwizard.errors import WizardError
+from btwizard.plugins import overrides_past
 from btwizard.settings import setting
 from btwizard.signal.array_file import under
 from btwizard.signal.contract import SIDES, Bar, History, Proposal, Scores, Side, Signal, State
@@ -46,6 +47,11 @@ class Learner(Signal):
 
     Settings = LearnerSettings
     learns = True
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if overrides_past(cls, "history_inputs", ["inputs"]):
+            cls.history_inputs = Learner.history_inputs  # type: ignore[method-assign]
 
     def start(self) -> None:
         self.bars_seen = 0

@@ -1,6 +1,7 @@
 """Running a model: one compiled loop serves a single bar and a whole history. Importing this loads JAX."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
@@ -25,6 +26,7 @@ ONE_THREAD = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_multi_thread_eigen": False,
 }
+_DAMAGED_ENTRY = "Error reading persistent compilation cache entry"
 _compiled_forms: set[Any] = set()
 
 
@@ -42,10 +44,9 @@ class Member:
         """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
         _refuse_forked()
         kind: Any = type(self._model)
+        run = _call if self._has_run else _call_mending_cache
         with self._showing_compilation():
-            loop = _compiled_loop(kind)
-            with jax.enable_x64(False):
-                self._state, answers = loop(self._model, self._state, inputs, count, learning)
+            self._state, answers = run(kind, self._model, self._state, inputs, count, learning)
         return dict(answers)
 
     def read(self, reader: Callable[[Any], Array]) -> Any:
@@ -78,6 +79,27 @@ class Member:
     def _leaves(self) -> dict[str, Array]:
         places = jax.tree.leaves_with_path(self._state)
         return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in places}
+
+
+def _call(kind: Any, *arguments: Any) -> Any:
+    loop = _compiled_loop(kind)
+    with jax.enable_x64(False):
+        return loop(*arguments)
+
+
+def _call_mending_cache(*arguments: Any) -> Any:
+    """JAX only warns of a damaged entry, without naming its file, and never replaces it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", _DAMAGED_ENTRY)
+            return _call(*arguments)
+    except UserWarning as warning:
+        if not str(warning).startswith(_DAMAGED_ENTRY):
+            raise
+    with suppress(OSError):
+        for entry in cache_folder("jax").glob("*-cache"):
+            entry.unlink()
+    return _call(*arguments)
 
 
 def _loop(
@@ -123,7 +145,11 @@ def _first_process() -> int:
 
 def _keep_compiled_code() -> None:
     # JAX keys each entry on the program itself, its own version and the processor: none can be stale.
-    compilation_cache.set_cache_dir(str(cache_folder("jax")))
+    folder = cache_folder("jax")
+    # A process that was killed while writing leaves an entry without this file, and no other can be added.
+    for entry in folder.glob("*-cache"):
+        entry.with_name(entry.name.removesuffix("cache") + "atime").touch()
+    compilation_cache.set_cache_dir(str(folder))
     compilation_cache.reset_cache()
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
     # With a limit, JAX also locks the folder against processes that write at the same time.

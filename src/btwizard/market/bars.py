@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 EAST = np.timedelta64(9, "h")
 WEST = np.timedelta64(8, "h")
 PRICES = ("open", "high", "low", "close")
+REPAIR_COLUMNS = ("jump_from", "short_range", "known_from_hours", "known_by_hours")
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,11 +135,28 @@ class Bars:
             digest.update(values.tobytes())
         return digest.hexdigest()
 
+    def repair_columns(self) -> dict[str, Floats]:
+        """What four prices don't tell of Yahoo's repaired bars. Other bars have none. 0 is no jump."""
+        if self.close_only or not (self.short_ranges or (self.jump_from > 0).any()):
+            return {}
+        hours = ((known - self.time) / np.timedelta64(1, "h") for known in (self.known_from, self.known_by))
+        values = np.nan_to_num(self.jump_from), np.full(len(self), float(self.short_ranges)), *hours
+        return dict(zip(REPAIR_COLUMNS, values, strict=True))
+
+    def with_repair_columns(self, columns: Floats) -> Self:
+        jump_from, short_range, *hours = columns
+        known_from, known_by = (self.time + np.rint(3600 * h).astype("timedelta64[s]") for h in hours)
+        jump_from = np.where(jump_from > 0, jump_from, np.nan)
+        short_ranges = bool(short_range.any())
+        return replace(
+            self, jump_from=jump_from, short_ranges=short_ranges, known_from=known_from, known_by=known_by
+        )
+
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
         prices = {name: getattr(self, name) for name in (*PRICES, "volume")}
-        return pd.DataFrame(prices, index=pd.DatetimeIndex(self.time, name="time"))
+        return pd.DataFrame(prices | self.repair_columns(), index=pd.DatetimeIndex(self.time, name="time"))
 
 
 def end_to_end(pieces: Sequence[Bars]) -> Bars:

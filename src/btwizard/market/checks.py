@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from btwizard.arrays import Floats, Ints
+from btwizard.arrays import Ints
 from btwizard.errors import WizardError
 from btwizard.market.quotes import Quotes, count_dated, stamp_text
 
@@ -102,27 +102,3 @@ def fit_ranges(quotes: Quotes) -> Quotes:
         )
     where = count_dated(quotes.clock[wrong], "bar", "to hold the open and the close")
     return quotes.repaired(f"Widened the range of {where}.", prices=np.stack([open, top, bottom, close]))
-
-
-def usual_level(close: Floats) -> Floats:
-    """The middle one of each close and its two neighbours, which one false row can't move."""
-    if len(close) < 3:
-        return close
-    before, middle, after = close[:-2], close[1:-1], close[2:]
-    return np.pad(np.clip(middle, np.minimum(before, after), np.maximum(before, after)), 1, mode="edge")
-
-
-def refuse_wild_prices(quotes: Quotes, currencies: bool) -> None:
-    """Refuse a price far beyond any that a market has printed beside its neighbours, such as a lost digit."""
-    level, factor = usual_level(quotes.close), 1.6 if currencies else 8.0
-    wild = (quotes.prices.max(axis=0) > level * factor) | (quotes.prices.min(axis=0) < level / factor)
-    if not wild.any():
-        level = np.append(level[0], level[:-1])
-        wild = (quotes.close > level * 8) | (quotes.close < level / 8)
-    if wild.any():
-        row = int(wild.argmax())
-        price = max(quotes.prices[:, row], key=lambda value: abs(np.log(value / level[row])))
-        raise quotes.fault(
-            row,
-            f"the price {price:g} doesn't fit its neighbours, near {level[row]:g}. Mend the row. {WAY_OUT}",
-        )

@@ -71,6 +71,8 @@ def make_bars(quotes: Quotes, symbol: str, fx_hours: bool) -> Bars:
         notes=(*quotes.notes, _day_note(quotes, utc is not None, period, fx_hours)),
         **{name: values for name, values in given.items() if values is not None},
     )
+    if quotes.repair_columns is not None:
+        return bars.with_repair_columns(quotes.repair_columns)
     if quotes.fixings and utc is not None:
         known = utc, utc
     if known is not None:

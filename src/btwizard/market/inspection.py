@@ -1,6 +1,8 @@
 """Bars described for a person, and written out as the engines see them."""
 
 from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +12,11 @@ from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import count_dated
 from btwizard.market.timeframes import DAY, timeframe_name
 from btwizard.market.zones import HOUR, SATURDAY, weekdays_of
+from btwizard.storage import first_line
 
+_CONVERTED_HEADER = "time,open,high,low,close"
 _LISTED_GAPS = 10
+_LONGEST_HOLIDAY = 12 * DAY
 _CHUNK = 100_000
 
 
@@ -60,9 +65,16 @@ def find_gaps(bars: Bars, fx_hours: bool) -> list[dict[str, Any]]:
     return [{"after": after, "before": before, "missing": count} for after, before, count in edges]
 
 
+def long_gaps(bars: Bars) -> list[dict[str, str]]:
+    """Holes that no holiday explains, oldest first."""
+    rows = np.flatnonzero(np.diff(bars.time) > bars.period + _LONGEST_HOLIDAY)
+    edges = zip(bars.select(rows).labels(), bars.select(rows + 1).labels(), strict=True)
+    return [{"after": after, "before": before} for after, before in edges]
+
+
 def _remarks(bars: Bars) -> list[str]:
     if bars.close_only:
-        return ["Closes only: orders, stops and targets fill at closes, never between them."]
+        return ["Closes only: orders, stops and targets fill on a path that is drawn between them."]
     flat = bars.high == bars.low
     if flat.mean() < 0.01:
         return []
@@ -91,10 +103,31 @@ def description_text(facts: dict[str, Any]) -> str:
 
 
 def csv_text(bars: Bars, instrument: Instrument) -> Iterator[str]:
-    """`time,open,high,low,close`, in pieces. A close-only bar opens at the close before it."""
-    yield "time,open,high,low,close\n"
-    row_format = ",".join(["%s", *[f"%.{instrument.digits}f"] * 4]) + "\n"
+    """`time,open,high,low,close` and any `repair_columns`, in pieces.
+
+    A close-only bar opens at the close before it.
+    """
+    extras, price = bars.repair_columns(), f"%.{instrument.digits}f"
+    yield ",".join([_CONVERTED_HEADER, *extras]) + "\n"
+    row_format = ",".join(["%s", *[price] * 4, *["%.12g"] * len(extras)]) + "\n"
+    columns = [bars.open, bars.high, bars.low, bars.close, *extras.values()]
     for start in range(0, len(bars), _CHUNK):
-        piece = bars.select(slice(start, start + _CHUNK))
-        prices = (values.tolist() for values in (piece.open, piece.high, piece.low, piece.close))
-        yield "".join(row_format % row for row in zip(piece.labels(), *prices, strict=True))
+        rows = slice(start, start + _CHUNK)
+        cells = zip(bars.select(rows).labels(), *(values[rows].tolist() for values in columns), strict=True)
+        yield "".join(row_format % row for row in cells)
+
+
+def is_conversion_of(bars: Bars, instrument: Instrument, path: Path) -> bool:
+    """Whether `csv_text` wrote this file from the same prices. Its header alone could be any price file's."""
+    if not first_line(path).startswith(_CONVERTED_HEADER):
+        return False
+    with path.open(encoding="utf-8", errors="replace") as file:
+        written = {_prices_of(line) for line in islice(file, 1, _CHUNK)}
+    shared = bars.select(np.isin(bars.labels(), [line.partition(",")[0] for line in written]))
+    lines = "".join(csv_text(shared, instrument)).splitlines()[1:]
+    # A source may have revised a few.
+    return 2 * sum(_prices_of(line) in written for line in lines) > len(lines)
+
+
+def _prices_of(line: str) -> str:
+    return ",".join(line.rstrip().split(",")[:5])

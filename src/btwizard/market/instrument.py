@@ -13,6 +13,8 @@ from btwizard.errors import WizardError, suggest
 from btwizard.plugins import registered
 from btwizard.settings import Settings, setting
 
+_PAIR_MAX_LOTS = 500
+
 
 class Instrument(Settings):
     """A symbol's contract. An `[instrument]` table changes a known one or defines a new one."""
@@ -21,15 +23,22 @@ class Instrument(Settings):
     base: str = setting("", "The currency bought; empty for a share or the like")
     quote: str = setting(..., "The currency that prices are in")
     digits: int = setting(..., "Decimals in a price", ge=0, le=10)
-    contract_size: float = setting(100_000, "Units in one lot", gt=0)
-    min_lots: float = setting(0.01, "The smallest order", gt=0)
-    lot_step: float = setting(0.01, "Orders are multiples of this", gt=0)
-    max_lots: float = setting(500, "The largest order", gt=0)
-    spread: float = setting(..., "The usual spread, in pips", ge=0)
-    rollover_spread: float | None = setting(
-        None, "The spread at a day's open, in pips; unset: the usual", ge=0
+    contract_size: float = setting(100_000, "Units in one lot", ge=1e-8, le=1e12)
+    min_lots: float = setting(0.01, "The smallest order", ge=1e-8, le=1e9)
+    lot_step: float = setting(0.01, "Orders are multiples of this", ge=1e-8, le=1e9)
+    max_lots: float = setting(
+        1e9, f"The largest order; {_PAIR_MAX_LOTS} for a currency pair", ge=1e-8, le=1e9
     )
-    stop_distance: float = setting(0, "The least distance from the price to a trailed stop, in pips", ge=0)
+    spread: float = setting(..., "The usual spread, in pips", ge=0, le=1e9)
+    rollover_spread: float | None = setting(
+        None, "The spread at a day's open, in pips; unset: the usual", ge=0, le=1e9
+    )
+    spread_percent: float | None = setting(
+        None, "Scale both spreads, so that the usual one is this percent of each price", ge=0, le=100
+    )
+    stop_distance: float = setting(
+        0, "The least distance from the price to a trailed stop, in pips", ge=0, le=1e9
+    )
 
     @field_validator("base", "quote")
     @classmethod
@@ -48,13 +57,21 @@ class Instrument(Settings):
     def pip(self) -> float:
         return self.tick * self.ticks_per_pip
 
+    @property
+    def suits_pips(self) -> bool:
+        """Whether it is an ordinary pair: one on which 50 pips are a fair part of a day, and many spreads."""
+        if not (is_currency(self.base) and is_currency(self.quote)):
+            return False
+        price, basis_points = _rough_quote(self.base, self.quote)
+        return 0.002 <= 50 * self.pip / price <= 0.012 and price * basis_points / 10_000 <= 10 * self.pip
+
 
 def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> Instrument:
     """The listed instrument, or any currency pair with estimated costs, or the one that `changes` defines."""
     name, changes = plain_symbol(symbol), changes or {}
     if str(changes.get("symbol", name)) not in (name, symbol):
         raise WizardError(f"instrument.symbol differs from the symbol {symbol}. Leave it out.")
-    listed = _tables()["instruments"]
+    listed = reference_tables()["instruments"]
     known = listed.get(name) or _estimate_pair(name[:3], name[3:])
     if known is None and not changes:
         hint = suggest(name, listed)
@@ -63,8 +80,17 @@ def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> In
             f"Unknown symbol '{symbol}'. {hint}"
             " Any other instrument needs an [instrument] table with its quote, digits and spread."
         )
-    pair = {} if known is None else {"symbol": name, "base": name[:3], "quote": name[3:], **known}
+    pair = {"symbol": name, "base": name[:3], "quote": name[3:], "max_lots": _PAIR_MAX_LOTS} if known else {}
+    pair |= known or {}
+    if "spread" in changes:
+        pair.pop("spread_percent", None)
     return Instrument.parse({"symbol": symbol, **pair, **changes}, "instrument")
+
+
+def is_known(symbol: object) -> bool:
+    """Whether it needs no `[instrument]` table."""
+    name = plain_symbol(symbol)
+    return name in reference_tables()["instruments"] or _estimate_pair(name[:3], name[3:]) is not None
 
 
 def plain_symbol(symbol: object) -> str:
@@ -73,12 +99,13 @@ def plain_symbol(symbol: object) -> str:
 
 
 def is_currency(code: str) -> bool:
-    return code in _tables()["currencies"]
+    return code in reference_tables()["currencies"]
 
 
 @cache
-def _tables() -> dict[str, dict[str, Any]]:
-    merged: dict[str, dict[str, Any]] = {"instruments": {}, "currencies": {}}
+def reference_tables() -> dict[str, dict[str, Any]]:
+    """Those of every installed file of instruments, merged."""
+    merged: dict[str, dict[str, Any]] = {"instruments": {}, "currencies": {}, "policy_rates": {}}
     for point in registered("instruments").values():
         for name, table in tomllib.loads(point.load().read_text("utf-8")).items():
             merged[name].update(table)
@@ -88,13 +115,20 @@ def _tables() -> dict[str, dict[str, Any]]:
 def _estimate_pair(base: str, quote: str) -> dict[str, Any] | None:
     if base == quote or not (is_currency(base) and is_currency(quote)):
         return None
-    base_rate, base_cost = _tables()["currencies"][base]
-    quote_rate, quote_cost = _tables()["currencies"][quote]
-    price = quote_rate / base_rate
+    price, basis_points = _rough_quote(base, quote)
     if price >= 50 or quote == "JPY":
         digits = 3
     else:
         digits = 5 if price >= 0.1 else min(10, 4 - math.floor(math.log10(price)))
     pip = 10.0**-digits * (10 if digits in (3, 5) else 1)
-    spread = max(0.1, round(price * (base_cost + quote_cost) / 10_000 / pip, 1))
-    return {"digits": digits, "spread": spread, "rollover_spread": round(3 * spread, 1)}
+    spread = max(0.1, round(price * basis_points / 10_000 / pip, 1))
+    spreads = {"spread": spread, "rollover_spread": round(3 * spread, 1)}
+    return {"digits": digits, **spreads, "spread_percent": round(basis_points / 100, 6)}
+
+
+def _rough_quote(base: str, quote: str) -> tuple[float, float]:
+    """A price, and a spread in basis points."""
+    (base_rate, base_cost), (quote_rate, quote_cost) = map(
+        reference_tables()["currencies"].__getitem__, (base, quote)
+    )
+    return quote_rate / base_rate, base_cost + quote_cost

@@ -12,8 +12,9 @@ import numpy as np
 from btwizard.errors import WizardError, suggest
 from btwizard.market import checks
 from btwizard.market.bars import Bars
+from btwizard.market.damage import refuse_false_prices
 from btwizard.market.dating import find_period, make_bars
-from btwizard.market.instrument import Instrument, is_currency
+from btwizard.market.instrument import Instrument, is_currency, plain_symbol
 from btwizard.market.quotes import Quotes
 from btwizard.market.repairs import borrow_closes, leaking_rows, mend_false_prices, refuse_stale_closes
 from btwizard.market.resampling import resample
@@ -50,6 +51,8 @@ def load_bars(
     """
     request = Request(instrument, options or ReadOptions(), since, until, current=current)
     bars = data if isinstance(data, Bars) else _prepare(_quotes(data, request), request)
+    if plain_symbol(bars.symbol) != plain_symbol(instrument.symbol):
+        raise WizardError(f"These bars are {bars.symbol}'s, not {instrument.symbol}'s. Give that symbol too.")
     if until is not None:
         if len(bars) and bars.trading_day[0] > np.datetime64(until):
             raise WizardError(
@@ -116,7 +119,7 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
             refuse_stale_closes(quotes)
         quotes = mend_false_prices(quotes)
     if options.check_prices and not quotes.fixings:
-        checks.refuse_wild_prices(quotes, currencies)
+        refuse_false_prices(quotes, instrument, fixing_rates)
     quotes = checks.fit_ranges(quotes)
     # A source that dates its own rows is not overruled by a zone meant for a file.
     if options.tz and not quotes.fixings and quotes.as_of is None:

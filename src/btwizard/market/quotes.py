@@ -33,6 +33,8 @@ class Quotes:
     as_of: np.datetime64 | None = None
     """The UTC time of a download. A bar that had not ended by then is left out."""
     from_yahoo: bool = False
+    repair_columns: Floats | None = None
+    """Shaped (field, row), in a file that was written from repaired bars."""
     notes: tuple[str, ...] = ()
     """How the rows were read."""
     repairs: tuple[str, ...] = ()

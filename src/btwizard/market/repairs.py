@@ -8,15 +8,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from btwizard.arrays import Bools, Floats
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.market.checks import usual_level
+from btwizard.market.damage import false_wicks, lying_apart, median_around, usual_level
 from btwizard.market.quotes import Quotes, count_dated
 from btwizard.market.zones import dates_of
 
 _WINDOW = 21
 # The median body, as a share of the range: at most 0.06 on Yahoo, and at least 0.15 at brokers.
 _SMALL_BODY = 0.1
-# The widest real wicks, in the franc's and the pound's crashes, stay inside these.
-_FALSE_WICK, _FALSE_BAR = 0.12, 0.04
+_FALSE_BAR = 0.04
 
 
 def has_yahoo_leak(open: Floats, high: Floats, low: Floats, close: Floats) -> bool:
@@ -34,8 +33,8 @@ def leaking_rows(prices: Floats, from_yahoo: bool = False) -> Bools:
     span, onward = (high - low)[rows], open[rows + 1] - close[rows]
     body, gap = np.abs(close - open)[rows] / span, np.abs(onward) / span
     # A pegged pair has small bodies too, but its next open is as near to its close.
-    usual_body = _median_around(body, _WINDOW)
-    suspect = (usual_body < _SMALL_BODY) & (_median_around(gap, _WINDOW) > np.maximum(2 * usual_body, 0.05))
+    usual_body = median_around(body, _WINDOW)
+    suspect = (usual_body < _SMALL_BODY) & (median_around(gap, _WINDOW) > np.maximum(2 * usual_body, 0.05))
     lean = np.round(((high + low) / 2 - close)[rows] / span, 6)
     for start, stop in _stretches(suspect, body < gap):
         count, calls = stop - start, np.mean(lean[start:stop] * onward[start:stop] > 0)
@@ -61,12 +60,6 @@ def _stretches(suspect: Bools, leans_to_open: Bools) -> list[tuple[int, int]]:
         if stop > start:
             found.append((start, stop))
     return found
-
-
-def _median_around(values: Floats, window: int) -> Floats:
-    if len(values) <= window:
-        return np.full(len(values), np.median(values))
-    return np.pad(np.median(sliding_window_view(values, window), axis=1), window // 2, mode="edge")
 
 
 def borrow_closes(bars: Bars, leaking: Bools) -> Bars:
@@ -117,12 +110,7 @@ def mend_false_prices(quotes: Quotes) -> Quotes:
     quotes = quotes.without(_false_bars(quotes), "bar", "of false prices")
     if quotes.close_only or len(quotes) < 3:
         return quotes
-    open, high, low, close = logs = np.log(quotes.prices)
-    ends = np.array([open, close, np.append(open[1:], close[-1])])
-    top, bottom = ends.max(axis=0), ends.min(axis=0)
-    # A real shock moves the price for good, or comes in a wild week.
-    limit = np.maximum(_FALSE_WICK, np.maximum(2 * (top - bottom), 10 * _median_around(high - low, 7)))
-    false = np.maximum(logs[1:3] - top, bottom - logs[1:3]) > limit
+    false = false_wicks(quotes.prices)
     if not false.any():
         return quotes
     prices = quotes.prices.copy()
@@ -134,11 +122,7 @@ def mend_false_prices(quotes: Quotes) -> Quotes:
 
 def _false_bars(quotes: Quotes) -> Bools:
     logs = np.log(quotes.prices)
-    top, bottom = np.pad(logs.max(axis=0), 1, "reflect"), np.pad(logs.min(axis=0), 1, "reflect")
-    above = bottom[1:-1] - np.maximum(top[:-2], top[2:])
-    below = np.minimum(bottom[:-2], bottom[2:]) - top[1:-1]
-    usual_move = _median_around(np.abs(np.diff(logs[-1], append=logs[-1, -2])), 11)
-    apart = np.maximum(above, below) > np.maximum(_FALSE_BAR, 10 * usual_move)
+    apart = lying_apart(quotes.prices, _FALSE_BAR)
 
     # In 2008 day and month were swapped: the 8th of other months holds a day of August.
     days = dates_of(quotes.clock + np.timedelta64(12, "h"))
@@ -146,7 +130,5 @@ def _false_bars(quotes: Quotes) -> Bools:
     arrives, leaves = logs[0, 1:-1] - logs[-1, :-2], logs[-1, 1:-1] - logs[0, 2:]
     astray = (arrives * leaves > 0) & (np.minimum(np.abs(arrives), np.abs(leaves)) > 0.005)
     apart[1:-1] |= swapped[1:-1] & astray & (not quotes.close_only)
-    # A first or last bar has one neighbour, so a real shock looks the same.
-    apart[[0, -1]] = False
     wild = np.abs(logs[[0, -1]] - np.log(usual_level(quotes.close))).max(axis=0) > 0.4
     return apart | wild  # type: ignore[no-any-return]

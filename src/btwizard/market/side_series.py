@@ -39,8 +39,13 @@ class DatedSeries:
         return np.concatenate([[np.nan], self.values])
 
 
-def read_series(path: Path | str, column: str | None = None, lag_days: float | None = None) -> DatedSeries:
-    """A file of dates and values. Each is known `lag_days` after its stamp, or else a period after."""
+def read_series(
+    path: Path | str, column: str | None = None, lag_days: float | None = None, *, published: bool = True
+) -> DatedSeries:
+    """A file of dates and values. Each is known `lag_days` after its stamp, or else as its period ends.
+
+    A `published` figure, unlike a market's price, then waits for the slowest usual publication.
+    """
     from btwizard.market.reading.series import read_dated_values
 
-    return DatedSeries(*read_dated_values(Path(path), column, lag_days))
+    return DatedSeries(*read_dated_values(Path(path), column, lag_days, published))

@@ -5,7 +5,7 @@ from itertools import permutations
 
 import numpy as np
 
-from btwizard.arrays import Bools, Floats, Times
+from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.market.checks import WAY_OUT
 from btwizard.market.instrument import Instrument
@@ -20,9 +20,8 @@ _MAJORS = ("EUR", "USD", "GBP", "JPY", "CHF", "AUD", "CAD", "NZD")
 
 def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> None:
     """Refuse prices of quite another size than the symbol's, or that follow another pair day by day."""
-    dates = dates_of(quotes.clock)
-    rows = np.flatnonzero(np.append(dates[1:] != dates[:-1], True))
-    dates, close = dates[rows], quotes.close[rows]
+    rows = _last_of_each_day(quotes)
+    dates, close = dates_of(quotes.clock[rows]), quotes.close[rows]
     expected, fresh = _fixed_near(dates, instrument.base, instrument.quote, fixings)
     errors = np.abs(np.log(close / expected))
     # Inflation takes a currency far in a few years, so a fixing of another time allows far more.
@@ -30,6 +29,9 @@ def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings
     error = np.median(errors[judged])
     if error < 0.02:
         return
+    if len(rows) >= 60 and np.median(np.abs(np.log(close[::-1] / expected))) < 0.007:
+        cause = f"the prices fit {instrument.symbol} only from last to first, so the dates run the wrong way."
+        raise quotes.fault(0, f"{cause} {WAY_OUT}")
     symbol = instrument.base + instrument.quote
     twin = _pair_followed(dates, close, {*_MAJORS, instrument.base, instrument.quote}, fixings)
     if error > np.log(factor) or twin not in (None, symbol):
@@ -39,6 +41,18 @@ def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings
         raise quotes.fault(
             rows[at], f"the price {close[at]:g} doesn't fit {instrument.symbol}{near}. {hint} {WAY_OUT}"
         )
+
+
+def errors_against(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> Floats:
+    """Each day's distance from the fixing, as a share. NaN where there is none."""
+    rows = _last_of_each_day(quotes)
+    expected, _ = _fixed_near(dates_of(quotes.clock[rows]), instrument.base, instrument.quote, fixings)
+    return np.abs(np.log(quotes.close[rows] / expected))
+
+
+def _last_of_each_day(quotes: Quotes) -> Ints:
+    dates = dates_of(quotes.clock)
+    return np.flatnonzero(np.append(dates[1:] != dates[:-1], True))
 
 
 def _fixed_near(dates: Times, base: str, quote: str, fixings: Fixings) -> tuple[Floats, Bools]:

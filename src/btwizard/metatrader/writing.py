@@ -13,6 +13,7 @@ from btwizard.metatrader.values import write_value
 from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.settings import Declaration
 from btwizard.signal.composition import GROUP, CommonSettings
+from btwizard.spec.signature import signature
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import write_atomically
 from btwizard.trading.settings import Orders
@@ -25,6 +26,8 @@ def write_set_file(
     spec: StrategySpec,
     template: Path | str | None = None,
     supplied: Mapping[str, str] | None = None,
+    *,
+    as_winner: bool = False,
 ) -> list[str]:
     """Write the inputs of a Wizard expert, and return what the user must do in MetaTrader to match.
 
@@ -33,6 +36,7 @@ def write_set_file(
     written = ExpertInputs(spec, template, supplied)
     comments = ["; " + " ".join(comment.split()) for comment in [written.heading, *written.notes]]
     text = "".join(f"{line}\r\n" for line in [*comments, *written.inputs])
+    text = f"; {signature(text)}\r\n{text}" if as_winner else text
     write_atomically(Path(path), f"\ufeff{text}".encode("utf-16-le"))
     return written.notes
 
@@ -123,6 +127,10 @@ def _order_inputs(orders: TomlTable, expert: Expert) -> Iterator[Input]:
     expected = Orders().to_table() | {"expiration_unit": "calendar" if expires else orders["expiration_unit"]}
     _refuse_others("orders", orders, ORDER_INPUTS.values(), expected)
     for name, key in ORDER_INPUTS.items():
+        if key not in orders:
+            raise WizardError(
+                f"A .set file can't hold this symbol's default of orders.{key}. Give one in pips."
+            )
         yield _filled(expert.orders.get(name) or Input(name, ""), f"orders.{key}", orders[key], None)
 
 

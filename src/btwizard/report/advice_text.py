@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from btwizard.engines.paper.advice import Advice, Instruction
+from btwizard.wording import one_line
 
 _REASONS = {
     "expired": "it has expired",
     "signal": "the vote is against it",
     "forced": "its loss is over the limit",
+    "no_stop": "it has no stop, and the price has passed the strategy's",
 }
 
 
@@ -27,7 +29,7 @@ class _Wording:
         width = max(len(part.name) for part in advice.signals)
         for part in advice.signals:
             scores = f"long {part.long:5.1f}  short {part.short:5.1f}  weight {part.weight:<5g}"
-            yield f"  {part.name:<{width}}  {scores} adds {part.share:+6.1f}{'  veto' * part.veto}"
+            yield f"  {one_line(part.name):<{width}}  {scores} adds {part.share:+6.1f}{'  veto' * part.veto}"
         yield f"\nBalance {advice.balance:,.2f} {advice.currency}"
         yield from (f"  {event}" for event in advice.events)
         if held := advice.position:
@@ -48,7 +50,8 @@ class _Wording:
         if order.action == "close":
             return f"CLOSE   {self._position(order)}, at market: {_REASONS[str(order.reason)]}"
         if order.action == "modify":
-            return f"MODIFY  {self._position(order)}, to {self._levels(order)}"
+            subject = self._position(order) if order.type == "position" else self._order(order)
+            return f"MODIFY  {subject}, to {self._levels(order)}{': it has no stop' * (order.reason == 'no_stop')}"
         return f"PLACE   {self._order(order)}, {self._levels(order)}{_life(order)}"
 
     def _position(self, held: Instruction) -> str:

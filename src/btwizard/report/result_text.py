@@ -90,7 +90,7 @@ def _costs(result: Result) -> list[tuple[str, str]]:
     currency = result.spec.account.currency
     return [
         (f"{kind.title()} paid", f"{getattr(result.statistics, f'{kind}_paid'):,.2f} {currency} ({terms})")
-        for kind, terms in cost_terms(result.spec, result.bars).items()
+        for kind, terms in cost_terms(result.spec, result.bars, result.swap_a_night).items()
     ]
 
 

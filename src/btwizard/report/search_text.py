@@ -129,7 +129,9 @@ def _outcome(result: Result) -> str:
 def _summary(search: Search, facts: dict[str, str], condition: str = "") -> list[str]:
     """The `facts`, then what every search tells: how much may be luck, and how it was run."""
     luck = search.luck
-    deflated = figure(luck.deflated_sharpe) + f" (above {CONFIDENCE} is more than luck)"
+    deflated = figure(luck.deflated_sharpe)
+    if luck.deflated_sharpe is not None:
+        deflated += f" (above {CONFIDENCE} is more than luck)"
     if luck.trials > 1 and luck.lucky_sharpe is not None:
         deflated += (
             f". {luck.trials:,} trials count as {luck.effective_trials:,} independent, of which the best"

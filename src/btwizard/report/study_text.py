@@ -7,7 +7,8 @@ from btwizard.wording import counted
 
 def study_text(study: Study) -> str:
     spec, bars = study.setup.spec, study.setup.bars
-    costs = "; ".join(f"{kind} {terms}" for kind, terms in cost_terms(spec, bars).items())
+    charged = cost_terms(spec, bars, spec.venue().price(bars).swap_a_night)
+    costs = "; ".join(f"{kind} {terms}" for kind, terms in charged.items())
     lots, seeds = spec.money.settings["lots"], counted(len(study.setup.seeds), "seed")
     heading = [
         f"{spec.symbol}: {bars.source}, {bars.trading_day[0]} to {bars.trading_day[-1]}",

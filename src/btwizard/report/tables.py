@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from btwizard.storage import replacing
+from btwizard.wording import harmless
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +25,7 @@ def defused(frame: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def csv_text(frame: "pd.DataFrame") -> str:
-    return str(defused(frame).to_csv(index=False, lineterminator="\n"))
+    return harmless(defused(frame).to_csv(index=False, lineterminator="\n"))
 
 
 def write_csv(path: Path, frame: "pd.DataFrame") -> None:

@@ -17,9 +17,10 @@ from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.settings import Declaration, Settings
 from btwizard.signal.composition import CommonSettings, Voter
 from btwizard.spec.strategy import SECTIONS, General, StrategySpec
+from btwizard.trading.levels import LEVELS, PIPS_AN_ATR
 
 MAX_VALUES = 10_000_000
-_LEVELS = ("orders.price_level", "orders.stop_level", "orders.take_level")
+LEVEL_KEYS = tuple(f"orders.{level}" for level in LEVELS)
 _SAME_DATES = "passes are compared on the same dates. To see a strategy over several periods, use walkforward"
 _ORDER = (
     "The order is START:STOP:STEP, with the step last, unlike MetaTrader's. To try just these values, list"
@@ -183,8 +184,13 @@ def _voter(spec: StrategySpec, key: str) -> Voter:
 
 
 def _declared_range(spec: StrategySpec, key: str, declared: Declaration) -> Any:
-    if key in _LEVELS and spec.orders.unit == "atr":
-        raise WizardError(f"The usual range of {key} is in pips. Give one in ATRs, as in {key}=1:4:0.5.")
+    if declared.search and key in LEVEL_KEYS and spec.orders.unit == "atr":
+        return tuple(end / PIPS_AN_ATR for end in declared.search)
+    if (key in LEVEL_KEYS or "in pips" in declared.help) and not spec.instrument.suits_pips:
+        raise WizardError(
+            f"The usual range of {key} is in the pips of an ordinary pair, and a pip of {spec.symbol} is"
+            f" {spec.instrument.pip:g}. Give one, as {key}=START:STOP:STEP."
+        )
     if not (declared.search or declared.choices):
         raise WizardError(f"{key} has no usual range. Give one, as {key}=START:STOP:STEP or {key}=A,B,C.")
     return declared.search or list(declared.choices)

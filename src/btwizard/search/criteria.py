@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from btwizard.analysis.result import FEWEST_TRADES
 from btwizard.arrays import Floats
 from btwizard.errors import WizardError, suggest
 from btwizard.plugins import import_named
@@ -14,7 +15,6 @@ from btwizard.trading.statistics import Statistics
 Objective = Callable[[Statistics], Any]
 """A user's criterion. The higher the better; None or NaN rules a pass out."""
 
-USUAL_MIN_TRADES = 30
 _RATIOS = ("sharpe", "profit_factor", "expected_payoff", "recovery_factor", "sortino", "calmar")
 _NAMES = (*_RATIOS, "net_profit", "drawdown")
 
@@ -52,7 +52,7 @@ class Criterion:
         """The minimum that was given. The usual one gives way when even the busiest pass has few trades."""
         if self._min_trades is not None:
             return self._min_trades
-        return max(1, min(USUAL_MIN_TRADES, math.ceil(most / 2)))
+        return max(1, min(FEWEST_TRADES, math.ceil(most / 2)))
 
     def fitness(self, statistics: Floats, fewest: int) -> Floats:
         """A value a pass, the higher the better. Minus infinity where a pass can't win."""

@@ -10,12 +10,15 @@ import numpy as np
 
 from btwizard.arrays import Ints
 from btwizard.errors import WizardError, suggest
+from btwizard.market.instrument import find_instrument
+from btwizard.plugins import author_of
 from btwizard.search.axes import Axis, Role
 from btwizard.search.space import Point, Space
 from btwizard.search.tasks import Environment
 from btwizard.signal.composition import Composition, Voter
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import MarketData, StrategySpec, changed, load_market
+from btwizard.trading.levels import LEVELS, orders_for
 from btwizard.trading.plugins import StrategyRule
 from btwizard.trading.settings import Orders
 
@@ -43,7 +46,9 @@ class PassSpecs:
             for voter in self._spec.signals.voters
         ]
         levels = space.having(Role.ORDERS)
-        self._orders = self._part(space.under("orders") - levels, self._build_orders)
+        # Defaults follow the unit and the instrument.
+        shaping = (space.under("orders") - levels) | space.under("orders.unit", "symbol", "instrument")
+        self._orders = self._part(shaping, self._build_orders)
         self._rules = {
             group: self._part(space.under(group), partial(self._build_rule, group)) for group in _RULE_GROUPS
         }
@@ -78,8 +83,13 @@ class PassSpecs:
         return self._orders(point).model_copy(update=update)
 
     def plans(self, points: Ints) -> dict[str, Any]:
-        """What `Passes.plans` takes."""
+        """What `Passes.plans` takes, for passes in one environment."""
         plans = {name: values[points[:, column]] for name, (column, values) in self._levels.items()}
+        if "unit" in plans:
+            _, firsts, places = np.unique(plans["unit"], return_index=True, return_inverse=True)
+            by_unit = [self._orders(points[row].tolist()) for row in firsts]
+            for name in set(LEVELS) - plans.keys():
+                plans[name] = np.array([getattr(orders, name) for orders in by_unit], float)[places]
         for name in plans.keys() & _PLAN_FLAGS.keys():
             flag, value = _PLAN_FLAGS[name]
             plans[flag] = plans.pop(name) == value
@@ -87,12 +97,24 @@ class PassSpecs:
 
     def refusals(self, points: Ints) -> dict[int, str]:
         """Of passes that differ in thresholds and levels alone, the rows that a rule refuses, and why."""
-        first, refused = points[0].tolist(), dict[int, str]()
+        first, refused = points[0].tolist(), self._stop_refusals(points)
         for group, rule in self._rules.items():
             check, reads_levels = self._checker(group, type(rule(first)[1]))
             reasons = map(check, points.tolist()) if reads_levels else [check(first)] * len(points)
             refused = {row: reason for row, reason in enumerate(reasons) if reason} | refused
         return refused
+
+    def _stop_refusals(self, points: Ints) -> dict[int, str]:
+        first = points[0].tolist()
+        limits, orders = self._environment(first).stop_limits, self._orders(first)
+        plans = {**dict(orders), "in_atr": orders.unit == "atr"} | self.plans(points)
+        stops, in_atr, prices = (
+            np.broadcast_to(np.asarray(plans[name], float), len(points))
+            for name in ("stop_level", "in_atr", "price_level")
+        )
+        rows = np.flatnonzero(limits.refuses(stops, in_atr > 0, prices == 0)).tolist()
+        reason = limits.refusal(stops[rows[0]], in_atr[rows[0]] > 0, prices[rows[0]] == 0) if rows else ""
+        return dict.fromkeys(rows, reason)
 
     def _build_checker(self, group: str, kind: type[StrategyRule]) -> tuple[Callable[[Point], str], bool]:
         def refusal(point: Point) -> str:
@@ -126,7 +148,9 @@ class PassSpecs:
         return Voter.from_table(name, changed(table, settings)["signals"][name])
 
     def _build_orders(self, settings: dict[str, Any]) -> Orders:
-        return Orders.parse(changed({"orders": dict(self._spec.orders)}, settings)["orders"], "orders")
+        table = changed(self._spec.table_for(settings.get("symbol")), settings)
+        instrument = find_instrument(table.get("symbol", self._spec.symbol), table.get("instrument"))
+        return orders_for(instrument, table.get("orders", {}))
 
     def _build_rule(self, group: Any, settings: dict[str, Any]) -> tuple[RuleSpec, StrategyRule]:
         choice = RuleSpec.of(group, changed({group: self._spec.given[group]}, settings)[group])
@@ -147,7 +171,7 @@ def _cached(
 
 def _keys_checked(kind: type[StrategyRule]) -> Collection[str]:
     """A class can speak only for the `check` that it defines itself."""
-    author = next(base for base in kind.__mro__ if "check" in vars(base))
+    author = author_of(kind, "check")
     declared = vars(author).get("check_reads", Orders.model_fields)
     keys = [declared] if isinstance(declared, str) else declared
     for key in set(keys) - Orders.model_fields.keys():

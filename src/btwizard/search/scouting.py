@@ -22,6 +22,7 @@ from btwizard.search.outcomes import Candidate, Scouting
 from btwizard.search.significance import Luck, distinct_trials, with_interval
 from btwizard.search.space import Ranges, Space
 from btwizard.search.tuner import Tuner
+from btwizard.spec.costs import costs_note
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import as_table
 from btwizard.trading.totals import add_up
@@ -47,12 +48,15 @@ def scout(
     """
     if options.get("votes"):
         raise WizardError("Ready votes belong to one symbol and seed, so a scout can't use them.")
-    space = Space.of(spec_of(strategy, options), ranges)
+    if len(named := symbol_list(symbols)) == 1 and not options.get("symbol"):
+        options["symbol"] = named[0]
+    spec = spec_of(strategy, options)
+    space = Space.of(spec, ranges)
     for key in {"symbol", "seed", "data"} & {axis.key for axis in space.axes}:
         raise WizardError(f"A scout can't search '{key}'. Give --symbols and --seeds.")
-    specs = candidate_specs(space.spec, symbols, seeds)
+    specs = candidate_specs(spec, symbols, seeds)
     with Tuner(space, options) as tuner:
-        evaluators = _evaluators(space, specs, tuner.engine)
+        evaluators = _evaluators(ranges, specs, tuner.engine)
         firsts, lasts = zip(*(evaluator.dates for evaluator in evaluators), strict=True)
         if max(firsts) >= min(lasts):
             raise WizardError("The symbols' prices have no period in common.")
@@ -64,13 +68,23 @@ def scout(
         if len(left_out) == len(found):
             raise WizardError(f"No candidate has a winner. {left_out[-1]}")
         candidates, luck = _rank(tuner.criterion, [entry for entry in found if isinstance(entry, Candidate)])
-        cautions = [path_finding(entry.result) for entry in candidates if entry.result.bars.close_only]
-        summary = tuner.summary(*left_out, *cautions[:1])
+        jumps = [
+            entry.result for entry in candidates if entry.result.bars.close_only and not entry.result.bridged
+        ]
+        others = list(dict.fromkeys(other.symbol for other in specs if other.symbol != spec.symbol))
+        unused = costs_note(
+            spec.symbol, dict(spec.account), [name for name in others if name not in spec.costs]
+        )
+        summary = tuner.summary(*left_out, *unused, *map(path_finding, jumps[:1]))
         result = Scouting(
             **summary, best_spec=candidates[0].spec, luck=luck, candidates=candidates, test=test
         )
         tuner.deliver(result)
     return result
+
+
+def symbol_list(symbols: Sequence[str] | str | None) -> Sequence[str]:
+    return symbols.replace(",", " ").split() if isinstance(symbols, str) else symbols or ()
 
 
 def candidate_specs(
@@ -81,7 +95,7 @@ def candidate_specs(
     has_many = _SLOT in data or (bool(data) and names_a_source(data))
     if symbols is None:
         symbols = MAJORS if has_many and not spec.given.get("instrument") else [spec.symbol]
-    named = symbols.replace(",", " ").split() if isinstance(symbols, str) else symbols
+    named = symbol_list(symbols)
     names = list(dict.fromkeys(find_instrument(name, spec.given.get("instrument")).symbol for name in named))
     if len(names) > 1 and not has_many:
         raise WizardError(
@@ -101,13 +115,13 @@ def candidate_specs(
     ]
 
 
-def _evaluators(space: Space, specs: Sequence[StrategySpec], engine: str | None) -> list[Evaluator]:
+def _evaluators(ranges: Ranges, specs: Sequence[StrategySpec], engine: str | None) -> list[Evaluator]:
     """Each symbol's bars are read once, and all of them before any slow work."""
     evaluators: list[Evaluator] = []
     for spec in specs:
         same = evaluators and evaluators[-1].space.spec.symbol == spec.symbol
         market = evaluators[-1].market if same else None
-        evaluators.append(Evaluator(replace(space, spec=spec), engine, market=market))
+        evaluators.append(Evaluator(Space.of(spec, ranges), engine, market=market))
     return evaluators
 
 

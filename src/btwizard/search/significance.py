@@ -9,7 +9,7 @@ import numpy as np
 from btwizard.analysis.deflation import SharpeEstimate, effective_trials, lucky_sharpe
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.analysis.overfitting import overfitting_probability
-from btwizard.analysis.result import LuckTests, Result
+from btwizard.analysis.result import FEWEST_TRADES, LuckTests, Result
 from btwizard.arrays import Floats, Ints
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.totals import BLOCKS
@@ -32,6 +32,7 @@ class Luck:
     years_needed: float | None = None
     """How long such returns must last for a deflated ratio of 0.95, against that same benchmark."""
     lost: bool = False
+    lacks_interest: bool = False
 
     @classmethod
     def of(cls, result: Result, trials: int, effective: int, pbo: float | None) -> "Luck":
@@ -39,6 +40,10 @@ class Luck:
         estimate = SharpeEstimate.of(result.returns)
         if estimate is None or estimate.periods < _FEWEST_RETURNS:
             return cls(None, None, trials, effective, None)
+        if result.statistics.trades < FEWEST_TRADES or result.nights_without_interest:
+            return cls(
+                None, pbo, trials, effective, None, lacks_interest=bool(result.nights_without_interest)
+            )
         # The variance under no skill. The variance across passes would count a real edge as noise.
         benchmark = lucky_sharpe(effective, 1 / estimate.periods)
         per_year = bars_per_year(result.bars.time, result.bars.period)
@@ -55,6 +60,8 @@ class Luck:
 
     @property
     def verdict(self) -> str:
+        if self.lacks_interest:
+            return "The result is before interest, which is unknown here, so it can't be judged."
         if self.deflated_sharpe is None:
             return "There are too few bars or trades to tell skill from luck."
         subject = f"The best of {self.trials:,} trials" if self.trials > 1 else "The result"

@@ -13,8 +13,9 @@ from btwizard.arrays import Ints
 from btwizard.assembly import Strategy
 from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
-from btwizard.search.axes import Axis, Role, make_axes, spell_key
+from btwizard.search.axes import LEVEL_KEYS, Axis, Role, make_axes, spell_key
 from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.levels import chosen_levels
 
 Point = Sequence[int]
 Ranges = Mapping[str, Any] | Sequence[str] | str | None
@@ -36,6 +37,14 @@ class Space:
         # With every kind spelt out, a searched kind drops the settings of the one that it replaces.
         named = {key: getattr(spec, key) for key in ("signals", "money", "trailing")}
         spec = StrategySpec.from_table({**spec.given, **named})
+        orders = spec.given.get("orders", {})
+        levels = [given for key, given in ranges.items() if spell_key(key) in LEVEL_KEYS]
+        if levels and "unit" not in orders and not spec.instrument.suits_pips:
+            # A number of the user's is in pips. With none, the usual ranges are taken in ATRs.
+            in_pips = any(map(orders.get, chosen_levels(orders))) or any(
+                given is not None for given in levels
+            )
+            spec = spec.with_settings({"orders.unit": "pips" if in_pips else "atr"})
         return cls(spec, make_axes(spec, ranges))
 
     @property

@@ -21,6 +21,7 @@ from btwizard.signal.contract import Scores
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes, VoteSource
 from btwizard.spec.strategy import MarketData, StrategySpec
+from btwizard.trading.levels import StopLimits
 from btwizard.trading.pricing import PricedBars
 from btwizard.trading.settings import Orders
 from btwizard.trading.totals import add_up
@@ -38,8 +39,11 @@ class Environment:
 
     @cached_property
     def priced(self) -> PricedBars:
-        spec, (bars, first_row) = self.spec, self.market
-        return spec.venue().price(bars.select(slice(first_row, None)))
+        return self.spec.venue().price(*self.market)
+
+    @cached_property
+    def stop_limits(self) -> StopLimits:
+        return StopLimits(self.market.bars, self.priced)
 
     def sweep(self, spec: StrategySpec) -> Sweep:
         """One for each process. `spec` has rules that can be compiled, which `self.spec` may not."""
@@ -122,7 +126,7 @@ class CerebroTask(_Backtests):
             bars = self.environment.market.bars.select(slice(self.traded_bars.stop))
             signals = signals_for(spec, bars, first_row, self.votes, self.freeze)
             cerebro = build_cerebro(spec, bars, first_row)
-            cerebro.optstrategy(wrapper_of(spec), spec=self.specs, signals=[signals])
+            cerebro.optstrategy(wrapper_of(spec), spec=self.specs, signals=[signals], checks_stop=[False])
             cerebro.addanalyzer(_PassAnalyzer)
             cerebro.optcallback(note)
             cerebro.run(maxcpus=1)

@@ -63,6 +63,7 @@ class VoteCache:
         rows = slice(first, first + len(traded))
         if not np.array_equal(votes.time[rows], traded):
             raise WizardError("The ready votes must have a row for each bar of the period, and for no other.")
+        votes.select(rows).require_scored_on(bars.select(slice(first_row, None)))
         given = {key: voter.name for voter, key in self._keys(environment, votes.composition, None)}
         for voter, key in self._keys(environment, environment.spec.signals, None):
             if key not in given:

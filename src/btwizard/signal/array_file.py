@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,6 +56,11 @@ class ArrayFormat:
         dtypes = json.loads(header["dtypes"])
         arrays = {name: values.view(dtypes.get(name, values.dtype)) for name, values in tensors.items()}
         return json.loads(header["description"]), arrays
+
+    def recognises(self, path: Path) -> bool:
+        with suppress(SafetensorError), safe_open(path, "numpy") as file:
+            return bool((file.metadata() or {}).get("format") == f"btwizard {self.noun}")
+        return False
 
     def _check_kind(self, path: Path, header: Mapping[str, str]) -> None:
         found, version = header.get("format", ""), header.get("version", "")

@@ -13,6 +13,7 @@ from btwizard.signal.composition import Composition, Voter, compose
 from btwizard.signal.conformance import ConformanceTests
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
+from btwizard.wording import harmless, one_line
 
 
 class Finding(NamedTuple):
@@ -38,12 +39,12 @@ class CheckReport:
         return self.passed
 
     def __str__(self) -> str:
-        lines = [f"{self.name}: {'passed' if self.passed else 'FAILED'}"]
+        lines = [f"{one_line(self.name)}: {'passed' if self.passed else 'FAILED'}"]
         for promise, fault in self.findings:
             lines.append(f"  FAIL  {promise}\n        {fault}" if fault else f"  ok    {promise}")
         if self.silent:
             lines.append("  It was silent on every bar, so this shows little.")
-        return "\n".join(lines)
+        return harmless("\n".join(lines))
 
 
 def check_signal(
@@ -80,6 +81,8 @@ def check_voter(
         "saving and resuming changes nothing": tests.resumes,
         "flat prices and a 15% gap give sound scores": tests.survives_shocks,
     }
+    if tests.learns:
+        promises["freezing stops its learning"] = tests.freezes
     findings: list[Finding] = []
     with progress(f"Checking {voter.name}", len(promises)) as advance:
         for promise, test in promises.items():

@@ -16,8 +16,10 @@ from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.contract import State
 from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
+from btwizard.storage import OutputKind
 
 FORMAT = ArrayFormat("checkpoint", 1)
+CHECKPOINT = OutputKind("a checkpoint", FORMAT.recognises)
 _LONGEST_HOLIDAY = 7 * DAY
 
 

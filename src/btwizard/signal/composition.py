@@ -9,7 +9,7 @@ from typing import Any
 from btwizard.errors import WizardError, suggest
 from btwizard.market.timeframes import Timeframe
 from btwizard.plugins import find_plugin, kind_name
-from btwizard.settings import Settings, setting
+from btwizard.settings import Settings, refuse_deep, setting
 from btwizard.signal.contract import Context, Signal
 
 GROUP = "group"
@@ -100,9 +100,14 @@ class Composition:
     def from_table(cls, table: Mapping[str, Any], section: str = "signals") -> "Composition":
         if not isinstance(table, Mapping) or not table:
             raise WizardError(f"Give at least one signal, as a table such as [{section}.mlp].")
+        refuse_deep(table, "signals")
         if len(table) > MAX_SIGNALS:
             raise WizardError(f"{section} has {len(table)} signals; the limit is {MAX_SIGNALS}.")
         voters = tuple(Voter.from_table(name, values, section) for name, values in table.items())
+        if (count := len(list(cls(voters).signals(ignored=True)))) > MAX_SIGNALS:
+            raise WizardError(
+                f"{section} has {count} signals, with those in groups; the limit is {MAX_SIGNALS}."
+            )
         if all(voter.common.ignore for voter in voters):
             raise WizardError(f"Every one of {section} is ignored, so nothing would vote.")
         return cls(voters)

@@ -9,29 +9,28 @@ from pathlib import Path
 
 import numpy as np
 
-from btwizard.arrays import Floats
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.market.instrument import Instrument
+from btwizard.market.next_bar import following
 from btwizard.market.timeframes import DAY, period_of
-from btwizard.signal.contract import SIDES, AccountView, Proposal, Scores, ask, on_bar
+from btwizard.signal.contract import AccountView, Scores, ask
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.guard import reporting_errors
+from btwizard.signal.spot_check import BARS_AFTER_WARM_UP, answer_table, first_difference
 
-BARS_AFTER_WARM_UP = 300
 _CUTS = (0.15, 0.38, 0.61, 0.87)
-# A vectorised sum may round otherwise than a running one.
-_TOLERANCE = 1e-6
-_COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
+_LESSON_BARS = 300
 
 
 class ConformanceTests:
     """One signal on one set of bars. Each test gives the fault that it found, or None."""
 
     def __init__(self, fresh_ensemble: Callable[[], Ensemble], bars: Bars | None) -> None:
-        self._fresh_ensemble = fresh_ensemble
+        self._build = fresh_ensemble
         ensemble = fresh_ensemble()
         runner = ensemble.runners[0]
+        self.learns = runner.signal.learns
         timeframe = runner.voter.common.timeframe
         period = DAY if bars is None else bars.period
         warm_up = int(runner.warm_up * (period_of(timeframe) / period if timeframe else 1))
@@ -44,6 +43,12 @@ class ConformanceTests:
             raise WizardError(f"Too few bars: checking '{runner.name}' takes at least {warm_up + 10}.")
         self._cuts = [warm_up + int(share * speaking) for share in _CUTS]
 
+    def _fresh_ensemble(self) -> Ensemble:
+        ensemble = self._build()
+        # These tests go further than a spot check, and name the promise that is broken.
+        ensemble.runners[0].is_trusted = True
+        return ensemble
+
     @cached_property
     def whole(self) -> Scores:
         return self._score(self._bars)
@@ -54,7 +59,7 @@ class ConformanceTests:
 
     @property
     def silent(self) -> bool:
-        return not _table(self.whole)[:, :3].any()
+        return not answer_table(self.whole)[:, :3].any()
 
     def runs(self) -> None:
         _ = self.whole
@@ -100,6 +105,31 @@ class ConformanceTests:
             Scores.join(pieces), "after resuming", "state() must hold all that update() changes."
         )
 
+    def freezes(self) -> str | None:
+        """Frozen, it is shown trends or else reversals. Long afterwards, it must not matter which."""
+        start = self._bars
+        lessons = [_continued(start, persistence, seed=1) for persistence in (0.8, -0.8)]
+        after = [_continued(_continued(bars, 0, seed=2), 0, seed=3) for bars in lessons]
+
+        def kept(freeze: bool) -> float:
+            ends = []
+            for bars in after:
+                ensemble = self._fresh_ensemble()
+                self._feed(ensemble, bars, range(len(start)))
+                for stop, frozen in ((len(lessons[0]), freeze), (len(bars), True)):
+                    if frozen:
+                        ensemble.freeze()
+                    scores = self._feed(ensemble, bars, range(len(ensemble.votes().time), stop))
+                ends.append((scores.long - scores.short)[-_LESSON_BARS // 2 :])
+            return float(np.abs(ends[0] - ends[1]).mean())
+
+        if (frozen := kept(True)) <= 0.01 or frozen <= kept(False) / 4:
+            return None
+        return (
+            f"What it saw while frozen still moves its scores by {frozen:.3g}, over {_LESSON_BARS} bars later."
+            " Learn nothing while self.frozen is true."
+        )
+
     def survives_shocks(self) -> None:
         bars, cuts = self._bars, self._cuts
         row = np.arange(len(bars))
@@ -130,14 +160,8 @@ class ConformanceTests:
         return runner.scores()
 
     def _differs(self, scores: Scores, how: str, advice: str = "", usual: Scores | None = None) -> str | None:
-        found = _table(scores)
-        expected = _table(usual or self.whole)[: len(found)]
-        unequal = np.argwhere(~np.isclose(found, expected, 0, _TOLERANCE, equal_nan=True))
-        if not len(unequal):
-            return None
-        row, column = unequal[0]
-        values = f"is {expected[row, column]:.9g}, but {found[row, column]:.9g} {how}"
-        return f"Its {_COLUMNS[column]} {on_bar(self._bars.time[row])} {values}. {advice}".strip()
+        fault = first_difference(usual or self.whole, scores, self._bars.time, how)
+        return fault and f"{fault} {advice}".strip()
 
 
 def random_walk(instrument: Instrument, count: int, seed: int = 0) -> Bars:
@@ -153,6 +177,20 @@ def random_walk(instrument: Instrument, count: int, seed: int = 0) -> Bars:
     return Bars.of(instrument.symbol, days, *prices, volume=volume, period=DAY, source="a random walk")
 
 
+def _continued(bars: Bars, persistence: float, seed: int) -> Bars:
+    """With more bars, whose moves follow or reverse the one before. They end where they began."""
+    moves = np.random.default_rng(seed).normal(0, np.sqrt(1 - persistence**2), _LESSON_BARS)
+    for row in range(1, len(moves)):
+        moves[row] += persistence * moves[row - 1]
+    moves = (moves - moves.mean()) / moves.std() * 0.005 * np.sqrt(bars.period / DAY)
+    close = bars.close[-1] * np.exp(np.cumsum(moves))
+    opened, times = np.append(bars.close[-1], close[:-1]), [bars.select(slice(-1, None))]
+    for _ in moves:
+        times.append(following(times[-1]))
+    high, low = np.maximum(opened, close), np.minimum(opened, close)
+    return end_to_end([bars, replace(end_to_end(times[1:]), open=opened, high=high, low=low, close=close)])
+
+
 def _mirrored(bars: Bars, pivot: float) -> Bars:
     """Every move reversed and doubled, so that neither its direction nor its size stays."""
     opened, low, high, close = (pivot**3 / getattr(bars, name) ** 2 for name in PRICES)
@@ -163,12 +201,3 @@ def _account(bars: Bars, row: int) -> AccountView:
     """An account that has been long since the first bar."""
     profit = 10_000 * float(bars.close[row] / bars.close[0] - 1) / 2
     return AccountView(10_000, 10_000 + profit, 0.05, 0.5, profit, row)
-
-
-def _table(scores: Scores) -> Floats:
-    table = np.full((len(scores.long), len(_COLUMNS)), np.nan)
-    table[:, 0], table[:, 1] = scores.long, scores.short
-    table[:, 2] = 0 if scores.veto is None else scores.veto
-    if scores.proposals is not None:
-        table[:, 3:] = scores.proposals.reshape(len(table), -1)
-    return table

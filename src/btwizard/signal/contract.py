@@ -14,7 +14,7 @@ from btwizard.arrays import Floats, Times
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.quotes import stamp_text
-from btwizard.plugins import Plugin
+from btwizard.plugins import Plugin, overrides_past
 from btwizard.settings import Settings, setting
 from btwizard.signal.answers import (
     SIDES as SIDES,
@@ -25,6 +25,7 @@ from btwizard.signal.answers import (
 )
 
 State = dict[str, NDArray[Any]]
+_BAR_BY_BAR = ("update", "long_condition", "short_condition", "veto", "proposal", "diagnostics")
 
 
 class AccountView(NamedTuple):
@@ -65,7 +66,7 @@ class SideSeries(Settings):
     symbol: str | None = setting(None, "Read this symbol's closes: from `path`, or else from `source`")
     source: str = setting("ecb", "The data source for a symbol with no `path`")
     lag_days: float | None = setting(
-        None, "Days from a value's date to its publication; unset: one period", ge=0
+        None, "Days from a value's date to its publication; unset: the longest usual", ge=0, le=10_000
     )
 
 
@@ -124,6 +125,12 @@ class Signal(Plugin, ABC):
     cacheable = False
     """Keep the scores on disk. Set it in a slow signal whose scores follow from its bars, its settings, the
     files that those name, and the code of its own file or package. A subclass must set it again."""
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """An inherited fast path knows nothing of what this class overrides, so it is dropped."""
+        super().__init_subclass__(**keywords)
+        if overrides_past(cls, "score_history", _BAR_BY_BAR):
+            cls.score_history = Signal.score_history  # type: ignore[method-assign]
 
     def __init__(self, context: Context | None = None, /, **settings: Any) -> None:
         super().__init__(**settings)

@@ -46,6 +46,7 @@ class Ensemble:
         self._journal = Journal()
         self._frozen = False
         self._times: list[Times] = [np.zeros(0, "datetime64[s]")]
+        self._closes = [np.zeros(0)]
         self._prepared: Bars | None = None
         self._ahead: dict[str, Scores] = {}
         self._first_new = self._next_row = self._frozen_from = 0
@@ -102,6 +103,7 @@ class Ensemble:
         frozen_from = (first_row if load is None else first_new) if freeze else len(bars)
         stretches = [bars.select(slice(first_new, frozen_from)), bars.select(slice(frozen_from, None))]
         self._times.append(bars.time[:first_new])
+        self._closes.append(bars.close[:first_new])
         self._admit(stretches[0])
         self._frozen |= freeze
         self._admit(stretches[1])
@@ -129,8 +131,13 @@ class Ensemble:
         scores = {runner.name: runner.scores() for runner in self.runners}
         rows = slice(min(len(given.long) for given in scores.values()))
         scores = {name: given.select(rows) for name, given in scores.items()}
-        self._times = [np.concatenate(self._times)]
-        return Votes(self.composition, self._times[0][rows], with_groups(self.composition, scores))
+        self._times, self._closes = [np.concatenate(self._times)], [np.concatenate(self._closes)]
+        time, close, scores = (
+            self._times[0][rows],
+            self._closes[0][rows],
+            with_groups(self.composition, scores),
+        )
+        return Votes(self.composition, time, scores, self.context.instrument, close)
 
     def ballots(self) -> NextBallot:
         return self.step if self.needs_account or self._prepared is None else self.votes().ballots()
@@ -173,6 +180,7 @@ class Ensemble:
             )
         self._journal.add(bars, self._frozen)
         self._times.append(bars.time)
+        self._closes.append(bars.close)
 
     def _step_prepared(self, bars: Bars, row: int, account: AccountView | None) -> Ballot:
         if row < self._first_new:

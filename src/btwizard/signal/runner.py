@@ -14,6 +14,7 @@ from btwizard.signal.composition import Voter
 from btwizard.signal.contract import AccountView, Answer, Context, History, Scores, Signal, State, ask
 from btwizard.signal.feed import Feed, TradedMarket
 from btwizard.signal.guard import checked_scores, reporting_errors
+from btwizard.signal.spot_check import BARS_AFTER_WARM_UP, has_users_fast_path, spot_check
 
 # An answer about other bars stands until their next one, but not for ever when those bars end.
 _LONGEST_HOLD = 7 * DAY
@@ -33,6 +34,8 @@ class SignalRunner:
             self.warm_up = int(self.signal.warm_up())
             self.feed = Feed(voter.common, self.needs, market)
         self.bars_read = 0
+        self.is_trusted = not has_users_fast_path(self._kind)
+        """Until it is, its fast path is spot-checked before it is used."""
         self._other_symbol = instrument is not market.instrument
         self._pieces: list[Scores] = []
         self._answers: list[Answer] = []
@@ -122,6 +125,9 @@ class SignalRunner:
             self._read(*self._unread.pop(0))
 
     def _read(self, history: History, frozen: bool) -> Scores:
+        if not self.is_trusted:
+            spot_check(lambda: self.voter.build(self.signal.context), history)
+            self.is_trusted = len(history) > self.warm_up + BARS_AFTER_WARM_UP
         self.signal.frozen = frozen
         vectorised = not self.signal.learns and self._kind.score_history is not Signal.score_history
         size, pieces = len(history) if vectorised else _BARS_PER_PROGRESS_STEP, []

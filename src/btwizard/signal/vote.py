@@ -10,6 +10,7 @@ import numpy as np
 from btwizard.arrays import Bools, Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.market.instrument import Instrument
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import SIDES, AccountView, Answer, Proposal, Scores, Side
 
@@ -54,6 +55,9 @@ class Votes:
     scores: Mapping[str, Scores]
     """By name, for at least the active voters. A group's are its own vote, split by sign, and its members'
     are there as `group.member`."""
+    instrument: Instrument | None = None
+    close: Floats | None = None
+    """Of the bars that were scored. On any others, the votes could know the future."""
 
     @property
     def vote(self) -> Floats:
@@ -71,11 +75,16 @@ class Votes:
     def ballots(self) -> "NextBallot":
         vote, veto = _count(self.composition, self.scores)
         proposing = {name: scores for name, scores in self.scores.items() if scores.proposals is not None}
+        symbol, tolerance = (self.instrument.symbol, self.instrument.tick / 2) if self.instrument else ("", 0)
         rows = {time: row for row, time in enumerate(self.time.tolist())}
 
         def ballot(bars: Bars, row: int, account: AccountView | None) -> Ballot:
             if (at := rows.get(bars.time.item(row))) is None:
                 raise WizardError(f"The votes have no row for the bar of {bars.labels()[row]}.")
+            if self.close is not None and (
+                bars.symbol != symbol or abs(self.close.item(at) - bars.close.item(row)) > tolerance
+            ):
+                self.select(slice(at, at + 1)).require_scored_on(bars.select(slice(row, row + 1)))
             return Ballot(
                 vote.item(at), veto.item(at), {name: scores.answer(at) for name, scores in proposing.items()}
             )
@@ -84,7 +93,24 @@ class Votes:
 
     def select(self, rows: slice) -> "Votes":
         selected = {name: scores.select(rows) for name, scores in self.scores.items()}
-        return Votes(self.composition, self.time[rows], selected)
+        close = None if self.close is None else self.close[rows]
+        return Votes(self.composition, self.time[rows], selected, self.instrument, close)
+
+    def require_scored_on(self, bars: Bars) -> None:
+        """`bars` have a row for each vote."""
+        if self.instrument is None or self.close is None:
+            return
+        remedy = "Score them with the same symbol and data that you trade."
+        if self.instrument.symbol != bars.symbol:
+            raise WizardError(
+                f"The ready votes are {self.instrument.symbol}'s, not {bars.symbol}'s. {remedy}"
+            )
+        if (differs := np.abs(self.close - bars.close) > 0.6 * self.instrument.tick).any():
+            row = differs.argmax()
+            raise WizardError(
+                f"The ready votes were scored on other prices: the bar of {bars.labels()[row]} closed at"
+                f" {self.close[row]:.10g} there, and at {bars.close[row]:.10g} in {bars.source}. {remedy}"
+            )
 
 
 class Ballot(NamedTuple):

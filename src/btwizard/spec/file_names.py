@@ -19,6 +19,8 @@ def move_paths(table: dict[str, Any], move: Move, opened: Move) -> None:
     _move_class(table, "wrapper", move)
     for section, declared in (("account", Account), ("fills", Fills)):
         _move_keys(table.get(section), declared.path_keys(), move)
+    for costs in table["costs"].values() if isinstance(table.get("costs"), dict) else ():
+        _move_keys(costs, Account.path_keys(), move)
     _move_plugin(table.get("money"), "money", None, move, opened)
     _move_plugin(table.get("trailing"), "trailing", None, move, opened)
     _move_signals(table.get("signals"), move, opened)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
@@ -11,19 +12,23 @@ from pydantic import ValidationInfo, field_validator
 
 from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
-from btwizard.market.instrument import Instrument, find_instrument, plain_symbol
+from btwizard.market.instrument import Instrument, find_instrument, is_known, plain_symbol
 from btwizard.market.loading import load_bars
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import kind_name
-from btwizard.settings import Settings, setting
+from btwizard.settings import Settings, refuse_deep, setting
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
+from btwizard.spec.costs import Costs, leave_symbol, read_costs
 from btwizard.spec.rules import DEFAULT_KINDS, RuleSpec
 from btwizard.spec.venue import Venue
+from btwizard.trading.levels import orders_for
 from btwizard.trading.settings import MAX_SEED, Account, Fills, Orders
+from btwizard.wording import one_line
 
 SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "fills")
+_TABLES = (*SECTIONS, "costs")
 _TYPED = (str, int, float, date, list, dict)
 """What can be written in a file. Anything else is prices or a class, given in Python."""
 
@@ -79,27 +84,32 @@ class StrategySpec:
     trailing: RuleSpec
     account: Account
     fills: Fills
+    costs: Costs
+    """Those of other symbols."""
     given: Mapping[str, Any] = field(repr=False)
     """The table that it was made from, with no defaults filled in."""
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> "StrategySpec":
         given = _plain(table)
-        known = [*(declared.name for declared in General.declarations()), *SECTIONS]
+        known = [*(declared.name for declared in General.declarations()), *_TABLES]
         for key, value in given.items():
             if key not in known:
                 raise WizardError(f"Unknown setting '{key}'. {_home_of(key) or suggest(key, known)}")
-            if key in SECTIONS and not isinstance(value, dict):
+            if key in _TABLES and not isinstance(value, dict):
                 raise WizardError(
                     f"'{key}' is a table of settings: write them under [{key}], or as {key}.KEY."
                 )
         objects = {
             key: given[key] for key in ("data", "wrapper") if not isinstance(given.get(key, ""), _TYPED)
         }
-        general = General.parse({key: v for key, v in given.items() if key not in {*SECTIONS, *objects}})
+        general = General.parse({key: v for key, v in given.items() if key not in {*_TABLES, *objects}})
+        instrument = find_instrument(general.symbol, given.get("instrument"))
+        costs = read_costs(given.get("costs", {}))
+        account = costs.pop(plain_symbol(instrument.symbol), {}) | given.get("account", {})
         spec = cls(
             name=general.name,
-            instrument=find_instrument(general.symbol, given.get("instrument")),
+            instrument=instrument,
             data=objects.get("data", general.data),
             start=general.start,
             end=general.end,
@@ -107,11 +117,12 @@ class StrategySpec:
             wrapper=objects.get("wrapper", general.wrapper),
             read=ReadOptions.parse(given.get("read", {}), "read"),
             signals=Composition.from_table(given.get("signals", {})),
-            orders=Orders.parse(given.get("orders", {}), "orders"),
+            orders=orders_for(instrument, given.get("orders", {})),
             money=RuleSpec.of("money", given.get("money", {})),
             trailing=RuleSpec.of("trailing", given.get("trailing", {})),
-            account=Account.parse(given.get("account", {}), "account"),
+            account=Account.parse(account, "account"),
             fills=Fills.parse(given.get("fills", {}), "fills"),
+            costs=costs,
             given=given,
         )
         spec._check()
@@ -135,7 +146,7 @@ class StrategySpec:
 
     @property
     def title(self) -> str:
-        return self.name or " + ".join(voter.name for voter in self.signals.active)
+        return one_line(self.name or " + ".join(voter.name for voter in self.signals.active))
 
     def venue(self) -> Venue:
         return Venue(self.instrument, self.account, self.fills, self.seed, self.read)
@@ -150,7 +161,11 @@ class StrategySpec:
 
     def with_settings(self, changes: Mapping[str, Any]) -> "StrategySpec":
         """A copy with other values for these dotted keys. None puts a key back to its default."""
-        return self.from_table(changed(self.given, changes))
+        return self.from_table(changed(self.table_for(changes.get("symbol")), changes))
+
+    def table_for(self, symbol: str | None) -> dict[str, Any]:
+        """`given`, on its way to another symbol. It names its own, so that its costs stay with that."""
+        return {"symbol": self.symbol, **self.given} if symbol and is_known(symbol) else dict(self.given)
 
     def to_table(self) -> dict[str, Any]:
         """Every setting, defaults included, as plain values."""
@@ -164,6 +179,7 @@ class StrategySpec:
             "seed": self.seed,
             "wrapper": kind_name("wrappers", self.wrapper),
             **{section: getattr(self, section).to_table() for section in SECTIONS},
+            **({"costs": deepcopy(self.costs)} if self.costs else {}),
         }
 
 
@@ -195,12 +211,12 @@ def load_market(spec: StrategySpec, fewest: int = 2) -> MarketData:
 def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of a strategy's table with these dotted keys set.
 
-    A new kind drops the old one's settings, and a new symbol the old one's `[instrument]`.
+    A new kind drops the old one's settings, and a new symbol what held for the old one alone.
     """
     table = _plain(table)
     symbol = table.get("symbol")
     if symbol is not None and plain_symbol(changes.get("symbol", symbol)) != plain_symbol(symbol):
-        table.pop("instrument", None)
+        leave_symbol(table)
     for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
         *path, last = key.split(".")
         place, is_name = table, False
@@ -228,6 +244,7 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
 
 def _plain(table: Mapping[str, Any], *, names: bool = False) -> dict[str, Any]:
     """A deep copy with keys in lower case, apart from the names of signals."""
+    refuse_deep(table, "the strategy")
     copied: dict[str, Any] = {}
     for spelt, value in table.items():
         key = spelt if names else spelt.lower()

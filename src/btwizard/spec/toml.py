@@ -11,11 +11,12 @@ from typing import Any
 import tomlkit
 
 from btwizard.errors import WizardError
-from btwizard.settings import Settings
+from btwizard.settings import MAX_DEPTH, Settings
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.spec.file_names import move_paths
 from btwizard.spec.strategy import General, StrategySpec, changed
 from btwizard.storage import read_text, typed_path
+from btwizard.trading.settings import Account
 
 FORMAT = 1
 
@@ -40,10 +41,16 @@ def _parse(path: Path) -> dict[str, Any]:
     text = "\n".join(read_text(path).replace("\xa0", " ").splitlines())
     try:
         return tomllib.loads(text)
+    except RecursionError:
+        raise WizardError(
+            f"Tables or lists in {path} are nested deeper than the limit of {MAX_DEPTH}."
+        ) from None
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1 if number else -1].strip()
         raise WizardError(f"{path} is not valid TOML: {error}: {line[:80]}{_advice(line)}") from None
+    except ValueError:
+        raise WizardError(f"{path} has a number with thousands of digits.") from None
 
 
 def _advice(line: str) -> str:
@@ -81,6 +88,8 @@ def strategy_text(spec: StrategySpec, folder: Path) -> str:
         declared = type(part) if isinstance(part, Settings) else part.rule_class().Settings
         if table[section]:
             lines += ["", f"[{section}]", *_lines(table[section], declared)]
+    for symbol, costs in table.get("costs", {}).items():
+        lines += ["", f"[{tomlkit.key(['costs', symbol]).as_string()}]", *_lines(costs, Account)]
     return "\n".join(lines) + "\n"
 
 

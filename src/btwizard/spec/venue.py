@@ -2,21 +2,39 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from btwizard.arrays import Floats, Times
+from btwizard.arrays import Bools, Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument
 from btwizard.market.loading import fixing_rates, load_bars
+from btwizard.market.policy_rates import policy_rate
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.source import ReadOptions
-from btwizard.trading.pricing import PricedBars, Pricer
+from btwizard.trading.pricing import PricedBars, Pricer, Rates
 from btwizard.trading.settings import Account, Fills
 
 OLDEST_RATE = np.timedelta64(62, "D")
 _GIVE_RATES = "Give rates with account.conversion and account.conversion_pair"
+
+
+def interest_source(instrument: Instrument, account: Account) -> Literal["files", "policy"] | None:
+    if account.base_rates or account.quote_rates:
+        return "files"
+    # A share that is paid for in full borrows nothing.
+    is_paid_for = not instrument.base and account.leverage == 1
+    return None if account.interest == "none" or account.swap_long is not None or is_paid_for else "policy"
+
+
+def _longest_step(series: DatedSeries) -> np.timedelta64:
+    """How long a rate may stand. A file of a bank's decisions has long steps, and a monthly one has none."""
+    steps = np.diff(series.known, prepend=series.known[0])
+    usual: np.timedelta64 = np.median(steps)
+    is_regular = len(steps) >= 12 and np.mean(np.abs(steps - usual) <= np.timedelta64(3, "D")) >= 0.8
+    return usual if is_regular else steps.max()
 
 
 class Venue:
@@ -32,37 +50,60 @@ class Venue:
             raise WizardError("A pair's swap needs both account.base_rates and account.quote_rates.")
         self.instrument, self.account = instrument, account
         self.pricer = Pricer(instrument, account, fills, seed)
-        self._reading = reading or ReadOptions()
+        self.reading = reading or ReadOptions()
         self._interest_files: dict[Path, DatedSeries] = {}
 
-    def price(self, bars: Bars) -> PricedBars:
-        fine, known = self._fine_bars, bars.known_from[:-1]
+    def price(self, history: Bars, first_row: int = 0) -> PricedBars:
+        """The bars from `first_row`."""
+        fine, bars = self._fine_bars, history.select(slice(first_row, None))
         converts = self.account.currency not in (self.instrument.base, self.instrument.quote)
         conversion = self._conversion_before(bars.trading_day) if converts else np.ones(len(bars))
-        earned = self._interest("base_rates", known) - self._interest("quote_rates", known)
-        return self.pricer.price(bars, conversion, earned, fine)
+        earned, known = self._interest(bars.select(slice(-1)))
+        rates = Rates(conversion, np.append(0, earned), np.append(True, known))
+        return self.pricer.price(history, first_row, rates, fine)
 
     @cached_property
     def _fine_bars(self) -> Bars | None:
         path = self.pricer.fills.fine_data
         return (
-            load_bars(path, self.instrument, self._reading.model_copy(update={"timeframe": None}))
+            load_bars(path, self.instrument, self.reading.model_copy(update={"timeframe": None}))
             if path
             else None
         )
 
-    def _interest(self, key: str, times: Times) -> Floats:
+    def _interest(self, bars: Bars) -> tuple[Floats, Bools]:
+        """What a long earns in the nights after each bar, and whether that is known."""
+        source, known = interest_source(self.instrument, self.account), np.ones(len(bars), bool)
+        if source == "files":
+            return self._given_rates("base_rates", bars) - self._given_rates("quote_rates", bars), known
+        if source is None:
+            return np.zeros(len(bars)), known
+        base, base_known = policy_rate(self.instrument.base, bars.trading_day)
+        quote, quote_known = policy_rate(self.instrument.quote, bars.trading_day)
+        # One rate without the other would be further from the truth than neither.
+        return np.nan_to_num(base - quote), base_known & quote_known
+
+    def _given_rates(self, key: str, bars: Bars) -> Floats:
         path = getattr(self.account, key)
         if path is None:
-            return np.zeros(len(times))
+            return np.zeros(len(bars))
         if path not in self._interest_files:
-            self._interest_files[path] = read_series(path)
+            self._interest_files[path] = read_series(path, published=False)
         series = self._interest_files[path]
-        rates = series.at(times)
+        rates = series.at(bars.known_from)
         if np.isnan(rates).any():
             first = series.known[0].astype("datetime64[D]")
             raise WizardError(
                 f"account.{key} has no rate known before {first}. Trade from later, with --from."
+            )
+        latest = np.searchsorted(series.known, bars.known_from, "right") - 1
+        stale = bars.known_from - series.known[latest] > _longest_step(series) + OLDEST_RATE
+        if len(series) > 1 and stale.any():
+            row = stale.argmax()
+            raise WizardError(
+                f"account.{key}: the last rate in {path} before {bars.trading_day[row]} is that of"
+                f" {series.dates[latest[row]]}, which is too old. Add the later rates, narrow the period with"
+                " --to, or leave the files out for the built-in rates."
             )
         return rates
 
@@ -96,4 +137,4 @@ class Venue:
                 f"Say which way round {self.account.conversion} is quoted:"
                 f" account.conversion_pair is either {quote + currency} or {currency + quote}."
             )
-        return read_series(self.account.conversion), pair == currency + quote
+        return read_series(self.account.conversion, published=False), pair == currency + quote

@@ -28,7 +28,7 @@ ORDERS = {
     "expiration": 4,
 }
 MONEY = {"kind": "fixed_lot", "lots": 0.1, "percent": 0}
-OPEN_TO_CHANGE = ("account.*", "instrument.*", "fills.*", "read.*", "money.lots", "to")
+OPEN_TO_CHANGE = ("account.*", "costs.*", "instrument.*", "fills.*", "read.*", "money.lots", "to")
 # A year's first and last bars fall within this of its ends.
 _HOLIDAYS = timedelta(days=5)
 _ONE_DAY = timedelta(days=1)

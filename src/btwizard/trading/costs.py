@@ -7,6 +7,7 @@ from btwizard.trading.records import (
     MARKET,
     NO_STOP_OUT,
     STOP,
+    STOP_OUT,
     TAKE_PROFIT,
     Order,
     Position,
@@ -118,6 +119,8 @@ def close_trade(
     fill = exit_price(terms, bar, position, price, reason)
     per_tick = position.lots * tick_value(terms, bar, fill)
     position.exit, position.exit_row, position.reason = fill, row, reason
+    if terms.bridged:
+        position.guessed |= reason in (TAKE_PROFIT, STOP_OUT) or has_levels(position)
     position.commission += commission_on(terms, bar, position.lots, fill)
     if position.side < 0:
         position.spread += spread * per_tick
@@ -128,6 +131,11 @@ def close_trade(
     note_worst(position, fill)
     position.mfe = floating(terms, bar, position, position.best)
     position.mae = -floating(terms, bar, position, position.worst)
+
+
+@rule
+def has_levels(position: Position) -> bool:
+    return math.isfinite(position.stop) or math.isfinite(position.take)
 
 
 @rule

@@ -12,6 +12,7 @@ from btwizard.trading.orders import pending_entry
 from btwizard.trading.plugins import Entry, Holding
 from btwizard.trading.records import FORCED, LIMIT, MARKET, SIGNAL, STOP, BarVote, Order, Plan, Readings
 from btwizard.trading.rule import rule
+from btwizard.trading.settings import DEFAULT_ATRS, DEFAULT_SPREADS
 
 # What a plug-in's method takes as `self`, and the method.
 Sizer = tuple[Any, Callable[[Any, Entry], float]]
@@ -49,19 +50,25 @@ def decide(
         if _votes_against(plan, order.side, vote.vote):
             commands.append(Cancel(order))
         return
-    unit = readings.atr / book.terms.tick if plan.in_atr else book.terms.pip
-    if (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & (not math.isnan(unit)):
-        order = _draft_entry(book, plan, vote, unit)
+    atr = readings.atr / book.terms.tick
+    if (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & (not (math.isnan(atr) & reads_atr(plan))):
+        order = _draft_entry(book, plan, vote, atr)
         if plan.constant_lots > 0 and math.isnan(vote.size):
             order.lots = plan.constant_lots
         else:
             lots = sizer[1](sizer[0], _entry_to_size(book, order, balance, losses, readings.money))
-            share = 1.0 if math.isnan(vote.size) else min(vote.size, 1.0)
-            order.lots = costs.whole_lots(book.terms, lots * share)
+            lots *= 1.0 if math.isnan(vote.size) else min(vote.size, 1.0)
+            order.lots = costs.whole_lots(book.terms, lots)
+            book.account.capped += lots >= book.terms.max_lots + book.terms.lot_step
         if order.lots:
             commands.append(Place(order))
         else:
             book.account.refused_size += 1
+
+
+@rule
+def reads_atr(plan: Plan) -> bool:
+    return plan.in_atr | math.isnan(plan.stop_level + plan.take_level)
 
 
 @rule
@@ -78,23 +85,27 @@ def _votes_against(plan: Plan, side: float, vote: float) -> bool:
 
 
 @rule
-def _draft_entry(book: Book, plan: Plan, vote: BarVote, unit: float) -> Order:
-    """The entry that the vote calls for, as yet with no size. `unit` is the ticks in one unit of a level."""
+def _draft_entry(book: Book, plan: Plan, vote: BarVote, atr: float) -> Order:
+    """The entry that the vote calls for, as yet with no size."""
+    unit = atr if plan.in_atr else book.terms.pip
     order, side, bar = book.blank_order(), math.copysign(1.0, vote.vote), book.bar
     order.side, order.expiration, order.calendar = side, plan.expiration, plan.calendar
     order.kind = MARKET if plan.price_level == 0 else LIMIT if plan.price_level > 0 else STOP
     offset = order.kind * _ticks(abs(plan.price_level) * unit)
     order.level = quote(side, bar.close, bar.spread) - side * offset
-    order.stop = _distance(plan.stop_level, unit, vote.stop, book.terms.tick)
-    order.take = _distance(plan.take_level, unit, vote.take, book.terms.tick)
+    order.stop = distance(book, plan.stop_level, unit, atr, vote.stop)
+    order.take = distance(book, plan.take_level, unit, atr, vote.take)
     return order
 
 
 @rule
-def _distance(level: float, unit: float, proposed: float, tick: float) -> float:
+def distance(book: Book, level: float, unit: float, atr: float, proposed: float) -> float:
+    """Of a stop or a target. It is in ticks, like `unit` and `atr`."""
     if proposed > 0:
-        return _ticks(proposed / tick)
-    return _ticks(level * unit) if level > 0 else math.inf
+        return _ticks(proposed / book.terms.tick)
+    if level > 0:
+        return _ticks(level * unit)
+    return math.inf if level == 0 else _ticks(max(DEFAULT_ATRS * atr, DEFAULT_SPREADS * book.bar.spread))
 
 
 @rule

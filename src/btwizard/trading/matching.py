@@ -108,6 +108,7 @@ def _open(book: Book, order: Order, lots: float, bid: float, spread: float) -> f
         position.entry = (position.entry * position.lots + fill * lots) / (position.lots + lots)
     else:
         costs.start_position(position, order, fill, account.row)
+    position.guessed |= terms.bridged & (order.kind != MARKET)
     costs.add_lots(terms, bar, position, lots, price, fill, spread)
     account.margin = max(account.margin, margin + position.margin)
     book.log_entry(order, lots, fill)

@@ -1,15 +1,17 @@
 """The price's path inside a bar, as a list of turning points.
 
-`walk` draws Brownian motion given the open, high, low and close, with the variance unknown. It keeps only
-what can change a fill: the new highs and lows in their order, and the deepest pull-back on the way to each.
+`walk` draws Brownian motion given the open, high, low and close. It keeps only what can change a fill: the
+new highs and lows in their order, and the deepest pull-back on the way to each.
 
-Brownian motion stopped at a random, exponential time has closed forms for all of these. Its one parameter is
-called `decay` here. Averaging over the decay is the same as averaging over the unknown variance.
+Brownian motion whose paths are weighted by `exp(-decay ** 2 * variance / 2)` has closed forms for all of
+these. The higher the decay, the straighter the path. One below 0 stands for an imaginary one, which favours
+choppy paths. A leg's `straightness` is its decay times its range.
 """
 
 import math
 from collections.abc import MutableSequence, Sequence
 
+from btwizard.trading.hashing import mixed, uniform
 from btwizard.trading.records import LOW_FIRST, OHLC, WALK, Leg
 from btwizard.trading.rule import rule
 
@@ -17,13 +19,6 @@ Points = MutableSequence[float]
 
 RUNGS = 32
 MAX_POINTS = 8 * RUNGS
-STRAIGHTNESS = 1.2
-"""Bars in which the path matters tend to be the wide ones, which got wide by going straighter than most.
-
-This is the one fitted number. It was chosen on hourly EURUSD for 2007-2012.
-"""
-_DECAY_STEP, _DECAY_STEPS = 0.5, 32
-_MASK = 0xFFFFFFFF
 
 
 @rule
@@ -51,15 +46,16 @@ def first_touch(path: Sequence[float], start: int, lower: float, upper: float) -
 def walk(points: Points, leg: Leg, seed: int) -> int:
     key = seed
     for part in (leg.time, int(leg.open), int(leg.high), int(leg.low), int(leg.close)):
-        key = _scramble(_scramble(key) ^ (part & _MASK))
+        key = mixed(key, part)
     # Quotes are rounded, so the true extremes lie up to half a tick beyond them.
     up, down = leg.high - leg.open + 0.5, leg.open - leg.low + 0.5
     span = up + down
-    shape = (up / span, (leg.close - leg.low + 0.5) / span)
-    total = _weigh_decays(shape, math.inf)[0]
-    _, decay, way = _weigh_decays(shape, total * _uniform(key, 0))
+    decay = leg.straightness / span
+    low_first = _odds(decay, up) * _odds(decay, leg.close - leg.low + 0.5)
+    high_first = _odds(decay, down) * _odds(decay, leg.high - leg.close + 0.5)
+    way = -1.0 if uniform(key, 0) * (low_first + high_first) < low_first else 1.0
     first, second = (up, down) if way > 0 else (down, up)
-    draws = (key, STRAIGHTNESS * decay / span, max(1.0, span / RUNGS))
+    draws = (key, decay, max(1.0, span / RUNGS))
 
     points[0] = 0.0
     count, reach = _go_to_first_extreme(points, draws, way, first, second)
@@ -72,23 +68,9 @@ def walk(points: Points, leg: Leg, seed: int) -> int:
 
 
 @rule
-def _weigh_decays(shape: tuple[float, float], enough: float) -> tuple[float, float, float]:
-    """Add up the likelihood of each decay and first extreme (+1: the high), and stop where it is `enough`."""
-    steps = math.exp(_DECAY_STEP * shape[0]), math.exp(_DECAY_STEP * shape[1]), math.exp(_DECAY_STEP)
-    up, close, whole = math.sqrt(steps[0]), math.sqrt(steps[1]), math.sqrt(steps[2])
-    total = decay = 0.0
-    for step in range(_DECAY_STEPS):
-        decay = (step + 0.5) * _DECAY_STEP
-        # Each `x - 1 / x` is twice a sinh.
-        scale = decay * decay / (whole - 1 / whole) ** 3
-        total += scale * (up - 1 / up) * (close - 1 / close)
-        if total >= enough:
-            return total, decay, -1.0
-        total += scale * (whole / up - up / whole) * (whole / close - close / whole)
-        if total >= enough:
-            break
-        up, close, whole = up * steps[0], close * steps[1], whole * steps[2]
-    return total, decay, 1.0
+def _odds(decay: float, distance: float) -> float:
+    """In proportion to the chance of reaching one extreme first, from this far inside the other."""
+    return math.sinh(decay * distance) if decay > 0 else math.sin(-decay * distance)
 
 
 @rule
@@ -137,8 +119,8 @@ def _rung(
     key, decay, step = draws
     above = min(height + step, top)
     start, end = _scale(decay, height - floor), _scale(decay, above - floor)
-    dip = floor + _distance(decay, end + (start - end) / _uniform(key, 2 * count))
-    return above, height + (above - height) * _uniform(key, 2 * count + 1), dip
+    dip = floor + _distance(decay, end + (start - end) / uniform(key, 2 * count))
+    return above, height + (above - height) * uniform(key, 2 * count + 1), dip
 
 
 @rule
@@ -146,29 +128,15 @@ def _last_swing(draws: tuple[int, float, float], count: int, close: float, span:
     """How far the price gets from the second extreme before it settles at the distance `close`."""
     key, decay, _ = draws
     near, far = _scale(decay, close), _scale(decay, span)
-    return _distance(decay, far + (near - far) * _uniform(key, 2 * count))
+    return _distance(decay, far + (near - far) * uniform(key, 2 * count))
 
 
 @rule
 def _scale(decay: float, distance: float) -> float:
     """The measure of distance from a floor under which a walk that avoids the floor is fair."""
-    return 1 / math.expm1(2 * decay * distance)
+    return 1 / math.expm1(2 * decay * distance) if decay > 0 else 1 / math.tan(-decay * distance)
 
 
 @rule
 def _distance(decay: float, scale: float) -> float:
-    return math.log1p(1 / scale) / (2 * decay)
-
-
-@rule
-def _uniform(key: int, draw: int) -> float:
-    """A uniform number inside 0..1. It is a hash, so that Python and compiled code draw alike."""
-    return (_scramble(key + draw * 0x9E3779B9) + 0.5) / (_MASK + 1)
-
-
-@rule
-def _scramble(bits: int) -> int:
-    bits &= _MASK
-    bits = (bits >> 16 ^ bits) * 0x45D9F3B & _MASK
-    bits = (bits >> 16 ^ bits) * 0x45D9F3B & _MASK
-    return bits >> 16 ^ bits
+    return math.log1p(1 / scale) / (2 * decay) if decay > 0 else math.atan2(1.0, scale) / -decay

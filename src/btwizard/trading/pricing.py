@@ -1,16 +1,17 @@
 """Bars made ready for trading: whole ticks, spreads, swaps and rates, in the form that both engines read."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from btwizard.arrays import Floats, Ints, Times
+from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
-from btwizard.market.bars import DAY, Bars, end_to_end
+from btwizard.market.bars import DAY, PRICES, Bars, end_to_end
 from btwizard.market.instrument import Instrument
 from btwizard.market.next_bar import following
+from btwizard.trading import volatility
 from btwizard.trading.records import PATH_RULES, Leg, PricedBar, Terms, layout
 from btwizard.trading.settings import Account, Fills
 
@@ -21,12 +22,27 @@ MISSED_RANGE = 0.03
 """Yahoo's ranges leave out touches that then turned back. This share of the range makes up for them."""
 
 
+class Rates(NamedTuple):
+    """A value a traded bar. Interest is for the nights before the bar."""
+
+    conversion: Floats
+    """What the quote currency is worth."""
+    interest: Floats
+    """What a long earns, in percent a year."""
+    interest_known: Bools
+
+
 @dataclass(frozen=True, eq=False)
 class PricedBars:
     terms: Terms
     bars: Records
     """A `PricedBar` a bar."""
     legs: Records
+    nights: Ints
+    """Those charged before each bar."""
+    interest_known: Bools
+    variances: Floats
+    """Of each leg that is a bridge between two closes. NaN for the others."""
 
     def __len__(self) -> int:
         return len(self.bars)
@@ -37,8 +53,25 @@ class PricedBars:
         first, stop = self.bars["first_leg"], self.bars["stop_leg"]
         return int(np.sum(self.legs["time"][first] != self.legs["time"][stop - 1]))
 
+    @property
+    def swap_a_night(self) -> tuple[float, float]:
+        """What a long and a short lot pay, on average."""
+        long, short = (
+            self.bars[side].sum() / max(self.nights.sum(), 1) for side in ("long_swap", "short_swap")
+        )
+        return float(long), float(short)
+
     def select(self, rows: slice) -> "PricedBars":
-        return PricedBars(self.terms, self.bars[rows], self.legs)
+        return replace(
+            self, bars=self.bars[rows], nights=self.nights[rows], interest_known=self.interest_known[rows]
+        )
+
+    def with_seed(self, seed: int) -> "PricedBars":
+        """With the paths of this seed."""
+        legs = self.legs
+        if self.terms.bridged:
+            legs = volatility.with_bridges(legs, self.variances, seed)
+        return replace(self, terms=self.terms._replace(path_seed=seed), legs=legs)
 
     @property
     def bars_per_year(self) -> float:
@@ -79,8 +112,8 @@ class Pricer:
             stop_out=account.stop_out / 100,
             commission=account.commission,
             commission_share=account.commission_percent / 100,
-            slippage=self._cost_ticks(account.slippage),
-            stop_distance=self._cost_ticks(instrument.stop_distance),
+            slippage=float(self._cost_ticks(account.slippage)),
+            stop_distance=float(self._cost_ticks(instrument.stop_distance)),
             min_lots=instrument.min_lots,
             lot_step=instrument.lot_step,
             max_lots=instrument.max_lots,
@@ -88,90 +121,117 @@ class Pricer:
             path_seed=self.seed if self.fills.path_seed is None else self.fills.path_seed,
         )
 
-    def price(self, bars: Bars, conversion: Floats, interest: Floats, fine: Bars | None) -> PricedBars:
-        """By bar, `conversion` is the quote currency's worth, and `interest` what a long earns after it."""
-        terms = self.terms(bars.period)
-        pieces, first_piece = self._pieces(bars, fine)
-        legs, leg_starts = self._legs(pieces)
+    def price(self, history: Bars, first_row: int, rates: Rates, fine: Bars | None) -> PricedBars:
+        """The bars from `first_row`. Those before it help to draw their paths."""
+        bars = history.select(slice(first_row, None))
+        recent = history.select(slice(max(first_row - volatility.MEMORY, 0), None))
+        series, (rows, first_piece) = [recent] if fine is None else [fine, recent], self._pieces(bars, fine)
+        legs, variances, leg_starts = self._legs(series, rows)
+        terms = self.terms(bars.period)._replace(bridged=bool((variances > 0).any()))
         first_legs = leg_starts[first_piece]
         if not bars.close_only and self.account.spread is None:
-            new_day = np.append(True, bars.trading_day[1:] != bars.trading_day[:-1])
-            at = first_legs[new_day]
-            legs["open_spread"][at] = np.maximum(
-                legs["spread"][at], self._cost_ticks(self.instrument.rollover_spread or 0)
+            at = first_legs[np.append(True, bars.trading_day[1:] != bars.trading_day[:-1])]
+            rollover = self._cost_ticks(
+                (self.instrument.rollover_spread or 0) * self._scale(legs["open"][at])
             )
+            legs["open_spread"][at] = np.maximum(legs["spread"][at], rollover)
         priced = np.zeros(len(bars), layout(PricedBar))
         priced["time"] = bars.time.astype(np.int64)
         priced["next_time"] = following(bars).time.astype(np.int64)
         priced["first_leg"], priced["stop_leg"] = first_legs, np.append(first_legs[1:], len(legs))
         priced["close"], priced["spread"] = self.ticks(bars.close), legs["spread"][priced["stop_leg"] - 1]
         size, digits = self.instrument.contract_size, self.instrument.digits
-        priced["worth"] = size if terms.inverse else conversion * size / 10**digits
-        tick_values = priced["worth"] / priced["close"] if terms.inverse else priced["worth"]
-        priced["long_swap"][1:], priced["short_swap"][1:] = self._swaps(
-            bars.trading_day, priced["close"][:-1], tick_values[:-1], interest
-        )
+        priced["worth"] = size if terms.inverse else rates.conversion * size / 10**digits
+        nights = self._nights(bars.trading_day)
+        swaps = self._swaps(priced[:-1], terms.inverse, rates.interest[1:])
+        priced["long_swap"][1:], priced["short_swap"][1:] = (nights[1:] * swap for swap in swaps)
         if bars.short_ranges:
             daily_ranges = (bars.high - bars.low) / np.sqrt(bars.period / DAY)
             priced["overshoot"] = self.ticks(MISSED_RANGE * daily_ranges)
-        return PricedBars(terms, priced, legs)
+        return PricedBars(terms, priced, legs, nights, rates.interest_known, variances).with_seed(
+            terms.path_seed
+        )
 
-    def _swaps(
-        self, days: Times, closes: Floats, tick_values: Floats, interest: Floats
-    ) -> tuple[Floats, Floats]:
-        """What a long and a short lot pay between each bar and the next."""
-        account, triple = self.account, self.account.triple_swap_day.title()
+    def _nights(self, days: Times) -> Ints:
+        triple = self.account.triple_swap_day.title()
         nights = np.busday_count(days[:-1], days[1:]) + 2 * np.busday_count(days[:-1], days[1:], triple)
+        return np.append(0, nights)
+
+    def _swaps(self, priced: Records, inverse: bool, interest: Floats) -> tuple[Floats, Floats]:
+        """What a long and a short lot pay for a night after each of these bars."""
+        account, tick_values = self.account, priced["worth"] / priced["close"] if inverse else priced["worth"]
         if account.swap_long is not None and account.swap_short is not None:
-            return nights * (-account.swap_long * tick_values), nights * (-account.swap_short * tick_values)
-        one_percent = closes * tick_values / 100 / SWAP_YEAR
-        long, short = account.swap_markup - interest, account.swap_markup + interest
-        return nights * (long * one_percent), nights * (short * one_percent)
+            return -account.swap_long * tick_values, -account.swap_short * tick_values
+        one_percent = priced["close"] * tick_values / 100 / SWAP_YEAR
+        return (account.swap_markup - interest) * one_percent, (account.swap_markup + interest) * one_percent
 
     def ticks(self, prices: Floats) -> Floats:
         return np.rint(prices * 10.0**self.instrument.digits)
 
-    def _cost_ticks(self, pips: float) -> float:
+    def _cost_ticks(self, pips: Any) -> Any:
         """A part of a tick is charged as a whole one."""
-        return float(np.ceil(round(pips * self.instrument.ticks_per_pip, 6)))
+        return np.ceil(np.round(pips * self.instrument.ticks_per_pip, 6))
 
-    def _pieces(self, bars: Bars, fine: Bars | None) -> tuple[Bars, Ints]:
-        """The finest bars that there are, and the first of them in each of `bars`."""
+    def _pieces(self, bars: Bars, fine: Bars | None) -> tuple[Ints, Ints]:
+        """The rows of the finest bars that there are, and the first of them in each of `bars`.
+
+        Those of `fine` count from 0, and those of `bars` back from their end.
+        """
+        own_rows = np.arange(-len(bars), 0)
         if fine is None:
-            return bars, np.arange(len(bars))
+            return own_rows, np.arange(len(bars))
         from btwizard.market.fine_bars import fine_rows
 
         start, stop = fine_rows(bars, fine, self.instrument.tick)
-        # A bar that the finer ones don't cover stands for itself.
-        start = np.where(stop > start, start, len(fine) + np.arange(len(bars)))
         counts = np.maximum(stop - start, 1)
         first_piece = np.cumsum(counts) - counts
-        both = end_to_end([fine, bars])
-        return both.select(np.repeat(start - first_piece, counts) + np.arange(counts.sum())), first_piece
+        # A bar that the finer ones don't cover stands for itself.
+        start = np.where(stop > start, start, own_rows)
+        return np.repeat(start - first_piece, counts) + np.arange(counts.sum()), first_piece
 
-    def _legs(self, bars: Bars) -> tuple[Records, Ints]:
-        """A leg a bar, and a second, flat one where the bar jumps to its close."""
-        jumps = ~np.isnan(bars.jump_from)
-        starts = np.arange(len(bars)) + np.cumsum(jumps) - jumps
-        moves = np.zeros(len(bars), layout(Leg))
-        moves["time"], moves["open"] = bars.time.astype(np.int64), self.ticks(bars.open)
-        moves["close"] = self.ticks(np.where(jumps, bars.jump_from, bars.close))
-        for name, outer, way in (("high", np.maximum, 1), ("low", np.minimum, -1)):
-            jumps_out = way * (bars.close - bars.jump_from) > 0
-            moves[name] = np.where(
-                jumps_out, outer(moves["open"], moves["close"]), self.ticks(getattr(bars, name))
-            )
+    def _legs(self, series: list[Bars], rows: Ints) -> tuple[Records, Floats, Ints]:
+        """A leg for each of these rows, and a second, flat one where the bar jumps to its close."""
+        moves, variances = (
+            np.concatenate(parts)[rows] for parts in zip(*map(self._moves, series), strict=True)
+        )
+        bars = end_to_end(series).select(rows)
         moves["spread"] = moves["open_spread"] = self._spreads(bars)
+        jumps = ~np.isnan(bars.jump_from) & np.isnan(variances)
+        starts = np.arange(len(bars)) + np.cumsum(jumps) - jumps
         legs = np.repeat(moves, 1 + jumps)
-        for name in ("open", "high", "low", "close"):
+        for name in PRICES:
             legs[name][starts[jumps] + 1] = self.ticks(bars.close[jumps])
-        return legs, starts
+        return legs, np.repeat(variances, 1 + jumps), starts
 
-    def _spreads(self, bars: Bars) -> Floats:
-        account = self.account
-        usual = self._cost_ticks(self.instrument.spread if account.spread is None else account.spread)
+    def _moves(self, bars: Bars) -> tuple[Records, Floats]:
+        """What each bar moves through before any jump, and the variance of those that are bridged."""
+        moves, variances = np.zeros(len(bars), layout(Leg)), np.full(len(bars), np.nan)
+        moves["time"], moves["open"] = bars.time.astype(np.int64), self.ticks(bars.open)
+        if bars.close_only and self.fills.intrabar == "walk" and self.fills.between_closes == "bridge":
+            variances = volatility.expected_variances(self.ticks(bars.close) - moves["open"])
+            if bars.period < DAY:
+                # Nothing trades through a night or a weekend that the data passes over.
+                variances[1:][np.diff(bars.time) > bars.period] = np.nan
+        ends = np.where(np.isnan(bars.jump_from) | (variances > 0), bars.close, bars.jump_from)
+        moves["close"] = self.ticks(ends)
+        for name, outer, way in (("high", np.maximum, 1), ("low", np.minimum, -1)):
+            body, whole = outer(moves["open"], moves["close"]), self.ticks(getattr(bars, name))
+            moves[name] = np.where(way * (bars.close - ends) > 0, body, whole)
+        moves["straightness"] = volatility.straightness_of(moves)
+        return moves, variances
+
+    def _scale(self, ticks: Floats) -> Any:
+        """What the instrument's spreads in pips are multiplied by, at these prices."""
+        instrument = self.instrument
+        if instrument.spread_percent is None or not instrument.spread:
+            return np.ones(len(ticks))
+        return ticks / instrument.ticks_per_pip * instrument.spread_percent / 100 / instrument.spread
+
+    def _spreads(self, bars: Bars) -> Any:
+        account, estimated = self.account, self.instrument.spread * self._scale(self.ticks(bars.open))
+        usual = self._cost_ticks(estimated if account.spread is None else account.spread)
         if not account.spread_from_data:
-            return np.full(len(bars), usual)
+            return usual
         given = self.ticks(bars.spread)
         if not (given > 0).any():
             raise WizardError(

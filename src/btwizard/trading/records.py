@@ -51,6 +51,8 @@ class Terms(NamedTuple):
     max_lots: float
     intrabar: int
     path_seed: int
+    bridged: bool = False
+    """The highs and lows are drawn, since the data has closes alone."""
 
 
 class Leg(NamedTuple):
@@ -63,6 +65,8 @@ class Leg(NamedTuple):
     close: float
     open_spread: float
     spread: float
+    straightness: float = 3.0
+    """Of its walk. See `paths.py`."""
 
 
 class PricedBar(NamedTuple):
@@ -91,6 +95,7 @@ class Plan(NamedTuple):
     price_level: float
     stop_level: float
     take_level: float
+    """NaN, like `stop_level`, stands for the default in ATRs."""
     expiration: int
     calendar: bool
     in_atr: bool
@@ -196,6 +201,7 @@ class AccountState:
     cancelled: int = 0
     refused_margin: int = 0
     refused_size: int = 0
+    capped: int = 0
 
 
 def layout(record: type) -> np.dtype[Any]:

@@ -9,6 +9,11 @@ from btwizard.settings import Settings, setting
 
 Intrabar = Literal["walk", "ohlc", "worst", "best"]
 MAX_SEED = 2**31 - 1
+DEFAULT_ATRS, DEFAULT_SPREADS = 2, 5
+"""The default stop and target where 50 pips don't suit: so many ATRs, and at least so many spreads."""
+SYMBOL_COSTS = ("spread", "swap_long", "swap_short", "base_rates", "quote_rates")
+"""The keys of `[account]` that hold for one symbol alone."""
+_UNSET = f"The default is {DEFAULT_ATRS} ATRs unless the unit is an ordinary pair's pip"
 
 
 class Orders(Settings):
@@ -26,8 +31,12 @@ class Orders(Settings):
         le=1e6,
         search=(-40, 40, 10),
     )
-    stop_level: float = setting(50, "The stop loss's distance; 0: none", ge=0, le=1e6, search=(25, 200, 25))
-    take_level: float = setting(50, "The target's distance; 0: none", ge=0, le=1e6, search=(25, 200, 25))
+    stop_level: float | None = setting(
+        50, f"The stop loss's distance; 0: none. {_UNSET}", ge=0, le=1e6, search=(25, 200, 25)
+    )
+    take_level: float | None = setting(
+        50, f"The target's distance; 0: none. {_UNSET}", ge=0, le=1e6, search=(25, 200, 25)
+    )
     expiration: int = setting(
         4, "How long a pending order lives; 0: for ever", ge=0, le=10**6, search=(1, 8, 1)
     )
@@ -41,24 +50,30 @@ class Orders(Settings):
 class Account(Settings):
     """The account, and what the broker charges."""
 
-    deposit: float = setting(10_000, "The opening balance", gt=0, le=1e15)
+    deposit: float = setting(10_000, "The opening balance", ge=1e-8, le=1e15)
     currency: str = setting("USD", "The account's currency")
     leverage: float = setting(100, "A position's value over its margin", ge=1, le=10_000)
     stop_out: float = setting(50, "The margin level, in percent, that ends a position", ge=0, le=100)
     spread: float | None = setting(None, "A flat spread in pips; unset: the instrument's", ge=0, le=1e6)
     spread_from_data: bool = setting(False, "Use the data's own spreads wherever it has them")
-    commission: float = setting(0, "Money for each lot and side", ge=0)
+    commission: float = setting(0, "Money for each lot and side", ge=0, le=1e12)
     commission_percent: float = setting(0, "Percent of the traded value, for each side", ge=0, le=100)
     slippage: float = setting(0, "Pips lost on every market and stop fill", ge=0, le=1e6)
     swap_markup: float = setting(
         1, "Percent a year of the position's value, paid by both sides", ge=0, le=100
     )
+    interest: Literal["policy", "none"] = setting(
+        "policy", "Add the difference of the central banks' rates to the swap, or don't"
+    )
     base_rates: Path | None = setting(None, "A file of the base currency's interest rates, percent a year")
     quote_rates: Path | None = setting(None, "A file of the quote currency's interest rates")
     swap_long: float | None = setting(
-        None, "The broker's points a night for a long, negative when paid; replaces mark-up and rates"
+        None,
+        "The broker's points a night for a long, negative when paid; replaces mark-up and rates",
+        ge=-1e9,
+        le=1e9,
     )
-    swap_short: float | None = setting(None, "The same for a short")
+    swap_short: float | None = setting(None, "The same for a short", ge=-1e9, le=1e9)
     triple_swap_day: Literal["mon", "tue", "wed", "thu", "fri"] = setting(
         "wed", "The night that is charged three times"
     )
@@ -85,5 +100,8 @@ class Fills(Settings):
     """What the price did inside each bar."""
 
     intrabar: Intrabar = setting("walk", "The path from a bar's open to its close")
+    between_closes: Literal["bridge", "jump"] = setting(
+        "bridge", "With closes alone, `walk` draws a path from each to the next, or jumps"
+    )
     path_seed: int | None = setting(None, "The seed of the walks; unset: the strategy's", ge=0, le=MAX_SEED)
     fine_data: Path | None = setting(None, "A file of finer bars to follow inside each bar")

@@ -66,6 +66,7 @@ class Statistics(NamedTuple):
     orders_cancelled: float
     orders_refused_margin: float
     orders_refused_size: float
+    orders_capped: float
     path_dependent_trades: float
     bars: float
 
@@ -156,6 +157,7 @@ def measure(
         orders_cancelled=float(account.cancelled),
         orders_refused_margin=float(account.refused_margin),
         orders_refused_size=float(account.refused_size),
+        orders_capped=float(account.capped),
         path_dependent_trades=totals.guessed,
         bars=bars,
     )

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from btwizard.errors import WizardError, plugin_line
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
+from btwizard.plugins import author_of
 from btwizard.signal.contract import AccountView, Bar, History
 from btwizard.trading import costs
 from btwizard.trading.account import totals
 from btwizard.trading.commands import Cancel, Close, Command, Place
-from btwizard.trading.decide import decide
+from btwizard.trading.decide import decide, distance, reads_atr
 from btwizard.trading.machine import Book
 from btwizard.trading.plugins import Entry, Holding, MoneyRule, StrategyRule, TrailingRule
 from btwizard.trading.records import BarVote, Order, Plan, Readings
@@ -65,14 +66,19 @@ def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule) -> Plan:
         threshold_open=orders.threshold_open,
         threshold_close=orders.threshold_close,
         price_level=orders.price_level,
-        stop_level=orders.stop_level,
-        take_level=orders.take_level,
+        stop_level=math.nan if orders.stop_level is None else orders.stop_level,
+        take_level=math.nan if orders.take_level is None else orders.take_level,
         expiration=orders.expiration,
         calendar=orders.expiration_unit == "calendar",
         in_atr=orders.unit == "atr",
         loss_limit=float(money.loss_limit()),
-        trails=trailing.trails,
+        trails=_trails(trailing),
     )
+
+
+def _trails(rule: TrailingRule) -> bool:
+    """Only the class that defines `levels` can say that they never move."""
+    return bool(vars(author_of(type(rule), "levels")).get("trails", True))
 
 
 def observes(rule: StrategyRule) -> bool:
@@ -94,7 +100,7 @@ class Trader:
     def __init__(self, orders: Orders, money: MoneyRule, trailing: TrailingRule) -> None:
         self.orders, self._money, self._trailing = orders, money, trailing
         self.plan = plan_of(orders, money, trailing)
-        self._reads_bars = self.plan.in_atr or observes(money) or observes(trailing)
+        self._reads_bars = reads_atr(self.plan) or observes(money) or observes(trailing)
         self._atr = Atr(ATR_PERIOD)
         self._readings = Readings(math.nan, math.nan, math.nan)
         self._bars: Bars | None = None
@@ -126,6 +132,14 @@ class Trader:
         sizer, trailer = (self._money, _ask_lots), (self._trailing, _ask_levels)
         decide(book, self.plan, vote, self._readings, sizer, trailer, commands)
         return commands
+
+    def stop_distance(self, book: Book, side: float, vote: BarVote) -> float:
+        """Of an entry on this side at this close, in ticks. Infinite with none, or while ATR is unknown."""
+        plan, atr = self.plan, self._readings.atr / book.terms.tick
+        if reads_atr(plan) and math.isnan(atr):
+            return math.inf
+        proposed = vote.stop if vote.vote * side > 0 else math.nan
+        return distance(book, plan.stop_level, atr if plan.in_atr else book.terms.pip, atr, proposed)
 
 
 def _ask_lots(rule: MoneyRule, entry: Entry) -> float:

@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +11,10 @@ from cyclopts import Parameter
 
 import btwizard as bw
 from btwizard.cli.options import split_pairs
-from btwizard.cli.outputs import spare_inputs
+from btwizard.cli.outputs import Force, spare_inputs
 from btwizard.errors import WizardError, print_notes
-from btwizard.storage import replacing
+from btwizard.storage import OutputKind, replacing
+from btwizard.wording import harmless
 
 Data = Annotated[str, Parameter(help="A file, or a source: ecb, yahoo, file.py:Class")]
 Out = Annotated[Path | None, Parameter(help="Write the bars to this CSV file")]
@@ -66,13 +68,15 @@ class DataOptions:
 _USUAL = DataOptions()
 
 
-def fetch(*, data: Data = "yahoo", reading: DataOptions = _USUAL, out: Out = None) -> None:
+def fetch(
+    *, data: Data = "yahoo", reading: DataOptions = _USUAL, out: Out = None, force: Force = False
+) -> None:
     """Download a symbol's bars into the cache, where they work offline."""
     spare_inputs([data], out)
     bars, instrument = reading.load(data, current=True)
     _show(bars, instrument)
     if out:
-        _write(bars, instrument, out)
+        _write(bars, instrument, out, force)
 
 
 def inspect(
@@ -85,26 +89,27 @@ def inspect(
     _show(*reading.load(data), as_json)
 
 
-def convert(data: Data, *, reading: DataOptions = _USUAL, out: Out = None) -> None:
+def convert(data: Data, *, reading: DataOptions = _USUAL, out: Out = None, force: Force = False) -> None:
     """Print the bars as the engines see them: time,open,high,low,close, oldest first."""
     spare_inputs([data], out)
     bars, instrument = reading.load(data)
     print_notes(*bars.repairs)
-    _write(bars, instrument, out)
+    _write(bars, instrument, out, force)
 
 
 def _show(bars: "bw.Bars", instrument: "bw.Instrument", as_json: bool = False) -> None:
     from btwizard.market.inspection import describe, description_text
 
     facts = describe(bars, instrument)
-    print(json.dumps(facts, indent=2) if as_json else description_text(facts))
+    print(json.dumps(facts, indent=2) if as_json else harmless(description_text(facts)))
 
 
-def _write(bars: "bw.Bars", instrument: "bw.Instrument", out: Path | None) -> None:
-    from btwizard.market.inspection import csv_text
+def _write(bars: "bw.Bars", instrument: "bw.Instrument", out: Path | None, force: bool) -> None:
+    from btwizard.market.inspection import csv_text, is_conversion_of
 
     if out is None:
         sys.stdout.writelines(csv_text(bars, instrument))
         return
+    OutputKind("an earlier copy of these bars", partial(is_conversion_of, bars, instrument)).check(out, force)
     with replacing(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         file.writelines(csv_text(bars, instrument))

@@ -2,10 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import btwizard as bw
 from btwizard.cli.options import StrategyArgument, StrategyOptions
 from btwizard.report.tables import json_text
+from btwizard.wording import harmless
 
 
 def next_(
@@ -37,12 +39,14 @@ def next_(
     json
         Print JSON.
     """
-    spec = (options or StrategyOptions()).spec(strategy)
+    options = options or StrategyOptions()
+    spec = options.spec(strategy, {"from": options.start, "to": options.end})
     state = state or _usual_state(strategy, spec)
     is_new = not state.exists()
-    advice = bw.next_orders(spec, state, balance=balance, position=position, pending=pending, freeze=freeze)
+    real: dict[str, Any] = {"balance": balance, "position": position, "pending": pending}
+    advice = bw.next_orders(spec, state, start=spec.start, end=spec.end, freeze=freeze, **real)
     if is_new:
-        print(f"Started {state}. Keep it: the next run goes on from there.", file=sys.stderr)
+        print(harmless(f"Started {state}. Keep it: the next run goes on from there."), file=sys.stderr)
     print(json_text(advice.to_table()) if json else advice)
 
 

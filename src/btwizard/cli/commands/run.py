@@ -4,7 +4,8 @@ from pathlib import Path
 
 import btwizard as bw
 from btwizard.cli.options import CheckpointOptions, StrategyArgument, StrategyOptions
-from btwizard.cli.outputs import check_outputs, check_report, spare_inputs
+from btwizard.cli.outputs import Force, check_outputs, check_report, spare_inputs
+from btwizard.report.outputs import TRADES
 from btwizard.report.tables import csv_text, json_text, write_csv
 
 
@@ -17,6 +18,7 @@ def run(
     report: Path | None = None,
     trades: Path | None = None,
     checkpoints: CheckpointOptions | None = None,
+    force: Force = False,
 ) -> None:
     """Backtest a strategy.
 
@@ -34,14 +36,15 @@ def run(
     from btwizard.analysis.result import TRADE_COLUMNS
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
-    check_report(report)
     check_outputs(spec, strategy, report, trades, checkpoints.save)
     spare_inputs([checkpoints.load], report, trades)
-    result = bw.backtest(spec, **vars(checkpoints))
+    check_report(report, force)
+    TRADES.check(trades, force)
+    result = bw.backtest(spec, force=force, **vars(checkpoints))
     if trades:
         write_csv(trades, pd.DataFrame(result.trade_rows, columns=TRADE_COLUMNS))
     if report:
-        bw.write_report(result, report)
+        bw.write_report(result, report, force=force)
     print(json_text(result.to_json()) if json else result)
 
 
@@ -51,13 +54,16 @@ def scores(
     *,
     options: StrategyOptions | None = None,
     checkpoints: CheckpointOptions | None = None,
+    force: Force = False,
 ) -> None:
     """Print the vote and each signal's scores as CSV, a row a bar."""
     from btwizard.analysis.backtest import score_market
+    from btwizard.signal.checkpoint import CHECKPOINT
     from btwizard.spec.strategy import load_market
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_outputs(spec, strategy, checkpoints.save)
+    CHECKPOINT.check(checkpoints.save, force)
     market = load_market(spec, fewest=1)
     frame = bw.scores_frame(score_market(spec, market, **vars(checkpoints)))
     frame.insert(0, "time", market.bars.labels()[market.first_row :])

@@ -1,5 +1,7 @@
 """`btwizard optimize`, `walkforward` and `scout`."""
 
+from dataclasses import replace
+
 import btwizard as bw
 from btwizard.cli.options import StrategyArgument, StrategyOptions
 from btwizard.cli.search_options import SearchCommand, SearchFlags, SearchOutputs
@@ -73,9 +75,13 @@ def scout(
     forward
         The part that ranks them: the last half (the default), third or quarter, or all from a date.
     """
-    from btwizard.search.scouting import candidate_specs
+    from btwizard.search.scouting import candidate_specs, symbol_list
 
+    options = options or StrategyOptions()
+    named = symbol_list(",".join(symbols) if symbols else options.symbol) or None
+    if named and len(named) == 1:
+        # So that costs on this command line are that symbol's.
+        options = replace(options, symbol=options.symbol or named[0])
     command = SearchCommand(strategy, options, search, outputs, needs_ranges=False)
-    named = ",".join(symbols) if symbols else (options or StrategyOptions()).symbol
     command.protect_inputs(*(spec.data for spec in candidate_specs(command.spec, named, 1)))
     command.run(bw.scout, symbols=named, seeds=seeds, forward=forward)

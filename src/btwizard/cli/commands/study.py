@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from btwizard.cli.options import parse_settings
-from btwizard.cli.outputs import check_outputs
-from btwizard.errors import WizardError
+from btwizard.cli.outputs import Force, check_outputs
+from btwizard.errors import WizardError, print_notes
+from btwizard.report.outputs import STUDY_TABLE
 from btwizard.report.tables import write_csv
 
 
@@ -23,6 +24,7 @@ def study(
     seeds: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 20,
     set: list[str] | None = None,
     out: Path | None = None,
+    force: Force = False,
 ) -> None:
     """Repeat the experiment behind a learning signal, with costs and many seeds. It takes minutes.
 
@@ -47,14 +49,24 @@ def study(
     """
     import pandas as pd
 
+    from btwizard.spec.costs import costs_note, symbol_costs
     from btwizard.studies.setup import StudySetup
 
     chosen = import_module(f"btwizard.studies.{name}")
     settings = parse_settings(set or []) | ({"to": end} if end else {})
     pairs = _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
-    setups = [StudySetup.of(*pair, settings, seeds, years) for pair in pairs]
+    first, *others = (symbol for symbol, _ in pairs)
+    account = {key.lower().removeprefix("account."): value for key, value in settings.items()}
+    shared = {
+        key: v
+        for key, v in settings.items()
+        if key.lower().removeprefix("account.") not in symbol_costs(account)
+    }
+    setups = [StudySetup.of(*pair, settings if pair[0] == first else shared, seeds, years) for pair in pairs]
+    print_notes(*costs_note(first, account, others))
     for setup in setups:
         check_outputs(setup.spec, None, out)
+    STUDY_TABLE.check(out, force)
     runs: list[pd.DataFrame] = []
     for setup in setups:
         done = chosen.study(setup)

@@ -8,20 +8,21 @@ import backtrader as bt
 import numpy as np
 
 from btwizard.engines.backtrader.feed import BarsFeed, to_seconds
-from btwizard.engines.backtrader.guards import OrderCalls, refuse_look_ahead, refuse_order
+from btwizard.engines.backtrader.guards import OrderCalls, other_symbol, refuse_look_ahead, refuse_order
 from btwizard.engines.backtrader.orders import Buy, Sell
 from btwizard.engines.backtrader.reporting import STATUSES, exit_order, report_entry, report_exit
 from btwizard.engines.backtrader.symbol_feed import CommissionInfo, SymbolFeed
 from btwizard.engines.backtrader.translation import is_blank_exit, is_through_the_market, translate
 from btwizard.errors import WizardError, suggest
-from btwizard.market.instrument import Instrument, find_instrument
+from btwizard.market.instrument import Instrument, find_instrument, plain_symbol
 from btwizard.market.source import ReadOptions
+from btwizard.spec.costs import read_costs, symbol_costs, without_symbol_costs
 from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.venue import Venue
-from btwizard.trading import costs
 from btwizard.trading.account import totals
 from btwizard.trading.advance import advance, close_out, end_bar
 from btwizard.trading.commands import Cancel, Close, Place, apply
+from btwizard.trading.costs import lot_value
 from btwizard.trading.ledger import Closed, Ended, Opened
 from btwizard.trading.machine import Machine
 from btwizard.trading.pricing import bars_per_year
@@ -37,7 +38,8 @@ _ORDER_KEYS = (*_PRICE_KEYS, "valid", "tradeid", "oco", "parent", "transmit")
 class FxBroker(bt.BrokerBase):
     """Takes the keys of `[account]` and `[fills]`, as in `FxBroker("USDJPY", deposit=5000, spread=1.2)`.
 
-    With no `symbol`, each feed's name is its symbol. Sizes are in units: 10,000 is 0.1 lot.
+    With no `symbol`, each feed's name is its symbol. Sizes are in units: 10,000 is 0.1 lot. A spread, swap
+    points and rates are the first feed's; give another's as in `costs={"GBPUSD": {"spread": 1.5}}`.
     """
 
     # backtrader takes this keyword for itself before `__init__` sees it.
@@ -48,6 +50,7 @@ class FxBroker(bt.BrokerBase):
         symbol: str | Instrument | None = None,
         *,
         instrument: Mapping[str, Any] | None = None,
+        costs: Mapping[str, Any] | None = None,
         seed: int = 0,
         reading: ReadOptions | None = None,
         **settings: Any,
@@ -59,7 +62,7 @@ class FxBroker(bt.BrokerBase):
         self.fills = Fills.parse({key: settings.pop(key) for key in Fills.model_fields if key in settings})
         self.account = Account.parse(settings | {"commission": self.p.commission})
         self.seed, self.reading = seed, reading
-        self._changes = instrument
+        self._changes, self._costs = instrument, read_costs(costs or {})
         self._instrument = find_instrument(symbol, instrument) if isinstance(symbol, str) else symbol
         self._venues: dict[Instrument, Venue] = {}
         self.start()
@@ -67,7 +70,7 @@ class FxBroker(bt.BrokerBase):
     @classmethod
     def for_strategy(cls, spec: StrategySpec) -> "FxBroker":
         settings = dict(spec.account) | dict(spec.fills)
-        return cls(spec.instrument, seed=spec.seed, reading=spec.read, **settings)
+        return cls(spec.instrument, costs=spec.costs, seed=spec.seed, reading=spec.read, **settings)
 
     def serves(self, spec: StrategySpec) -> bool:
         return dict(self.account) == dict(spec.account) and dict(self.fills) == dict(spec.fills)
@@ -88,19 +91,24 @@ class FxBroker(bt.BrokerBase):
                 return feed
         instrument = self._instrument_of(data)
         if instrument not in self._venues:
-            self._venues[instrument] = Venue(instrument, self.account, self.fills, self.seed, self.reading)
+            self._venues[instrument] = self._venue(instrument)
         self._feeds.append(SymbolFeed(data, self._venues[instrument], self.machine, self.cerebro._dopreload))
         self.positions[data] = self._feeds[-1].position
         return self._feeds[-1]
+
+    def _venue(self, instrument: Instrument) -> Venue:
+        account, fills = dict(self.account), self.fills
+        if instrument.symbol != self._instrument_of(self.cerebro.datas[0]).symbol:
+            account, fills = without_symbol_costs(account), fills.model_copy(update={"fine_data": None})
+        account |= self._costs.get(plain_symbol(instrument.symbol), {}) | symbol_costs(account)
+        return Venue(instrument, Account.parse(account), fills, self.seed, self.reading)
 
     def _instrument_of(self, data: Any) -> Instrument:
         carried = data.instrument if isinstance(data, BarsFeed) else None
         is_first = data is self.cerebro.datas[0]
         if self._instrument and (is_first or not data._name or data._name == self._instrument.symbol):
-            if carried and carried.symbol != self._instrument.symbol:
-                raise WizardError(
-                    f"The broker trades {self._instrument.symbol}, but the feed is {carried.symbol}."
-                )
+            if other := other_symbol(self._instrument, carried, data._name):
+                raise WizardError(f"The broker trades {self._instrument.symbol}, but the feed is {other}.")
             return self._instrument
         if not (carried or data._name):
             raise WizardError(
@@ -244,9 +252,7 @@ class FxBroker(bt.BrokerBase):
         if datas is None:
             return totals(self.machine.account.balance, self.machine.positions, -1)[0]
         books = [feed.book for feed in self._feeds if any(feed.data is data for data in datas)]
-        return sum(
-            b.position.side * b.position.lots * costs.lot_value(b.terms, b.bar, b.bar.close) for b in books
-        )
+        return sum(b.position.side * b.position.lots * lot_value(b.terms, b.bar, b.bar.close) for b in books)
 
     def setcash(self, cash: float) -> None:
         self.account = Account.parse(dict(self.account) | {"deposit": cash})

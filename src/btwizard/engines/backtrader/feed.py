@@ -12,9 +12,13 @@ from btwizard.arrays import Floats, Times
 from btwizard.assembly import assemble
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, PRICES, Bars
+from btwizard.market.damage import refuse_damage
 from btwizard.market.dating import find_period
 from btwizard.market.instrument import Instrument
+from btwizard.market.loading import fixing_rates
+from btwizard.market.quotes import Quotes
 from btwizard.market.repairs import has_yahoo_leak
+from btwizard.market.source import ReadOptions
 from btwizard.spec.strategy import load_market
 
 _EPOCH = 719_163
@@ -26,7 +30,7 @@ _SECONDS = {
     bt.TimeFrame.Weeks: 7 * 86_400,
     bt.TimeFrame.Months: 30 * 86_400,
 }
-_LEAK_CHECK_BARS = 60
+_CHECKED_BARS = 60
 _USE_OURS = "btwizard.feed(symbol, data) reads a file or a DataFrame, and checks and repairs it."
 
 
@@ -79,38 +83,51 @@ class BarsFeed(bt.feed.DataBase):
         return True
 
 
-def preloaded_bars(data: Any, symbol: str) -> Bars:
+def preloaded_bars(data: Any, instrument: Instrument, reading: ReadOptions) -> Bars:
     """All the bars of a user's feed."""
+    symbol = instrument.symbol
     columns = {
         name: np.array(getattr(data, name).array[: data.buflen()]) for name in ("datetime", *PRICES, "volume")
     }
     if not len(columns["close"]):
         raise WizardError(f"The feed of {symbol} has no bars.")
     bars = _checked(symbol, columns, None)
-    _refuse_leak(bars)
+    _refuse_unfit(data, bars, instrument, reading)
     return bars
 
 
-def _refuse_leak(bars: Bars) -> None:
+def _refuse_unfit(data: Any, bars: Bars, instrument: Instrument, reading: ReadOptions) -> None:
+    # Its cut to two decimals costs a yen pair less than a pip.
+    if (
+        isinstance(data, bt.feeds.YahooFinanceCSVData)
+        and data.p.round
+        and 10.0**-data.p.decimals > instrument.pip * 1.5
+    ):
+        raise WizardError(
+            f"backtrader's Yahoo feed rounds the prices of {bars.symbol} to {data.p.decimals} decimals."
+            " Give it round=False."
+        )
     if bars.period == DAY and has_yahoo_leak(bars.open, bars.high, bars.low, bars.close):
         raise WizardError(
             f"The closes in the feed of {bars.symbol} are really opens, as in Yahoo's FX bars, so each bar"
             f" gives away the next. {_USE_OURS}"
         )
+    if reading.check_prices and not isinstance(data, BarsFeed):
+        prices = np.array([getattr(bars, name) for name in PRICES])
+        refuse_damage(Quotes(f"The feed of {bars.symbol}", bars.time, prices), instrument, fixing_rates)
 
 
-def latest_bars(data: Any, symbol: str) -> Bars:
-    """The last two bars of a feed that arrives bar by bar. Now and then, more are checked for a leak."""
-    if len(data) % _LEAK_CHECK_BARS == 0 and len(data.close.get(size=_LEAK_CHECK_BARS)):
-        _refuse_leak(_last_bars(data, symbol, _LEAK_CHECK_BARS))
-    return _last_bars(data, symbol, min(2, len(data)))
-
-
-def _last_bars(data: Any, symbol: str, size: int) -> Bars:
+def latest_bars(data: Any, instrument: Instrument, reading: ReadOptions, count: int = 2) -> Bars:
+    """The last bars of a feed that arrives bar by bar. Now and then they are checked in full."""
+    if data.close.mode == data.close.QBuffer:
+        raise WizardError("btwizard reads earlier bars too, so it can't run with exactbars=1.")
+    is_due = len(data) == 1 or len(data) % _CHECKED_BARS == 0
+    size = min(len(data), max(count, _CHECKED_BARS * is_due))
     columns = {name: np.array(getattr(data, name).get(size=size)) for name in ("datetime", *PRICES, "volume")}
-    if not len(columns["close"]):
-        raise WizardError("FxBroker reads the previous bar too, so it can't run with exactbars=1.")
-    return _checked(symbol, columns, _declared_period(data))
+    bars = _checked(instrument.symbol, columns, _declared_period(data))
+    if is_due:
+        _refuse_unfit(data, bars, instrument, reading)
+    return bars
 
 
 def period_of(data: Any) -> np.timedelta64:

@@ -10,6 +10,7 @@ import numpy as np
 from btwizard.engines.backtrader.feed import BarsFeed, period_of
 from btwizard.engines.backtrader.symbol_feed import SymbolFeed
 from btwizard.errors import WizardError
+from btwizard.market.instrument import Instrument, is_known, plain_symbol
 
 
 class OrderCalls:
@@ -43,6 +44,16 @@ def _refusing_signs(
     if size and not size > 0 and keywords.get("parent") is None:
         raise WizardError(f"size={size}: a size is above zero. Use buy() or sell() for the side.")
     return send(data, size, *rest, **keywords)
+
+
+def other_symbol(traded: Instrument, carried: Instrument | None, name: str) -> str | None:
+    """The symbol that a feed carries, or the pair in a name such as `USDJPY_D1.csv`, if not `traded`."""
+    if carried:
+        return None if carried.symbol == traded.symbol else carried.symbol
+    letters = plain_symbol(name)
+    named = [letters[at : at + 6] for at in range(len(letters) - 5) if is_known(letters[at : at + 6])]
+    fits = traded.base + traded.quote in named or plain_symbol(traded.symbol) in letters
+    return named[0] if named and not fits else None
 
 
 def refuse_look_ahead(cerebro: Any) -> np.timedelta64:

@@ -7,6 +7,7 @@ import backtrader as bt
 from btwizard.engines.backtrader.feed import BarsFeed, latest_bars, preloaded_bars
 from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
+from btwizard.market.source import ReadOptions
 from btwizard.signal.composition import Composition, compose
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
@@ -29,13 +30,13 @@ class SignalIndicator(bt.Indicator):
         if not (self._is_ours or self.p.symbol or data._name):
             raise WizardError('Name the symbol, as in SignalIndicator(self.data, symbol="EURUSD").')
         instrument = data.instrument if self._is_ours else find_instrument(self.p.symbol or data._name)
-        self._symbol = instrument.symbol
+        self._market = instrument, getattr(data.getenvironment().broker, "reading", None) or ReadOptions()
         self._ensemble = Ensemble(
             self._signals, Context(instrument, self.p.seed), data.source if self._is_ours else "ecb"
         )
         self._ensemble.refuse_account_readers()
         self._bars = (
-            data.bars if self._is_ours else preloaded_bars(data, self._symbol) if data.buflen() > 1 else None
+            data.bars if self._is_ours else preloaded_bars(data, *self._market) if data.buflen() > 1 else None
         )
         self._first_row = data.first_row if self._is_ours else 0
         if self._bars is not None:
@@ -46,7 +47,7 @@ class SignalIndicator(bt.Indicator):
         if len(self.data) != self._taken:
             self._taken = len(self.data)
             if self._bars is None:
-                latest = latest_bars(self.data, self._symbol)
+                latest = latest_bars(self.data, *self._market)
                 self._ballot = self._ensemble.step(latest, len(latest) - 1)
             else:
                 self._ballot = self._ensemble.step(self._bars, self._first_row + self._taken - 1)

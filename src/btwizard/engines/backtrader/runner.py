@@ -62,7 +62,7 @@ def run_strategy(
 ) -> Any:
     """Trade `bars` from `first_row`, on these signals or else by windows. Returns the finished strategy."""
     cerebro = build_cerebro(spec, bars, first_row)
-    cerebro.addstrategy(wrapper_of(spec), spec=spec, signals=signals, windows=windows)
+    cerebro.addstrategy(wrapper_of(spec), spec=spec, signals=signals, windows=windows, checks_stop=False)
     with progress("Trading", len(bars) - first_row) as advance:
         if sys.stderr.isatty():
             cerebro.addanalyzer(_Ticker, advance=advance)

@@ -10,6 +10,7 @@ from btwizard.market.bars import Bars
 from btwizard.spec.venue import Venue
 from btwizard.trading import costs
 from btwizard.trading.machine import Machine
+from btwizard.trading.volatility import MEMORY
 
 
 class SymbolFeed:
@@ -27,9 +28,9 @@ class SymbolFeed:
             self.first_row = data.first_row
             self._hold(data.bars)
         elif self.known:
-            self._hold(preloaded_bars(data, self.instrument.symbol))
+            self._hold(preloaded_bars(data, self.instrument, venue.reading))
         elif len(data):
-            self._hold(latest_bars(data, self.instrument.symbol))
+            self._hold_latest()
         self.period = self.bars.period if self.known else period_of(data)
         self.book = machine.add_symbol(venue.pricer.terms(self.period))
         if len(data):
@@ -62,13 +63,19 @@ class SymbolFeed:
             return
         self._taken = len(self.data)
         if not self.known:
-            self._hold(latest_bars(self.data, self.instrument.symbol))
+            self._hold_latest()
         position = self.book.position
         self.levels.append((position.stop, position.take) if position.side else (0.0, 0.0))
         self._show_bar()
 
     def _hold(self, bars: Bars) -> None:
-        self.bars, self.priced = bars, self.venue.price(bars.select(slice(self.first_row, None)))
+        self.bars, self.priced = bars, self.venue.price(bars, self.first_row)
+
+    def _hold_latest(self) -> None:
+        """With as many earlier bars as a path depends on."""
+        recent = latest_bars(self.data, self.instrument, self.venue.reading, MEMORY + 2)
+        self.bars = recent.select(slice(-2, None))
+        self.priced = self.venue.price(recent, len(recent) - len(self.bars))
 
     def _show_bar(self) -> None:
         row = self.row

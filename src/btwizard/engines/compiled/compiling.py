@@ -17,7 +17,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, overload_method
 
-from btwizard.cache import cache_compiled
+from btwizard.numba_cache import cache_compiled
 from btwizard.trading.rule import RULES
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.

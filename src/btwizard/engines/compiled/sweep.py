@@ -66,7 +66,7 @@ class Sweep:
     ) -> None:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
-        self.priced = priced or spec.venue().price(bars.select(slice(first_row, None)))
+        self.priced = priced or spec.venue().price(bars, first_row)
         self._readings: dict[str, dict[str, Floats]] = {}
 
     def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> PassResults:
@@ -86,7 +86,8 @@ class Sweep:
         first, stop, _ = (rows or slice(None)).indices(len(self.bars))
         rows = slice(max(first, self.first_row), stop)
         priced = self.priced.select(slice(rows.start - self.first_row, stop - self.first_row))
-        terms = priced.terms if path_seed is None else priced.terms._replace(path_seed=path_seed)
+        priced = priced if path_seed is None else priced.with_seed(path_seed)
+        terms = priced.terms
         passes = replace(
             passes, money=passes.money or [self.spec.money], trailing=passes.trailing or [self.spec.trailing]
         )
@@ -117,9 +118,10 @@ class Sweep:
         picks = np.empty(passes.count, layout(Picks))
         picks["votes"] = passes.vote_index
         picks["money"], picks["trailing"] = passes.money_index, passes.trailing_index
+        reads_atr = (plans["in_atr"] | np.isnan(plans["stop_level"] + plans["take_level"])).any()
         inputs = Inputs(
             np.array([[votes[rows]] for votes in passes.votes]),
-            self._atr[None, rows] if plans["in_atr"].any() else np.zeros((1, rows.stop - rows.start)),
+            self._atr[None, rows] if reads_atr else np.zeros((1, rows.stop - rows.start)),
             plugins.settings_table(money),
             self._readings_table(passes.money, rows),
             plugins.settings_table(trailing),

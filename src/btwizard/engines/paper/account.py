@@ -1,5 +1,6 @@
 """The driver of the machine for `next`: the strategy's own record of its account, kept between runs."""
 
+import math
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -9,11 +10,22 @@ from btwizard.market.bars import Bars
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.account import mark_to_market
 from btwizard.trading.advance import advance
-from btwizard.trading.commands import Cancel, Close, Command, Place, apply
+from btwizard.trading.commands import Cancel, Close, Command, Modify, Place, apply
+from btwizard.trading.costs import has_levels
+from btwizard.trading.fills import quote
 from btwizard.trading.ledger import Closed, Ended, Opened
+from btwizard.trading.levels import StopLimits
 from btwizard.trading.machine import Machine
 from btwizard.trading.orders import expire, pending_entry
-from btwizard.trading.records import EXIT_REASONS, EXPIRED, REFUSED_MARGIN, BarVote, Order, Position
+from btwizard.trading.records import (
+    EXIT_REASONS,
+    EXPIRED,
+    REFUSED_MARGIN,
+    STOP_LOSS,
+    BarVote,
+    Order,
+    Position,
+)
 from btwizard.trading.trader import Trader
 
 _SIDES: dict[float, str] = {1: "long", -1: "short"}
@@ -24,7 +36,8 @@ class PaperAccount:
 
     def __init__(self, spec: StrategySpec, bars: Bars, first_row: int) -> None:
         self._instrument, self._bars, self._first_row = spec.instrument, bars, first_row
-        self._priced = spec.venue().price(bars.select(slice(first_row, None)))
+        self._priced = spec.venue().price(bars, first_row)
+        StopLimits(bars, self._priced.select(slice(-1, None))).require(spec.orders)
         self._labels = bars.labels()[first_row:]
         money, trailing = (rule.build(spec.instrument, bars.period) for rule in (spec.money, spec.trailing))
         self._trader, self._machine = Trader(spec.orders, money, trailing), Machine(spec.account.deposit)
@@ -39,12 +52,15 @@ class PaperAccount:
         book, traded_row = self.book, row - self._first_row
         book.events.clear()
         self._expected, book.account.row = self.pending, traded_row - 1
+        could_fill = (book.position.side and has_levels(book.position)) or (
+            self.pending and self.pending.kind
+        )
         book.load_bar(self._priced, traded_row)
         advance(self._machine)
         if any(event.trade.guessed for event in book.events if isinstance(event, Closed)):
             self.guesses.setdefault("balance", self._labels[traded_row])
             self.guesses.setdefault("position", self._labels[traded_row])
-        if book.position.side and book.position.guessed:
+        if (book.position.side and book.position.guessed) or (book.terms.bridged and could_fill):
             self.guesses.setdefault("position", self._labels[traded_row])
         book.position.guessed = False
         self._trader.observe(self._bars, row)
@@ -71,10 +87,29 @@ class PaperAccount:
         instructions = [
             Instruction.for_order("cancel", order, self._instrument, "expired") for order in expired
         ]
-        book.account.refused_size = 0
+        book.account.refused_size = book.account.capped = 0
         for command in self._trader.decide(book, vote):
             apply(command, book)
             instructions.append(self._instruction(command))
+        return self._with_missing_stop(instructions, vote)
+
+    def _with_missing_stop(self, instructions: list[Instruction], vote: BarVote) -> list[Instruction]:
+        """A real position or order with no stop gets the strategy's, or is closed if that has been passed."""
+        book, position, order = self.book, self.book.position, self.pending
+        if position.side and not position.closing and math.isinf(position.stop):
+            stop = position.entry - position.side * self._trader.stop_distance(book, position.side, vote)
+            if math.isinf(stop):
+                return instructions
+            price = quote(-position.side, book.bar.close, book.bar.spread)
+            has_room = position.side * (price - stop) >= max(1.0, book.terms.stop_distance)
+            command = Modify(stop, position.take) if has_room else Close(STOP_LOSS, 1.0)
+            apply(command, book)
+            others = [other for other in instructions if other.action != "modify"]
+            return [*others, replace(self._instruction(command), reason="no_stop")]
+        if order and math.isinf(order.stop):
+            order.stop = self._trader.stop_distance(book, order.side, vote)
+            if math.isfinite(order.stop):
+                return [*instructions, Instruction.for_order("modify", order, self._instrument, "no_stop")]
         return instructions
 
     def _instruction(self, command: Command) -> Instruction:

@@ -9,18 +9,16 @@ import numpy as np
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.paper.account import PaperAccount
 from btwizard.engines.paper.advice import Advice, Instruction, shares_of
+from btwizard.engines.paper.closing import closed_bars
 from btwizard.engines.paper.real import Given, RealAccount
-from btwizard.engines.paper.state import DailyState
+from btwizard.engines.paper.state import DailyState, locked
 from btwizard.errors import WizardError
-from btwizard.market.bars import DAY, Bars
-from btwizard.market.loading import load_bars
+from btwizard.market.bars import Bars
 from btwizard.plugins import kind_name
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable
 from btwizard.trading.trader import account_view
 from btwizard.trading.votes import bar_vote
-
-_LONG_WEEKEND = 4 * DAY
 
 
 def next_orders(
@@ -36,40 +34,26 @@ def next_orders(
     """Bring the `state` file up to the last closed bar, and give the orders for the next.
 
     `balance`, `position` and `pending` are the real ones, where they may differ from the strategy's record.
+    The strategy's own dates are those of its tests, so only dates among the options count.
     """
+    options["settings"] = {
+        "from": options.get("start"),
+        "to": options.get("end"),
+        **(options.get("settings") or {}),
+    }
     spec, path, real = assemble(strategy, **options), Path(state), RealAccount.of(balance, position, pending)
     check_writable(path)
     if kind_name("wrappers", spec.wrapper) != "wizard":
         raise WizardError("`next` follows the standard rules, so it can't speak for a wrapper of your own.")
-    saved = DailyState.read(path) if path.exists() else None
-    bars, notes = _closed_bars(spec)
-    run = _DailyRun(spec, bars, saved)
-    run.catch_up(freeze)
-    reached, advice = run.advise(real, notes)
-    if saved is None or not reached.same_as(saved):
-        reached.write(path)
+    with locked(path):
+        saved = DailyState.read(path) if path.exists() else None
+        bars, notes = closed_bars(spec)
+        run = _DailyRun(spec, bars, saved)
+        run.catch_up(freeze)
+        reached, advice = run.advise(real, notes)
+        if saved is None or not reached.same_as(saved):
+            reached.write(path)
     return advice
-
-
-def _closed_bars(spec: StrategySpec) -> tuple[Bars, list[str]]:
-    """The bars that may have closed by now, and what the user should know about the last."""
-    now = _now()
-    bars = load_bars(spec.data, spec.instrument, spec.read, until=spec.end, now=now)
-    closed, notes = bars.select(bars.known_from <= now), []
-    if not len(closed):
-        raise WizardError(f"No bar of {bars.source} has closed yet.")
-    last = closed.labels()[-1]
-    if len(closed) < len(bars):
-        notes.append(f"The bars after {last} have not closed yet, and are left out.")
-    elif closed.known_by[-1] > now:
-        notes.append(f"The bar of {last} is taken as closed. Give the data's time zone (read.tz) to be sure.")
-    elif spec.end is None and now - closed.known_by[-1] > closed.period + _LONG_WEEKEND:
-        notes.append(f"The data ends at {last}, so these orders are out of date.")
-    return closed, notes
-
-
-def _now() -> np.datetime64:
-    return np.datetime64("now", "s")
 
 
 class _DailyRun:
@@ -94,6 +78,7 @@ class _DailyRun:
                 raise WizardError(f"{error} {remedy}") from None
         self._bars, self._last = bars, len(bars) - 1
         self._revised = saved is not None and saved.was_revised(bars)
+        self._asked_row = int(np.searchsorted(bars.time, saved.last_bar.time[0])) if saved else -1
         self._paper = PaperAccount(spec, bars, self._first_row)
         if saved is not None:
             self._paper.restore(saved.opening)
@@ -107,18 +92,21 @@ class _DailyRun:
             ensemble.step(earlier, self._start - 1, account_view(paper.book))
         for row in range(self._start, self._last):
             paper.trade(row)
-            if earlier_run := self._earlier_run(row):
-                paper.correct(earlier_run.real)
+            real = self._said_earlier(row)
+            # A revised bar is decided again, unless the user has said where the account stood at its close.
+            if saved and real and self._revised and real.settles_position:
+                paper.restore(saved.closing)
+            elif real:
+                paper.correct(real)
             paper.decide(bar_vote(ensemble.step(earlier, row, account_view(paper.book)), self._spec.orders))
-            if earlier_run:
+            if saved and real and (real.settles_position or not self._revised):
                 # The orders that were given stand, even if the settings have changed since.
-                paper.restore(earlier_run.closing)
+                paper.restore(saved.closing)
 
     def advise(self, real: RealAccount, notes: list[str]) -> tuple[DailyState, Advice]:
         spec, bars, paper, row = self._spec, self._bars, self._paper, self._last
         signals, opening, book = self._ensemble.checkpoint(), paper.snapshot(), paper.book
-        if earlier_run := self._earlier_run(row):
-            real = real.over(earlier_run.real)
+        real = real.over(self._said_earlier(row) or RealAccount())
         paper.trade(row)
         paper.correct(real)
         ballot = self._ensemble.step(bars, row, account_view(book))
@@ -152,6 +140,10 @@ class _DailyRun:
         )
         return state, advice
 
+    def _said_earlier(self, row: int) -> RealAccount | None:
+        """What the run before was told of the real account, if it stood on this bar."""
+        return self._saved.real if self._saved and row == self._asked_row else None
+
     def _earlier_run(self, row: int) -> DailyState | None:
         """The run before, if it gave its orders on this very bar."""
         return self._saved if row == self._start and not self._revised else None
@@ -184,6 +176,8 @@ class _DailyRun:
             yield f"The {subject} depends on a guessed path inside the bar of {label}. Give the real one."
         if label := self._paper.strayed:
             yield f"The position was corrected on {label}, so the balance may be off too. Give the real one."
+        if self._paper.book.account.capped:
+            yield "The money rule's size is cut to the largest order."
         if self._paper.too_small:
             yield "The vote calls for an entry, but the money rule's size is below the smallest order."
 

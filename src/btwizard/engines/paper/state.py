@@ -4,12 +4,17 @@ The signals are saved one bar short. So the last bar can be taken in again: with
 turns out to have been unfinished.
 """
 
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
+from btwizard.cache import cache_folder
 from btwizard.engines.paper.real import RealAccount
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
@@ -92,6 +97,19 @@ class DailyState:
             np.isclose(getattr(bars, name)[row], getattr(self.last_bar, name)[0], 1e-9, 0) for name in PRICES
         )
         return bars.time[row] != self.last_bar.time[0] or not all(same)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """A second run on the same state waits, and then goes on from what the first has written."""
+    target = path.resolve()
+    try:
+        lock = cache_folder("locks") / hashlib.sha256(bytes(target)).hexdigest()
+        lock.touch()
+    except OSError:
+        lock = target.with_name(f".{target.name}.lock")
+    with FileLock(lock):
+        yield
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
-from btwizard.market.bars import PRICES
+from btwizard.market.bars import PRICES, REPAIR_COLUMNS
 from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import Quotes
 from btwizard.market.reading.columns import keep_symbol, price_columns
@@ -42,6 +42,9 @@ def frame_prices(frame: Any, source: str, instrument: Instrument, options: ReadO
 def _quotes(table: DatedTable, instrument: Instrument, options: ReadOptions, file_name: str = "") -> Quotes:
     table = keep_symbol(table, instrument, options.check_prices)
     names = {plain(name) for name in table.names.values()}
+    repair_columns = None
+    if names >= set(map(plain, REPAIR_COLUMNS)):
+        repair_columns = np.nan_to_num([table.numbers(table.column_named(name)) for name in REPAIR_COLUMNS])
     stamps = table.stamps(
         options.date_order,
         "Set read.date_order to dmy or mdy (--date-order in the data commands).",
@@ -70,7 +73,8 @@ def _quotes(table: DatedTable, instrument: Instrument, options: ReadOptions, fil
         None if volume is None else np.nan_to_num(volume),
         _spread(table, columns, prices, instrument),
         table.lines,
-        from_yahoo=from_yahoo,
+        from_yahoo=from_yahoo and repair_columns is None,
+        repair_columns=repair_columns,
         notes=tuple(filter(None, (*table.notes, stamps.note, roles and f"columns: {roles}"))),
     )
 

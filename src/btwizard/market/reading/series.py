@@ -13,8 +13,13 @@ from btwizard.market.reading.table import DatedTable, read_table
 from btwizard.market.timeframes import DAY, Spans
 from btwizard.market.zones import dates_of
 
+# By a period's least days: the days from its end until even trade figures and national accounts are out.
+_PUBLICATION_DAYS = {0: 0, 6: 10, 28: 65, 85: 110, 360: 300}
 
-def read_dated_values(path: Path, column: str | None, lag_days: float | None) -> tuple[Times, Floats, Times]:
+
+def read_dated_values(
+    path: Path, column: str | None, lag_days: float | None, published: bool
+) -> tuple[Times, Floats, Times]:
     """Each value's date, the value, and the UTC time at which it became known. Oldest first."""
     table = read_table(path)
     stamps = table.stamps(None, "Write the dates as 2024-01-31.")
@@ -28,7 +33,7 @@ def read_dated_values(path: Path, column: str | None, lag_days: float | None) ->
         known = moments[rows] + np.timedelta64(round(lag_days * 86_400), "s")
     else:
         zone_doubt = WEST * (stamps.utc is None)
-        known = moments[rows] + _periods(stamps.clock[rows], np.unique(moments)) + zone_doubt
+        known = moments[rows] + _waits(stamps.clock[rows], np.unique(moments), published) + zone_doubt
     daily = find_period(moments[rows]) == DAY
     dates = trading_dates(stamps.clock, stamps.utc)[0] if daily else dates_of(stamps.clock)
     return dates[rows], values[rows], np.maximum.accumulate(known)
@@ -49,11 +54,15 @@ def _value_column(table: DatedTable) -> int:
     )
 
 
-def _periods(clock: Times, all_moments: Times) -> Spans:
-    """How long the period of each value lasts. Months and quarters go by the calendar."""
+def _waits(clock: Times, all_moments: Times, published: bool) -> Spans:
+    """From each stamp to the end of its period, and on to its publication. Months go by the calendar."""
     step = np.quantile(np.diff(all_moments), 0.5, method="lower") if len(all_moments) > 1 else DAY
+    delay = published * DAY * max(days for period, days in _PUBLICATION_DAYS.items() if step >= period * DAY)
     if step < 28 * DAY:
-        return np.full(len(clock), step)
+        return np.full(len(clock), step + delay)
     months = clock.astype("datetime64[M]")
+    # A stamp at a month's end closes its period. Any other may open it.
+    closes = published & (dates_of(months + 1) - dates_of(clock) <= 4 * DAY)
     ends: Times = months + round(step / DAY / 30.44)
-    return dates_of(ends) - dates_of(months)
+    waits: Spans = np.where(closes, dates_of(months + 1) - dates_of(clock), dates_of(ends) - dates_of(months))
+    return waits + delay

@@ -10,15 +10,19 @@ from btwizard.report.html.rendering import render
 from btwizard.report.html.run_page import run_page
 from btwizard.report.html.scouting_page import scouting_page
 from btwizard.report.html.walk_forward_page import walk_forward_page
+from btwizard.report.outputs import REPORT
 from btwizard.search.outcomes import Optimization, Scouting, WalkForward
-from btwizard.storage import check_writable, write_atomically
+from btwizard.storage import write_atomically
 
 Reportable = Result | Optimization | WalkForward | Scouting
 
 
-def write_report(result: Reportable, path: Path | str) -> None:
-    """Write the page of what `backtest`, `optimize`, `walkforward` or `scout` gave."""
-    check_writable(Path(path))
+def write_report(result: Reportable, path: Path | str, *, force: bool = False) -> None:
+    """Write the page of what `backtest`, `optimize`, `walkforward` or `scout` gave.
+
+    Without `force`, the only file that it replaces is an earlier report.
+    """
+    REPORT.check(path, force)
     write_atomically(Path(path), render(_page_of(result)))
 
 

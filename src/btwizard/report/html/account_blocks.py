@@ -68,7 +68,7 @@ def _shaded(returns: dict[str, float]) -> dict[str, Shaded]:
 
 
 def costs_table(result: Result) -> Table:
-    statistics, terms = result.statistics, cost_terms(result.spec, result.bars)
+    statistics, terms = result.statistics, cost_terms(result.spec, result.bars, result.swap_a_night)
     amounts = {
         "Profit before costs": statistics.net_profit + costs_paid(statistics),
         **{f"{kind.title()}: {terms[kind]}": -getattr(statistics, f"{kind}_paid") for kind in COSTS},

@@ -27,7 +27,7 @@ def tiles(stats: Statistics, currency: str, other: Statistics | None = None, nam
     won = f"{stats.win_percent:.1f}% won" if stats.trades else ""
     described = [
         ("net_profit", "Net profit", "+,.2f", "", f"{currency}, {stats.return_percent:+,.1f}%"),
-        ("sharpe", "Sharpe ratio", ".2f", "", "annual, after costs"),
+        ("sharpe", "Sharpe ratio", ".2f", "", "annual, net"),
         ("equity_drawdown_percent", "Deepest drawdown", ".2f", "%", "of equity"),
         ("profit_factor", "Profit factor", ",.2f", "", "gains over losses"),
         ("trades", "Trades", ",.0f", "", won),

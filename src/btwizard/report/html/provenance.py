@@ -35,7 +35,8 @@ def path_block(result: Result) -> Block:
     names = ["This run", *(f"Path seed + {step}" for step in range(1, len(profits)))]
     rows = [[name, f"{profit:+,.2f}"] for name, profit in zip(names, profits, strict=True)]
     trades = counted(result.statistics.path_dependent_trades, "trade")
-    note = f"A bar doesn't tell whether its high or its low came first. That mattered to {trades}."
+    unknown = "its high and its low" if result.bridged else "whether its high or its low came first"
+    note = f"A bar doesn't tell {unknown}. That mattered to {trades}."
     return Table(rows, ["", "Net profit"], title=title, note=note, width="half")
 
 

@@ -1,0 +1,43 @@
+"""numba's machine code on disk, with a checksum. An entry that is damaged is compiled again."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+_DIGEST_BYTES = 32
+
+
+def cache_compiled(function: Any) -> Any:
+    """With nowhere to write, each process compiles for itself."""
+    with suppress(RuntimeError):
+        function._cache = cache = FunctionCache(function.py_func)
+        cache._cache_file.__class__ = _CheckedFiles
+    return function
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """pickle passes over the checksum at the end. Without it, damaged machine code would be run."""
+
+    def _dump(self, entry: Any) -> bytes:
+        content: bytes = super()._dump(entry)
+        return content + hashlib.sha256(content).digest()
+
+    def _load_data(self, name: str) -> Any:
+        content = Path(self._data_path(name)).read_bytes()
+        is_whole = hashlib.sha256(content[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
+        return super()._load_data(name) if is_whole else None
+
+    def _load_index(self) -> Any:
+        try:
+            return dict(super()._load_index())
+        except Exception:
+            # Unpickling damaged bytes can raise anything.
+            return {}
+
+    def save(self, key: Any, entry: Any) -> None:
+        """A full disk is no reason to stop a run."""
+        with suppress(OSError, ValueError):
+            super().save(key, entry)

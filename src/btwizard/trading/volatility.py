@@ -1,0 +1,94 @@
+"""What earlier bars tell of a bar's path: how straight it was or, between two closes, how far it strayed.
+
+Prices are in ticks. A bar's value depends on that bar and the `MEMORY` before it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.trading.hashing import mixed, uniform
+
+_USUAL_SPANS, _SCATTER_SPAN = (5, 20, 60), 250
+MEMORY = max(_USUAL_SPANS) + _SCATTER_SPAN
+
+# Fitted on simulated Brownian motion, and on hourly EURUSD to 2012 and GBPUSD and EURJPY to June 2017.
+_STRAIGHT, _CHOPPY, _CHANCE_SCATTER, _JUMPY = 4.2, 2.1, 0.3, 0.3
+_USUAL_SCATTER = 0.4
+_BROWNIAN_LENGTH = 2.4
+"""The mean of twice the range less the body, in deviations."""
+
+FEWEST_MOVES, SHOCK = 5, 8
+"""A close is bridged after so many earlier moves, unless its own is over so many deviations."""
+_PRIOR_MOVES, _BRIDGE_STEPS = 5, 8
+
+
+def straightness_of(legs: Any) -> Any:
+    """A bar that is long for its market either had more variance, or went straighter by chance.
+
+    The steadier the earlier bars' lengths were, the more of it is chance.
+    """
+    lengths = _lengths(legs)
+    surprise = np.nan_to_num(np.clip(np.log(lengths / _usual(lengths)), -1.5, 1.5))
+    squares, count = _earlier_sums(surprise**2, _SCATTER_SPAN)
+    scatter = (squares + 10 * _USUAL_SCATTER**2) / (count + 10)
+    return _straightness(legs, surprise, np.minimum(_CHANCE_SCATTER**2 / scatter, 1))
+
+
+def expected_variances(moves: Floats) -> Floats:
+    """Of each move of the close, from those before it. NaN where the move is to be a jump."""
+    variances = np.append(np.nan, _usual(moves[1:] ** 2))[: len(moves)]
+    variances[: FEWEST_MOVES + 1] = np.nan
+    return np.where((variances > 0) & (moves**2 <= SHOCK**2 * variances), variances.round(3), np.nan)
+
+
+def with_bridges(legs: Any, variances: Floats, seed: int) -> Any:
+    """A copy in which each leg that has a variance gets the high and low of a Brownian bridge."""
+    rows = np.flatnonzero(variances > 0)
+    drawn, legs = legs[rows], legs.copy()
+    key, move = (
+        mixed(mixed(seed, drawn["time"]), drawn["close"].astype(np.int64)),
+        drawn["close"] - drawn["open"],
+    )
+    draws = (uniform(key, draw) for draw in range(100))
+    # The variance is uncertain, and the leg's own move is evidence of it.
+    chi_squared = -2 * sum(np.log(next(draws)) for _ in range(4))
+    variance = (_PRIOR_MOVES * variances[rows] + move**2) / chi_squared
+    step, price = variance / _BRIDGE_STEPS, drawn["open"]
+    drawn["high"], drawn["low"] = np.maximum(price, drawn["close"]), np.minimum(price, drawn["close"])
+    for left in range(_BRIDGE_STEPS, 0, -1):
+        normal = np.sqrt(-2 * np.log(next(draws))) * np.cos(2 * np.pi * next(draws))
+        change = (drawn["close"] - price) / left + normal * np.sqrt(step * (left - 1) / left)
+        up, down = (np.sqrt(change**2 - 2 * step * np.log(next(draws))) for _ in range(2))
+        drawn["high"] = np.maximum(drawn["high"], np.rint(price + (change + up) / 2))
+        drawn["low"] = np.minimum(drawn["low"], np.rint(price + (change - down) / 2).clip(1))
+        price = price + change
+    surprise = np.log(_lengths(drawn) / _BROWNIAN_LENGTH / np.sqrt(variance))
+    drawn["straightness"] = _straightness(drawn, surprise, 1.0)
+    legs[rows] = drawn
+    return legs
+
+
+def _lengths(legs: Any) -> Any:
+    """The shortest way from the open to the close that takes in both extremes."""
+    return 2 * (legs["high"] - legs["low"] + 1) - np.abs(legs["close"] - legs["open"])
+
+
+def _straightness(legs: Any, surprise: Floats, chance: Floats | float) -> Any:
+    straight = _STRAIGHT * np.exp(2 * chance * surprise + _JUMPY * (1 - chance))
+    square = (straight**2 - _CHOPPY**2) * ((legs["high"] - legs["low"] + 1) / _lengths(legs)) ** 2
+    # A walk has no form at 0 or below -pi. Rounding hides last bits that vary with where the sums began.
+    return np.copysign(np.sqrt(np.abs(square)).clip(0.05, np.where(square > 0, 30, 2.8)), square).round(3)
+
+
+def _usual(values: Floats) -> Any:
+    """A mean of the earlier values that favours the latest. NaN for the first."""
+    with np.errstate(invalid="ignore"):
+        return sum(np.divide(*_earlier_sums(values, span)) for span in _USUAL_SPANS) / len(_USUAL_SPANS)
+
+
+def _earlier_sums(values: Floats, span: int) -> tuple[Floats, Any]:
+    """The sum and the count of up to `span` values before each."""
+    running, rows = np.append(0, np.cumsum(values)), np.arange(len(values))
+    return running[rows] - running[np.maximum(rows - span, 0)], np.minimum(rows, span)
