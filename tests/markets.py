@@ -57,7 +57,7 @@ def random_votes(bars, seed):
 def spec_of(symbol="EURUSD", **tables):
     """A strategy with no costs unless it is given some. Keys may be dotted, with `__` for the dot."""
     dotted = {key.replace("__", "."): tables.pop(key) for key in list(tables) if "__" in key}
-    account = {"spread": 0, "swap_markup": 0, **tables.pop("account", {})}
+    account = {"spread": 0, "swap_markup": 0, "interest": "none", **tables.pop("account", {})}
     table = {"symbol": symbol, "signals": VOTER, **tables, "account": account}
     return StrategySpec.from_table(changed(table, dotted))
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import btwizard as bw
 from benchmarks.synthetic import brownian_bars
 from btwizard.analysis.backtest import trade_market
 from btwizard.analysis.findings import verdict
@@ -47,3 +48,15 @@ def test_each_path_seeds_profit_is_that_of_a_run_with_that_seed():
     ]
     assert trade_market(spec, MarketData(bars, 0), votes).luck.path_profits == pytest.approx(profits)
     assert len(set(profits)) > 1
+
+
+def test_a_handful_of_trades_is_never_more_than_luck():
+    rise = bw.Bars.of(
+        "EURUSD", np.busday_offset("2021-01-04", np.arange(300)), (1.1 * 1.001 ** np.arange(300)).round(5)
+    )
+    given = {"signals": "ma", "data": rise, "settings": {"orders.stop_level": 0, "orders.take_level": 0}}
+    result, search = bw.backtest(**given), bw.optimize(None, {"orders.threshold_open": [5, 10]}, **given)
+    assert result.luck.sharpe_interval[0] > 0
+    assert "too few trades" in str(result)
+    assert search.deflated_sharpe is None
+    assert "more than luck" not in f"{result}{search}"

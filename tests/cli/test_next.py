@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import btwizard as bw
+
 DAY = ["--to", "2023-03-06"]
 
 
@@ -37,7 +39,8 @@ def test_a_market_orders_levels_are_also_given_from_its_fill(cli, strategy):
     [
         (["--position", "short:lots=0.2,entry=1.07"], "CLOSE   short 0.2 lots from 1.07000, at market"),
         (["--pending", "sell_limit:lots=0.2,price=1.07"], "CANCEL  sell limit 0.2 lots at 1.07000: the vote"),
-        (["--position", "long:lots=1,entry=1.06"], "Nothing to do"),
+        (["--position", "long:lots=1,entry=1.06,stop=1.05"], "Nothing to do"),
+        (["--position", "long:lots=1,entry=1.06"], "to stop loss 1.05500, no take profit: it has no stop"),
         (
             ["--position", "long:lots=1,entry=1.06", "--set", "trailing.kind=fixed_pips"],
             "to stop loss 1.06160",
@@ -75,7 +78,8 @@ def test_the_strategy_file_is_never_overwritten_as_a_state(cli, strategy):
 def test_the_stored_version_1_state_still_goes_on(cli, tmp_path):
     """It was saved on 2023-03-06, with an order to buy at 1.06274 for 4 bars and a balance of 12,345."""
     state = shutil.copy(Path(__file__).parents[1] / "engines/paper/samples" / "daily_v1.state", tmp_path)
-    advice = json.loads(cli("next", "--signal", "rsi", "--state", state, "--to", "2023-03-07", "--json").out)
+    words = "--state", state, "--to", "2023-03-07", "--set", "fills.between_closes=jump", "--json"
+    advice = json.loads(cli("next", "--signal", "rsi", *words).out)
     assert (advice["balance"], advice["pending"]["price"], advice["pending"]["bars_left"]) == (
         12_345,
         1.06274,
@@ -95,3 +99,13 @@ def test_forgetting_the_data_is_answered_with_the_states_own_source(cli, strateg
 def test_an_unknown_key_of_a_position_is_answered_with_the_known_ones(cli, strategy):
     refusal = cli("next", strategy, *DAY, "--position", "long:lots=0.1,entry=1.07,sl=1.06").err
     assert "'position.sl'. Choose from: entry, lots, side, stop, take." in refusal
+
+
+def test_a_winners_test_dates_are_not_those_of_next(cli, tmp_path):
+    winner, period = tmp_path / "winner.toml", ["--from", "2020", "--to", "2021"]
+    cli("optimize", "--signal", "ma", *period, "--range", "orders.threshold_open=10,20", "--best", winner)
+    advice = json.loads(cli("next", winner, "--json").out)
+    assert (advice["time"], advice["balance"]) == (
+        bw.load_bars("ecb", bw.find_instrument("EURUSD")).labels()[-1],
+        10_000,
+    )

@@ -232,19 +232,12 @@ def test_a_users_own_rules_and_wrapper_run_from_a_file(cli, tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("words", "finding"),
-    [(["--symbol", "USDZAR"], "inside the spread"), (["--set", "orders.unit=atr"], "Is it meant in pips?")],
-)
-def test_levels_in_the_wrong_unit_are_pointed_out(cli, words, finding):
-    assert finding in " ".join(cli("run", *QUICK, *words).out.split())
-    assert finding not in " ".join(cli("run", *QUICK).out.split())
-
-
-def test_a_close_beyond_the_stop_is_not_blamed_on_the_spread(cli):
-    printed = " ".join(cli("run", *QUICK, "--set", "orders.price_level=20").out.split())
-    assert "lost just the costs" in printed
-    assert "inside the spread" not in printed
+def test_closes_are_bridged_unless_jumps_are_asked_for(cli):
+    limit = [*QUICK, "--set", "orders.price_level=20"]
+    assert "the path drawn between two closes. Over 5 path seeds" in " ".join(cli("run", *limit).out.split())
+    assert "lost just the costs" in " ".join(
+        cli("run", *limit, "--set", "fills.between_closes=jump").out.split()
+    )
 
 
 def test_a_veto_is_not_reported_as_a_weak_vote(cli):

@@ -141,7 +141,7 @@ def test_the_summary_says_why_there_are_fewer_trials_than_passes(cli):
     assert "The 12 passes make 6 trials: those with the same returns count once" in " ".join(words)
 
 
-def test_a_scout_cautions_about_closes_alone(cli, tmp_path):
-    report = tmp_path / "scout.HTM"
-    assert "closes alone" in cli("scout", *AVERAGE, "--symbols", "EURUSD", "--report", report).out
-    assert "The data has closes alone" in report.read_text("utf-8")
+def test_a_scout_cautions_about_closes_that_jump(cli, tmp_path):
+    report, jump = tmp_path / "scout.HTM", ["--set", "fills.between_closes=jump"]
+    assert "jumps from close" in cli("scout", *AVERAGE, *jump, "--symbols", "EURUSD", "--report", report).out
+    assert "The price jumps from close to close" in report.read_text("utf-8")

@@ -28,6 +28,8 @@ class FakeYahoo(requests.Session):
         """What goes wrong: "limit", "offline", "page", "error" or "empty"."""
         self.starts = []
         """The start of each request for prices."""
+        self.scale = 1
+        """What a split has made of every price."""
         self.pauses = []
         self.mends_after = None
         self.on_prices = lambda: None
@@ -51,7 +53,7 @@ class FakeYahoo(requests.Session):
         ticker = urlsplit(url).path.rpartition("/")[2]
         if ticker != "EURUSD=X":
             return _error(url, 404, "Not Found", "No data found, symbol may be delisted")
-        rows = _ROWS[params["interval"]].loc[: self.now]
+        rows = _ROWS[params["interval"]].loc[: self.now] * self.scale
         if "period1" in params:
             self.starts.append(pd.Timestamp(params["period1"], unit="s", tz="UTC"))
             self.on_prices()

@@ -5,10 +5,12 @@ import sys
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from btwizard.data.yahoo import ticker_of
+from btwizard.data.yahoo_cache import YahooRows
 from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from tests.data.fake_yahoo import TRUE_DAYS, TRUE_HOURS, install
@@ -163,3 +165,20 @@ def test_with_no_cache_folder_a_run_goes_on_and_a_fetch_says_why_not(yahoo, tmp_
     outcome = cli("data", "fetch")
     assert outcome.code == 2
     assert "BTWIZARD_CACHE_DIR" in outcome.err
+
+
+@pytest.mark.parametrize("timeframe", ["D1", "H1"])
+def test_a_split_rescales_the_whole_cache(yahoo, timeframe):
+    before = load("yahoo", timeframe=timeframe, check_prices=False)
+    yahoo.now, yahoo.scale = yahoo.now + pd.Timedelta(days=7), 0.5
+    after = load("yahoo", timeframe=timeframe, check_prices=False)
+    assert after.close[: len(before)] == pytest.approx(before.close / 2, abs=1e-5)
+    assert len(after) > len(before)
+
+
+def test_a_split_rescales_the_hours_that_yahoo_no_longer_has():
+    def rows(first, *opens):
+        time = np.arange(first, first + len(opens)).astype("datetime64[h]").astype("datetime64[s]")
+        return YahooRows(time, np.array([opens] * 5, float), "UTC", time[-1])
+
+    assert rows(0, 100, 102, 104).updated(rows(2, 26, 27)).values[0].tolist() == [25, 25.5, 26, 27]

@@ -49,7 +49,7 @@ def flat(price):
 def cerebro_for(rows, symbol="EURUSD", days=None, options=None, **settings):
     cerebro = bt.Cerebro(**{"stdstats": False, **(options or {})})
     cerebro.adddata(bt.feeds.PandasData(dataname=candles(rows, days=days).to_frame()), name=symbol)
-    cerebro.broker = FxBroker(**{"spread": 0, "swap_markup": 0, **settings})
+    cerebro.broker = FxBroker(**{"spread": 0, "swap_markup": 0, "interest": "none", **settings})
     return cerebro
 
 

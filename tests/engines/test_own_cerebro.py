@@ -217,7 +217,7 @@ def test_two_symbols_share_the_account_and_nothing_fills_on_a_stale_bar():
     )
     yen = candles([(150, 150, 149, 150), flat(150), (150, 151, 149, 151)], days=weekdays(4)[[0, 2, 3]])
     cerebro.adddata(pandas_feed(yen.to_frame()), name="USDJPY")
-    cerebro.broker = FxBroker(spread=0, swap_markup=0)
+    cerebro.broker = FxBroker(spread=0, swap_markup=0, interest="none")
     cerebro.addstrategy(Scripted, steps={0: enter})
     assert cerebro.run()[0].values == pytest.approx([10_000] * 3 + [10_100 + 1.5 * 10_000 / 151])
 

@@ -24,8 +24,28 @@ def test_a_daily_value_is_unknown_until_its_day_has_ended_everywhere(tmp_path):
     np.testing.assert_array_equal(values, [np.nan, 1.5, 1.5, 0])
 
 
-def test_a_monthly_figure_dated_the_first_waits_for_the_next_month(tmp_path):
-    series = read_series(save(tmp_path, "date,rate\n2023-01-01,1\n2023-02-01,2\n2023-03-01,3\n"))
+@pytest.mark.parametrize(
+    ("dates", "latest_release", "known"),
+    [
+        (["2023-01-01", "2023-02-01", "2023-03-01"], "2023-03-31", "2023-04-08"),
+        (["2023-01-31", "2023-02-28", "2023-03-31"], "2023-03-31", "2023-04-08"),
+        (["2023-01-01", "2023-04-01", "2023-07-01"], "2023-07-10", "2023-07-21"),
+        (["2023-03-31", "2023-06-30", "2023-09-30"], "2023-07-10", "2023-07-21"),
+        (["2023-01-07", "2023-01-14", "2023-01-21"], "2023-01-20", "2023-01-25"),
+    ],
+)
+def test_a_periods_figure_waits_for_the_slowest_usual_publication(tmp_path, dates, latest_release, known):
+    series = read_series(
+        save(tmp_path, "date,cpi\n" + "".join(f"{day},{n}\n" for n, day in enumerate(dates, 1)))
+    )
+    assert np.isnan(at(series, latest_release)[0])
+    assert at(series, known)[0] == 1
+
+
+def test_a_months_market_rate_waits_for_the_next_month_alone(tmp_path):
+    series = read_series(
+        save(tmp_path, "date,rate\n2023-01-01,1\n2023-02-01,2\n2023-03-01,3\n"), published=False
+    )
     assert at(series, "2023-02-28 23:00", "2023-03-01 12:00", "2023-03-31 23:00").tolist() == [1, 2, 2]
 
 

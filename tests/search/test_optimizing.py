@@ -24,7 +24,8 @@ def assert_passes_are_backtests(search, **given):
     "ranges",
     [
         {"orders.price_level": [-15, 20], "orders.expiration": [1, 3], "orders.expiration_unit": None},
-        {"orders.unit": None, "orders.stop_level": [2, 30]},
+        {"orders.unit": None, "orders.stop_level": [5, 30]},
+        {"orders.threshold_open": [10, 40], "orders.unit": None},
         {"signals.m.lag": [1, 2], "signals.m.weight": [0.5, 1], "signals.m.invert": None},
         {"signals.g.signals.a.ignore": None, "signals.g.weight": [0.5, 1], "seed": [0, 1]},
         {"signals.m.kind": ["rsi", "cci"], "signals.m.period": [5, 9]},

@@ -33,7 +33,8 @@ def test_ready_votes_are_scored_once_for_all_passes():
         len(example.optimise(bw.score(signals=Momentum, start=example.START, end=example.END), maxcpus=1))
         == 10
     )
-    assert Momentum.scored == [1]
+    # The second call is the spot check's.
+    assert Momentum.scored == [1, 1]
 
 
 @pytest.fixture(params=["votes", "composition"])

@@ -97,9 +97,15 @@ def test_a_bad_range_is_refused_with_its_cause(key, given, cause):
         values(key, given)
 
 
-def test_a_range_in_pips_is_not_used_for_atrs():
-    with pytest.raises(bw.WizardError, match="in pips"):
-        values("orders.stop_level", None, SPEC.with_settings({"orders.unit": "atr"}))
+def test_the_usual_ranges_of_levels_suit_the_unit_and_the_instrument():
+    in_atrs = [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4]
+    assert list(values("orders.stop_level", None, SPEC.with_settings({"orders.unit": "atr"}))) == in_atrs
+    gold = bw.assemble("mlp-eurusd", symbol="XAUUSD")
+    usual, given = (Space.of(gold, {"orders.stop_level": levels}) for levels in (None, [500, 900]))
+    assert (usual.spec.orders.unit, usual.axes[0].values.tolist()) == ("atr", in_atrs)
+    assert (given.spec_at([0]).orders.unit, given.spec_at([0]).orders.stop_level) == ("pips", 500)
+    with pytest.raises(bw.WizardError, match=r"a pip of XAUUSD is 0\.01"):
+        Space.of(gold, {"orders.stop_level": None, "orders.take_level": [500, 900]})
 
 
 @pytest.mark.parametrize(

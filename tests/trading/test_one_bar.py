@@ -276,6 +276,6 @@ def test_where_ranges_fall_short_a_touched_stop_loses_a_share_of_the_range(side)
         bars = mirrored(side, rows, short_ranges=True)
         return trades_of(side, outcome_of(spec_of(orders=orders), bars, votes_of(bars, [50 * side])))
 
-    assert run([FLAT, (0, 30, -20, 30), (30, 30, -70, -70)], **STOP) == [Trade(1, 21.5, 2, -33, "stop_loss")]
+    assert run([FLAT, (0, 30, -20, 30), (30, 30, -70, -70)], **STOP) == [Trade(1, 22.5, 2, -35, "stop_loss")]
     assert run([FLAT, (0, 70, -30, 70)], **LIMIT) == [Trade(1, -20, 1, 30, "take_profit")]
     assert run([FLAT, (0, 9, 0, 0), (-80, 0, -90, 0)]) == [Trade(1, 0, 2, -80, "stop_loss")]

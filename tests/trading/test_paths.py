@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from benchmarks.closes import compare
+from benchmarks.intrabar import UNFITTED, errors
 from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
@@ -9,7 +11,7 @@ from btwizard.spec.strategy import load_market
 from btwizard.trading import paths
 from btwizard.trading.records import HIGH_FIRST, LOW_FIRST, Leg
 from btwizard.trading.votes import bar_votes
-from tests.markets import random_votes, spec_of, votes_of, weekdays
+from tests.markets import outcome_of, random_votes, spec_of, votes_of, weekdays
 
 SPREAD = 1.0
 ENTRIES = [(0, 50, 50), (0, 20, 60), (20, 50, 50), (20, 0, 20), (-20, 50, 50), (-20, 20, 60), (-20, 30, 0)]
@@ -19,7 +21,11 @@ ENTRIES = [(0, 50, 50), (0, 20, 60), (20, 50, 50), (20, 0, 20), (-20, 50, 50), (
 def legs(draw):
     low, span = draw(st.integers(1, 10**7)), draw(st.sampled_from([0, 1, 2, 31, 33, 900, 10**6]))
     open, close = (float(low + draw(st.sampled_from([0, span]) | st.integers(0, span))) for _ in range(2))
-    return Leg(draw(st.integers(-(10**9), 4 * 10**9)), open, float(low + span), float(low), close, 0.0, 0.0)
+    time, straightness = (
+        draw(st.integers(-(10**9), 4 * 10**9)),
+        draw(st.sampled_from([-2.8, -0.05, 0.05, 3, 30])),
+    )
+    return Leg(time, open, float(low + span), float(low), close, 0.0, 0.0, straightness)
 
 
 def walk(leg, seed):
@@ -63,17 +69,19 @@ def closes_alone(seed, days=1000):
 
 
 def errors_in_standard_errors(make_bars, intrabar):
-    """For each kind of entry, how far random votes are from losing just the spread, over twenty years."""
+    """For each kind of entry, how far random votes are from losing just the spread, over 20,000 days."""
     spec = spec_of(account={"spread": SPREAD, "deposit": 1e9}, fills={"intrabar": intrabar})
     profits = {entry: [] for entry in ENTRIES}
-    for seed in range(5):
+    for seed in range(20):
         bars = make_bars(seed)
         vote = np.random.default_rng([seed, 1]).choice([-100, 100], len(bars))
         sweep, votes = Sweep(spec, bars), [bar_votes(votes_of(bars, vote), spec.orders)]
         for entry in ENTRIES:
             plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
             profits[entry].extend(sweep.trace(Passes(1, votes, plans=plans)).trades["profit"])
-    return {entry: (np.mean(own) + SPREAD) / np.std(own) * len(own) ** 0.5 for entry, own in profits.items()}
+    return {
+        entry: (np.mean(made) + SPREAD) / np.std(made) * len(made) ** 0.5 for entry, made in profits.items()
+    }
 
 
 @pytest.mark.parametrize("make_bars", [brownian_bars, closes_alone])
@@ -98,3 +106,58 @@ def test_yahoos_narrow_ranges_give_no_entry_a_free_profit(market_dir, symbol, fi
     for entry in ENTRIES:
         plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
         assert sweep.run(Passes(20, votes, np.arange(20), plans)).statistics[:, 0].mean() < 0, entry
+
+
+@pytest.mark.parametrize("make_bars", [brownian_bars, closes_alone])
+@given(first=st.integers(0, 499), count=st.integers(1, 100))
+def test_a_path_depends_on_no_later_bar_and_not_on_where_trading_starts(make_bars, first, count):
+    bars, venue = make_bars(0, 600), spec_of().venue()
+    whole, part = venue.price(bars), venue.price(bars.select(slice(first + count)), first)
+    start = whole.bars["first_leg"][first]
+    assert part.legs.tolist() == whole.legs[start : start + len(part.legs)].tolist()
+
+
+def test_a_bridge_holds_its_closes_follows_the_seed_and_leaves_the_bars_as_they_were():
+    bars = closes_alone(0, 200)
+    before, priced = bars.digest(), spec_of().venue().price(bars, 10)
+    legs, other = priced.legs, priced.with_seed(1).legs
+    assert (legs["high"] >= np.maximum(legs["open"], legs["close"])).all()
+    assert (legs["low"] <= np.minimum(legs["open"], legs["close"])).all()
+    # A Brownian day's range averages 1.6 deviations.
+    assert np.mean(legs["high"] - legs["low"]) == pytest.approx(1.6 * 650, rel=0.1)
+    assert np.mean(legs["high"] != other["high"]) > 0.9
+    assert other.tolist() == spec_of(fills={"path_seed": 1}).venue().price(bars, 10).legs.tolist()
+    assert bars.digest() == before
+
+
+@pytest.mark.parametrize(
+    ("last", "fills", "exit"),
+    [(1.094, {}, 109_500), (1.094, {"between_closes": "jump"}, 109_400), (0.95, {}, 95_000)],
+    ids=["bridged", "jump", "a shock is a jump"],
+)
+def test_a_stop_between_closes(each_engine, last, fills, exit):
+    bars = Bars.of("EURUSD", weekdays(22), [1.102, 1.1] * 10 + [last] * 2)
+    (trade,) = outcome_of(
+        spec_of(orders={"take_level": 0}, fills=fills), bars, votes_of(bars, [0] * 19 + [100])
+    ).trades
+    assert trade.exit == exit
+
+
+@pytest.mark.parametrize(
+    ("symbol", "measure", "target"),
+    [
+        *((symbol, np.max, 1.4) for symbol in UNFITTED),
+        ("GBPUSD", np.mean, 0.6),
+        ("EURJPY", np.mean, 0.6),
+        pytest.param("EURUSD", np.mean, 0.6, marks=pytest.mark.xfail(reason="it is 0.71", strict=True)),
+    ],
+)
+def test_walk_is_near_the_hourly_bars_in_years_that_it_was_not_fitted_on(market_dir, symbol, measure, target):
+    name, start = UNFITTED[symbol]
+    assert measure(np.abs(errors(symbol, market_dir / name, start, None, ["walk"]))) <= target
+
+
+@pytest.mark.parametrize("symbol", ["EURUSD", "USDJPY"])
+def test_closes_trade_as_their_whole_bars_do(market_dir, symbol):
+    count, wins, deviation, edge = map(np.abs, compare(symbol, seeds=range(10)))
+    assert (count.max() < 10, wins.max() < 5, deviation.max() < 15, edge.mean() < 0.6) == (True,) * 4

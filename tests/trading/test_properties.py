@@ -51,7 +51,9 @@ def test_the_balance_is_the_deposit_plus_the_trades_and_backtrader_agrees(bars, 
 @given(markets, tables(), sizing, pick(TRAILING), path_rules)
 def test_no_fill_lies_outside_the_bars_bid_and_ask(bars, table, money, trailing, intrabar):
     table["account"]["slippage"], bars = 0, replace(bars, short_ranges=False)
-    spec = spec_of(bars.symbol, money=money, trailing=trailing, fills={"intrabar": intrabar}, **table)
+    # A bridge is drawn beyond the closes.
+    fills = {"intrabar": intrabar, "between_closes": "jump"}
+    spec = spec_of(bars.symbol, money=money, trailing=trailing, fills=fills, **table)
     instrument, flat = spec.instrument, spec.account.spread
     usual, widest = (
         10 * (own if flat is None else flat) for own in (instrument.spread, instrument.rollover_spread)

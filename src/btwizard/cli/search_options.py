@@ -90,21 +90,18 @@ class SearchCommand:
         needs_ranges: bool = True,
     ) -> None:
         from btwizard.search.space import usual_ranges
-        from btwizard.spec.signature import WINNER
 
         options, search = options or StrategyOptions(), search or SearchFlags()
         self.spec, self._ranges = options.spec(strategy), search.ranges()
         self._strategy, self._modules, self._search = strategy, options.modules(), search
         self._outputs = outputs = outputs or SearchOutputs()
+        check_report(outputs.report, outputs.force)
         if needs_ranges and not self._ranges:
             self._ranges = usual_ranges(strategy, self._modules, parse_settings(options.set))
             print_notes(f"with no --range, searching {', '.join(self._ranges)}.")
         listed = (value for given in self._ranges.values() if isinstance(given, list) for value in given)
         check_outputs(self.spec, strategy, outputs.out, outputs.best, outputs.report)
         self.protect_inputs(*(value for value in [search.criterion, *listed] if isinstance(value, str)))
-        check_report(outputs.report, outputs.force)
-        SEARCH_TABLE.check(outputs.out, outputs.force)
-        WINNER.check(outputs.best, outputs.force)
         if is_set_file(outputs.best):
             self._check_expressible()
 
@@ -113,6 +110,10 @@ class SearchCommand:
         spare_inputs(inputs, self._outputs.out, self._outputs.best, self._outputs.report)
 
     def run(self, search: Callable[..., object], **arguments: Any) -> None:
+        from btwizard.spec.signature import WINNER
+
+        SEARCH_TABLE.check(self._outputs.out, self._outputs.force)
+        WINNER.check(self._outputs.best, self._outputs.force)
         flags = {key: value for key, value in vars(self._search).items() if key != "range"}
         search(self.spec, self._ranges, deliver=self._deliver, **flags, **arguments)
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 EAST = np.timedelta64(9, "h")
 WEST = np.timedelta64(8, "h")
 PRICES = ("open", "high", "low", "close")
-REPAIR_COLUMNS = ("jump_from", "short_range", "known_from_hours", "known_by_hours")
+REPAIR_COLUMNS = ("jump_from", "short_range", "trading_day_hours", "known_from_hours", "known_by_hours")
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,17 +139,21 @@ class Bars:
         """What four prices don't tell of Yahoo's repaired bars. Other bars have none. 0 is no jump."""
         if self.close_only or not (self.short_ranges or (self.jump_from > 0).any()):
             return {}
-        hours = ((known - self.time) / np.timedelta64(1, "h") for known in (self.known_from, self.known_by))
+        times = self.trading_day, self.known_from, self.known_by
+        hours = ((time - self.time) / np.timedelta64(1, "h") for time in times)
         values = np.nan_to_num(self.jump_from), np.full(len(self), float(self.short_ranges)), *hours
         return dict(zip(REPAIR_COLUMNS, values, strict=True))
 
     def with_repair_columns(self, columns: Floats) -> Self:
         jump_from, short_range, *hours = columns
-        known_from, known_by = (self.time + np.rint(3600 * h).astype("timedelta64[s]") for h in hours)
-        jump_from = np.where(jump_from > 0, jump_from, np.nan)
-        short_ranges = bool(short_range.any())
+        day, known_from, known_by = (self.time + np.rint(3600 * h).astype("timedelta64[s]") for h in hours)
         return replace(
-            self, jump_from=jump_from, short_ranges=short_ranges, known_from=known_from, known_by=known_by
+            self,
+            jump_from=np.where(jump_from > 0, jump_from, np.nan),
+            short_ranges=bool(short_range.any()),
+            trading_day=day.astype("datetime64[D]"),
+            known_from=known_from,
+            known_by=known_by,
         )
 
     def to_frame(self) -> "pd.DataFrame":

@@ -29,7 +29,7 @@ def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings
     error = np.median(errors[judged])
     if error < 0.02:
         return
-    if len(rows) >= 60 and np.median(np.abs(np.log(close[::-1] / expected))) < 0.007:
+    if len(rows) >= 250 and np.median(np.abs(np.log(close[::-1] / expected))) < 0.007:
         cause = f"the prices fit {instrument.symbol} only from last to first, so the dates run the wrong way."
         raise quotes.fault(0, f"{cause} {WAY_OUT}")
     symbol = instrument.base + instrument.quote

@@ -51,7 +51,8 @@ class _Wording:
             return f"CLOSE   {self._position(order)}, at market: {_REASONS[str(order.reason)]}"
         if order.action == "modify":
             subject = self._position(order) if order.type == "position" else self._order(order)
-            return f"MODIFY  {subject}, to {self._levels(order)}{': it has no stop' * (order.reason == 'no_stop')}"
+            reason = ": it has no stop" * (order.reason == "no_stop")
+            return f"MODIFY  {subject}, to {self._levels(order)}{reason}"
         return f"PLACE   {self._order(order)}, {self._levels(order)}{_life(order)}"
 
     def _position(self, held: Instruction) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from btwizard.arrays import Floats
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.market.instrument import Instrument
@@ -111,24 +112,21 @@ class ConformanceTests:
         lessons = [_continued(start, persistence, seed=1) for persistence in (0.8, -0.8)]
         after = [_continued(_continued(bars, 0, seed=2), 0, seed=3) for bars in lessons]
 
-        def kept(freeze: bool) -> float:
-            ends = []
-            for bars in after:
-                ensemble = self._fresh_ensemble()
-                self._feed(ensemble, bars, range(len(start)))
-                for stop, frozen in ((len(lessons[0]), freeze), (len(bars), True)):
-                    if frozen:
-                        ensemble.freeze()
-                    scores = self._feed(ensemble, bars, range(len(ensemble.votes().time), stop))
-                ends.append((scores.long - scores.short)[-_LESSON_BARS // 2 :])
-            return float(np.abs(ends[0] - ends[1]).mean())
+        def run(bars: Bars, frozen_from: int) -> Floats:
+            ensemble = self._fresh_ensemble()
+            self._feed(ensemble, bars, range(frozen_from))
+            ensemble.freeze()
+            scores = self._feed(ensemble, bars, range(frozen_from, len(bars)))
+            return scores.long - scores.short
 
-        if (frozen := kept(True)) <= 0.01 or frozen <= kept(False) / 4:
-            return None
-        return (
-            f"What it saw while frozen still moves its scores by {frozen:.3g}, over {_LESSON_BARS} bars later."
-            " Learn nothing while self.frozen is true."
-        )
+        frozen, taught = ([run(bars, first) for bars in after] for first in (len(start), len(lessons[0])))
+        kept, learned = (np.abs(one - other)[-_LESSON_BARS // 2 :].mean() for one, other in (frozen, taught))
+        advice = "Learn nothing while self.frozen is true."
+        if np.array_equal(frozen, taught) and np.ptp(frozen[0][len(start) :]):
+            return f"Freezing it changes none of its scores. {advice}"
+        if kept > max(0.01, learned / 4):
+            return f"What it saw while frozen moves its scores by {kept:.3g}, long afterwards. {advice}"
+        return None
 
     def survives_shocks(self) -> None:
         bars, cuts = self._bars, self._cuts

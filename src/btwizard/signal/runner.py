@@ -35,7 +35,7 @@ class SignalRunner:
             self.feed = Feed(voter.common, self.needs, market)
         self.bars_read = 0
         self.is_trusted = not has_users_fast_path(self._kind)
-        """Until it is, its fast path is spot-checked before it is used."""
+        """Until it is, its fast path is spot-checked on each use."""
         self._other_symbol = instrument is not market.instrument
         self._pieces: list[Scores] = []
         self._answers: list[Answer] = []
@@ -125,9 +125,6 @@ class SignalRunner:
             self._read(*self._unread.pop(0))
 
     def _read(self, history: History, frozen: bool) -> Scores:
-        if not self.is_trusted:
-            spot_check(lambda: self.voter.build(self.signal.context), history)
-            self.is_trusted = len(history) > self.warm_up + BARS_AFTER_WARM_UP
         self.signal.frozen = frozen
         vectorised = not self.signal.learns and self._kind.score_history is not Signal.score_history
         size, pieces = len(history) if vectorised else _BARS_PER_PROGRESS_STEP, []
@@ -136,7 +133,12 @@ class SignalRunner:
                 piece = history.select(slice(first, first + size))
                 pieces.append(checked_scores(self.signal.score_history(piece), piece.bars.time))
                 advance(len(piece))
-        return Scores.join(pieces)
+        scores = Scores.join(pieces)
+        if not self.is_trusted:
+            is_fresh = not (self.bars_read or frozen)
+            spot_check(lambda: self.voter.build(self.signal.context), history, scores if is_fresh else None)
+            self.is_trusted = len(history) > self.warm_up + BARS_AFTER_WARM_UP
+        return scores
 
     def _hold(self, scores: Scores, history: History, closed: Ints, traded: Bars) -> Scores:
         """For each traded bar, the answer to the last of the signal's own bars that had closed."""

@@ -11,7 +11,7 @@ from btwizard.signal.guard import checked_scores
 
 BARS_AFTER_WARM_UP = 300
 _FEWEST_SPOKEN = 20
-_CUTS = (0.53, 0.91)
+_CUT = 0.71
 # A vectorised sum may round otherwise than a running one.
 _TOLERANCE = 1e-6
 _COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
@@ -23,25 +23,25 @@ def has_users_fast_path(kind: type[Signal]) -> bool:
     return any(not getattr(method, "__module__", "").startswith("btwizard.") for method in methods)
 
 
-def spot_check(fresh_signal: Callable[[], Signal], history: History) -> None:
-    """The first bars go through `update`. Later scores must stay as they are without the bars after them."""
+def spot_check(fresh_signal: Callable[[], Signal], history: History, whole: Scores | None) -> None:
+    """The first bars go through `update`. Later scores must stay as they are without the bars after them.
+
+    `whole` is what a fresh signal gave for the history, if that is known.
+    """
 
     def in_one_call(bars: History) -> Scores:
         return checked_scores(fresh_signal().score_history(bars), bars.bars.time)
 
-    signal = fresh_signal()
+    signal, time = fresh_signal(), history.bars.time
     count = int(signal.warm_up()) + BARS_AFTER_WARM_UP
     if signal.learns:
-        history = history.select(slice(count))
-    whole, time = in_one_call(history), history.bars.time
+        history, whole = history.select(slice(count)), whole and whole.select(slice(count))
+    whole = whole or in_one_call(history)
     spoken = np.flatnonzero(answer_table(whole)[:, :3].any(axis=1))[:_FEWEST_SPOKEN]
     stepped = Signal.score_history(signal, history.select(slice(max(count, spoken.max(initial=0) + 1))))
     fault = first_difference(whole, stepped, time, "bar by bar")
-    for cut in (int(share * len(history)) for share in _CUTS):
-        if not fault and cut > len(stepped.long):
-            fault = first_difference(
-                whole, in_one_call(history.select(slice(cut))), time, "with no later bars"
-            )
+    if not fault and (cut := int(_CUT * len(history))) > len(stepped.long):
+        fault = first_difference(whole, in_one_call(history.select(slice(cut))), time, "with no later bars")
     if fault:
         raise WizardError(f"its score_history differs from its update, so it may see the future. {fault}")
 

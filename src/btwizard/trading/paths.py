@@ -50,12 +50,9 @@ def walk(points: Points, leg: Leg, seed: int) -> int:
     # Quotes are rounded, so the true extremes lie up to half a tick beyond them.
     up, down = leg.high - leg.open + 0.5, leg.open - leg.low + 0.5
     span = up + down
-    decay = leg.straightness / span
-    low_first = _odds(decay, up) * _odds(decay, leg.close - leg.low + 0.5)
-    high_first = _odds(decay, down) * _odds(decay, leg.high - leg.close + 0.5)
-    way = -1.0 if uniform(key, 0) * (low_first + high_first) < low_first else 1.0
+    way = -1.0 if uniform(key, 0) < leg.low_first else 1.0
     first, second = (up, down) if way > 0 else (down, up)
-    draws = (key, decay, max(1.0, span / RUNGS))
+    draws = (key, leg.straightness / span, max(1.0, span / RUNGS))
 
     points[0] = 0.0
     count, reach = _go_to_first_extreme(points, draws, way, first, second)
@@ -65,12 +62,6 @@ def walk(points: Points, leg: Leg, seed: int) -> int:
     for index in range(count + 2):
         points[index] = min(max(leg.open + round(points[index]), leg.low), leg.high)
     return count + 2
-
-
-@rule
-def _odds(decay: float, distance: float) -> float:
-    """In proportion to the chance of reaching one extreme first, from this far inside the other."""
-    return math.sinh(decay * distance) if decay > 0 else math.sin(-decay * distance)
 
 
 @rule

@@ -18,7 +18,7 @@ from btwizard.trading.settings import Account, Fills
 Records = NDArray[Any]
 YEAR = 365.25 * DAY
 SWAP_YEAR = 360
-MISSED_RANGE = 0.03
+MISSED_RANGE = 0.05
 """Yahoo's ranges leave out touches that then turned back. This share of the range makes up for them."""
 
 
@@ -127,7 +127,7 @@ class Pricer:
         recent = history.select(slice(max(first_row - volatility.MEMORY, 0), None))
         series, (rows, first_piece) = [recent] if fine is None else [fine, recent], self._pieces(bars, fine)
         legs, variances, leg_starts = self._legs(series, rows)
-        terms = self.terms(bars.period)._replace(bridged=bool((variances > 0).any()))
+        terms = self.terms(bars.period)._replace(bridged=self._bridges(bars))
         first_legs = leg_starts[first_piece]
         if not bars.close_only and self.account.spread is None:
             at = first_legs[np.append(True, bars.trading_day[1:] != bars.trading_day[:-1])]
@@ -151,6 +151,10 @@ class Pricer:
         return PricedBars(terms, priced, legs, nights, rates.interest_known, variances).with_seed(
             terms.path_seed
         )
+
+    def _bridges(self, bars: Bars) -> bool:
+        """A fixed path through a drawn high and low would only add its bias."""
+        return bars.close_only and self.fills.intrabar == "walk" and self.fills.between_closes == "bridge"
 
     def _nights(self, days: Times) -> Ints:
         triple = self.account.triple_swap_day.title()
@@ -207,7 +211,7 @@ class Pricer:
         """What each bar moves through before any jump, and the variance of those that are bridged."""
         moves, variances = np.zeros(len(bars), layout(Leg)), np.full(len(bars), np.nan)
         moves["time"], moves["open"] = bars.time.astype(np.int64), self.ticks(bars.open)
-        if bars.close_only and self.fills.intrabar == "walk" and self.fills.between_closes == "bridge":
+        if self._bridges(bars):
             variances = volatility.expected_variances(self.ticks(bars.close) - moves["open"])
             if bars.period < DAY:
                 # Nothing trades through a night or a weekend that the data passes over.
@@ -217,7 +221,7 @@ class Pricer:
         for name, outer, way in (("high", np.maximum, 1), ("low", np.minimum, -1)):
             body, whole = outer(moves["open"], moves["close"]), self.ticks(getattr(bars, name))
             moves[name] = np.where(way * (bars.close - ends) > 0, body, whole)
-        moves["straightness"] = volatility.straightness_of(moves)
+        volatility.shape_walks(moves)
         return moves, variances
 
     def _scale(self, ticks: Floats) -> Any:

@@ -67,6 +67,8 @@ class Leg(NamedTuple):
     spread: float
     straightness: float = 3.0
     """Of its walk. See `paths.py`."""
+    low_first: float = 0.5
+    """The chance that its walk reaches the low before the high."""
 
 
 class PricedBar(NamedTuple):

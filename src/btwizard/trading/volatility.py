@@ -10,35 +10,42 @@ import numpy as np
 from btwizard.arrays import Floats
 from btwizard.trading.hashing import mixed, uniform
 
-_USUAL_SPANS, _SCATTER_SPAN = (5, 20, 60), 250
-MEMORY = max(_USUAL_SPANS) + _SCATTER_SPAN
+_LENGTH_SPANS, _MOVE_SPANS, _SCATTER_SPAN = (2, 5, 20, 60), (5, 20, 60), 250
+MEMORY = max(_LENGTH_SPANS) + _SCATTER_SPAN
 
 # Fitted on simulated Brownian motion, and on hourly EURUSD to 2012 and GBPUSD and EURJPY to June 2017.
-_STRAIGHT, _CHOPPY, _CHANCE_SCATTER, _JUMPY = 4.2, 2.1, 0.3, 0.3
+_STRAIGHT, _CHOPPY, _CHANCE_SCATTER = 4.6, 3.2, 0.32
+# From an unsteady market to a steady one: the share of chance, what jumps add to straightness, and how much
+# the shorter way is preferred.
+_CHANCE, _JUMPY, _DIRECT = (0.65, 1), (0.18, 0), (5.5, 16)
 _USUAL_SCATTER = 0.4
 _BROWNIAN_LENGTH = 2.4
 """The mean of twice the range less the body, in deviations."""
 
 FEWEST_MOVES, SHOCK = 5, 8
 """A close is bridged after so many earlier moves, unless its own is over so many deviations."""
-_PRIOR_MOVES, _BRIDGE_STEPS = 5, 8
+# Fitted so that random votes gain nothing, on a Gaussian walk and on the closes of ten pairs to 2013.
+_PRIOR_MOVES, _FREEDOM = 14.3, 16
+_BRIDGE_STEPS = 8
 
 
-def straightness_of(legs: Any) -> Any:
-    """A bar that is long for its market either had more variance, or went straighter by chance.
+def shape_walks(legs: Any) -> None:
+    """Set each leg's `straightness` and `low_first`.
 
-    The steadier the earlier bars' lengths were, the more of it is chance.
+    A bar that is long for its market either had more variance, or went straighter by chance. The steadier
+    the earlier bars' lengths were, the more of it is chance.
     """
     lengths = _lengths(legs)
-    surprise = np.nan_to_num(np.clip(np.log(lengths / _usual(lengths)), -1.5, 1.5))
+    surprise = np.nan_to_num(np.clip(np.log(lengths / _usual(lengths, _LENGTH_SPANS)), -1.5, 1.5))
     squares, count = _earlier_sums(surprise**2, _SCATTER_SPAN)
     scatter = (squares + 10 * _USUAL_SCATTER**2) / (count + 10)
-    return _straightness(legs, surprise, np.minimum(_CHANCE_SCATTER**2 / scatter, 1))
+    _shape(legs, surprise, np.minimum(_CHANCE_SCATTER**2 / scatter, 1))
 
 
 def expected_variances(moves: Floats) -> Floats:
     """Of each move of the close, from those before it. NaN where the move is to be a jump."""
-    variances = np.append(np.nan, _usual(moves[1:] ** 2))[: len(moves)]
+    # Unlike their squares, the moves' sizes are not swollen by jumps, which leave no path.
+    variances = np.append(np.nan, np.pi / 2 * _usual(np.abs(moves[1:]), _MOVE_SPANS) ** 2)[: len(moves)]
     variances[: FEWEST_MOVES + 1] = np.nan
     return np.where((variances > 0) & (moves**2 <= SHOCK**2 * variances), variances.round(3), np.nan)
 
@@ -53,7 +60,7 @@ def with_bridges(legs: Any, variances: Floats, seed: int) -> Any:
     )
     draws = (uniform(key, draw) for draw in range(100))
     # The variance is uncertain, and the leg's own move is evidence of it.
-    chi_squared = -2 * sum(np.log(next(draws)) for _ in range(4))
+    chi_squared = -2 * sum(np.log(next(draws)) for _ in range(_FREEDOM // 2))
     variance = (_PRIOR_MOVES * variances[rows] + move**2) / chi_squared
     step, price = variance / _BRIDGE_STEPS, drawn["open"]
     drawn["high"], drawn["low"] = np.maximum(price, drawn["close"]), np.minimum(price, drawn["close"])
@@ -65,7 +72,7 @@ def with_bridges(legs: Any, variances: Floats, seed: int) -> Any:
         drawn["low"] = np.minimum(drawn["low"], np.rint(price + (change - down) / 2).clip(1))
         price = price + change
     surprise = np.log(_lengths(drawn) / _BROWNIAN_LENGTH / np.sqrt(variance))
-    drawn["straightness"] = _straightness(drawn, surprise, 1.0)
+    _shape(drawn, surprise, 1.0)
     legs[rows] = drawn
     return legs
 
@@ -75,17 +82,30 @@ def _lengths(legs: Any) -> Any:
     return 2 * (legs["high"] - legs["low"] + 1) - np.abs(legs["close"] - legs["open"])
 
 
-def _straightness(legs: Any, surprise: Floats, chance: Floats | float) -> Any:
-    straight = _STRAIGHT * np.exp(2 * chance * surprise + _JUMPY * (1 - chance))
-    square = (straight**2 - _CHOPPY**2) * ((legs["high"] - legs["low"] + 1) / _lengths(legs)) ** 2
-    # A walk has no form at 0 or below -pi. Rounding hides last bits that vary with where the sums began.
-    return np.copysign(np.sqrt(np.abs(square)).clip(0.05, np.where(square > 0, 30, 2.8)), square).round(3)
+def _shape(legs: Any, surprise: Floats, chance: Floats | float) -> None:
+    """Rounding hides the last bits, which vary with where the running sums began."""
+    excess, span = (
+        np.exp(2 * chance * surprise + np.interp(chance, _CHANCE, _JUMPY)),
+        legs["high"] - legs["low"] + 1,
+    )
+    share = (span / _lengths(legs)) ** 2
+    square = ((_STRAIGHT * excess) ** 2 - _CHOPPY**2) * share
+    # A walk has no form at a straightness of 0, or below -pi.
+    size = np.sqrt(np.abs(square)).clip(0.05, np.where(square > 0, 30, 2.8))
+    legs["straightness"] = np.copysign(size, square).round(3)
+    # Of the two orders of the extremes, the one with the shorter way is the likelier.
+    decay = np.minimum(np.interp(chance, _CHANCE, _DIRECT) * excess * share, 30) / span
+    low_first, high_first = (
+        np.sinh(decay * (legs["high"] - legs[far] + 0.5)) * np.sinh(decay * (legs[near] - legs["low"] + 0.5))
+        for far, near in (("open", "close"), ("close", "open"))
+    )
+    legs["low_first"] = (low_first / (low_first + high_first)).round(4)
 
 
-def _usual(values: Floats) -> Any:
+def _usual(values: Floats, spans: tuple[int, ...]) -> Any:
     """A mean of the earlier values that favours the latest. NaN for the first."""
     with np.errstate(invalid="ignore"):
-        return sum(np.divide(*_earlier_sums(values, span)) for span in _USUAL_SPANS) / len(_USUAL_SPANS)
+        return sum(np.divide(*_earlier_sums(values, span)) for span in spans) / len(spans)
 
 
 def _earlier_sums(values: Floats, span: int) -> tuple[Floats, Any]:

@@ -1,16 +1,18 @@
+import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from btwizard.engines.paper import daily as live
+from btwizard.engines.paper import closing, daily
 from btwizard.engines.paper.advice import Instruction
 from btwizard.engines.paper.daily import next_orders
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, Bars
-from btwizard.spec.strategy import StrategySpec
 from tests.signal.toys import Banker, Quiet, Tally
 
 FLAT = (1.1, 1.1, 1.1, 1.1)
@@ -41,12 +43,11 @@ def ask(tmp_path):
     def run(*rows, settings=None, data=None, **real):
         table = {
             "data": data or candles(*rows),
-            "to": "2030-01-01",
             "signals": {"voter": {"kind": VolumeVoter}},
             "orders": ORDERS,
-            "account": {"spread": 1, "swap_markup": 0},
+            "account": {"spread": 1, "swap_markup": 0, "interest": "none"},
         }
-        return next_orders(StrategySpec.from_table(table).with_settings(settings or {}), run.state, **real)
+        return next_orders(table, run.state, settings={"to": "2030-01-01", **(settings or {})}, **real)
 
     run.state = tmp_path / "daily.state"
     return run
@@ -239,13 +240,13 @@ def test_a_bar_that_was_unfinished_last_time_is_taken_in_again(ask):
 @pytest.mark.parametrize(
     ("now", "time", "note"),
     [
-        ("2024-01-03T09:00", "2024-01-02", "have not closed yet"),
-        ("2024-01-03T22:05", "2024-01-03", "is taken as closed"),
+        ("2024-01-03T09:00", "2024-01-02", "had not closed yet"),
+        ("2024-01-02T22:05", "2024-01-02", "had not closed yet"),
         ("2024-02-01T00:00", "2024-01-03", "out of date"),
     ],
 )
 def test_the_clock_decides_which_bar_is_the_last(ask, monkeypatch, now, time, note):
-    monkeypatch.setattr(live, "_now", lambda: np.datetime64(now, "s"))
+    monkeypatch.setattr(closing, "_now", lambda: np.datetime64(now, "s"))
     advice = ask(BUY, SELL, settings={"to": None})
     assert advice.time == time
     assert note in advice.notes[0]
@@ -253,7 +254,7 @@ def test_the_clock_decides_which_bar_is_the_last(ask, monkeypatch, now, time, no
 
 @pytest.mark.parametrize(("day", "week"), [("2024-06-12", "2024-06-03"), ("2024-06-14", "2024-06-10")])
 def test_a_resampled_bar_gives_no_orders_before_it_has_ended(tmp_path, monkeypatch, day, week):
-    monkeypatch.setattr(live, "_now", lambda: np.datetime64(f"{day}T18:00", "s"))
+    monkeypatch.setattr(closing, "_now", lambda: np.datetime64(f"{day}T18:00", "s"))
     advice = next_orders(None, tmp_path / "state", signals="ma", end=day, settings={"read.timeframe": "W1"})
     assert advice.time == week
 
@@ -301,3 +302,72 @@ def test_a_version_1_state_carries_out_the_close_and_the_entry_that_it_holds(tmp
         advice = next_orders(table, state, data=frame)
         assert advice.events[0].startswith("The short closed at 1.09304 (signal)")
         assert (advice.position.side, advice.position.price, advice.orders) == ("long", 1.09304, ())
+
+
+def saved(folder, at, *rows):
+    """A file of these candles, written at this UTC time."""
+    path = folder / "bars.csv"
+    candles(*rows).to_frame().to_csv(path)
+    os.utime(path, (moment := np.datetime64(at, "s").astype(int), moment))
+    return path
+
+
+@pytest.mark.parametrize("now", ["2024-01-03T16:00", "2024-01-05T12:00"])
+def test_a_bar_that_may_be_unfinished_gives_no_orders_however_late_its_file_is_read(
+    ask, monkeypatch, tmp_path, now
+):
+    monkeypatch.setattr(closing, "_now", lambda: np.datetime64(now, "s"))
+    with pytest.raises(WizardError, match=r"2024-01-03 .* may be unfinished.*--tz"):
+        ask(data=saved(tmp_path, "2024-01-03T16:00", QUIET, BUY))
+    assert not ask.state.exists()
+
+
+def test_a_time_zone_shows_that_a_bar_has_closed(ask, monkeypatch, tmp_path):
+    monkeypatch.setattr(closing, "_now", lambda: np.datetime64("2024-01-03T22:10", "s"))
+    data = saved(tmp_path, "2024-01-03T22:05", QUIET, BUY)
+    assert ask(data=data, settings={"read.tz": "NY+7"}).orders == (BUY_LIMIT,)
+
+
+@pytest.mark.parametrize("later", [[], [QUIET], [QUIET, QUIET]])
+def test_the_real_account_stands_when_its_bar_is_revised(ask, later):
+    ask(QUIET, QUIET, balance=4321, position="short:lots=0.5,entry=1.1,stop=1.13")
+    advice = ask(QUIET, (1.1, 1.10001, 1.1, 1.10001, 0), *later)
+    assert (advice.balance, advice.position.side, advice.position.lots) == (4321, "short", 0.5)
+
+
+def test_a_real_balance_stands_while_a_revised_bar_is_traded_again(ask):
+    ask(BUY)
+    ask(BUY, QUIET, balance=4321)
+    advice = ask(BUY, DIP, QUIET)
+    assert (advice.balance, advice.position.price) == (4321, 1.0981)
+
+
+def test_two_runs_at_once_lose_no_update(ask, monkeypatch):
+    ask(QUIET)
+    load = daily.closed_bars
+    # Each has read the state by then, unless it had to wait for the other.
+    monkeypatch.setattr(daily, "closed_bars", lambda spec: (time.sleep(0.3), load(spec))[1])
+    with ThreadPoolExecutor(2) as pool:
+        updates = {"balance": 4321}, {"position": "long:lots=0.5,entry=1.1,stop=1.09"}
+        list(pool.map(lambda real: ask(QUIET, **real), updates))
+    advice = ask(QUIET)
+    assert (advice.balance, advice.position.lots) == (4321, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("real", "action", "stop"),
+    [
+        ({"position": "long:lots=1,entry=1.102"}, "modify", 1.097),
+        ({"position": "short:lots=1,entry=1.102"}, "modify", 1.107),
+        ({"position": "long:lots=1,entry=1.106"}, "close", None),
+        ({"pending": "buy_limit:lots=1,price=1.09"}, "modify", 1.085),
+    ],
+)
+def test_what_has_no_stop_gets_the_strategys(ask, real, action, stop):
+    (order,) = ask(QUIET, **real).orders
+    assert (order.action, order.stop_loss, order.reason) == (action, stop, "no_stop")
+    assert "no_stop" not in [later.reason for later in ask(QUIET, QUIET).orders]
+
+
+def test_a_strategy_with_no_stop_adds_none(ask):
+    assert ask(QUIET, position="long:lots=1,entry=1.102", settings={"orders.stop_level": 0}).orders == ()

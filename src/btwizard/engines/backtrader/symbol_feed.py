@@ -32,7 +32,7 @@ class SymbolFeed:
         elif len(data):
             self._hold_latest()
         self.period = self.bars.period if self.known else period_of(data)
-        self.book = machine.add_symbol(venue.pricer.terms(self.period))
+        self.book = machine.add_symbol(self.priced.terms if self.known else venue.pricer.terms(self.period))
         if len(data):
             self._show_bar()
         self.position = bt.Position()

@@ -28,14 +28,10 @@ def closed_bars(spec: StrategySpec) -> tuple[Bars, list[str]]:
     if len(closed) < len(bars):
         return closed, [f"The bars after {last} had not closed yet, and are left out."]
     if sure > seen:
-        zone = (
-            ""
-            if spec.read.tz
-            else "Give the data's time zone, such as --tz NY+7 for most MetaTrader servers. "
-        )
+        zone = "" if spec.read.tz else "Give its time zone, such as --tz NY+7 for most MetaTrader servers. "
         raise WizardError(
             f"The bar of {last} in {bars.source} may be unfinished, so no order can rest on it. {zone}"
-            f"It counts once the data has the next bar's first price, or is from after {stamp_text(sure)} UTC."
+            f"It counts once the data has begun the next bar, or is from after {stamp_text(sure)} UTC."
         )
     is_old = spec.end is None and now - sure > closed.period + _LONG_WEEKEND
     return closed, [f"The data ends at {last}, so these orders are out of date."] * bool(is_old)

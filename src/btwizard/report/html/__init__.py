@@ -22,8 +22,9 @@ def write_report(result: Reportable, path: Path | str, *, force: bool = False) -
 
     Without `force`, the only file that it replaces is an earlier report.
     """
+    page = _page_of(result)
     REPORT.check(path, force)
-    write_atomically(Path(path), render(_page_of(result)))
+    write_atomically(Path(path), render(page))
 
 
 def _page_of(result: Reportable) -> Page:
