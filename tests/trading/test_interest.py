@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -85,3 +86,16 @@ def test_a_rate_that_is_too_old_is_refused(tmp_path, dates, is_refused):
     venue = spec_of(account={"base_rates": path, "quote_rates": path}).venue()
     with pytest.raises(bw.WizardError, match="too old") if is_refused else nullcontext():
         assert venue.price(candles([[1.1] * 4] * 3)).interest_known.all()
+
+
+@pytest.mark.parametrize("symbol", MAJORS)
+def test_the_majors_rates_are_known_from_the_first_fixing(symbol):
+    spec = bw.assemble(signals="ma", symbol=symbol, end="2026-06-30")
+    assert spec.venue().price(bw.load_bars("ecb", spec.instrument, until=spec.end)).interest_known.all()
+
+
+def test_a_few_nights_with_no_rate_leave_the_result_to_be_judged():
+    result = bw.backtest(signals="ma", start="2020", end="2023")
+    assert verdict(replace(result, nights_without_interest=3)) == verdict(result).replace(
+        "after costs", "with some nights' interest unknown"
+    )

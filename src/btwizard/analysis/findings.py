@@ -24,21 +24,20 @@ def verdict(result: Result) -> str:
     outcome = (
         "A profit" if statistics.net_profit > 0 else "A loss" if statistics.net_profit < 0 else "No profit"
     )
-    if result.nights_without_interest:
+    if result.lacks_interest:
         return f"{outcome} before interest, which is unknown here, so it can't be judged."
+    outcome += " with some nights' interest unknown" if result.nights_without_interest else " after costs"
     if statistics.bars < FEWEST_BARS:
-        return f"{outcome} after costs, over too few bars to judge."
+        return f"{outcome}, over too few bars to judge."
     if statistics.trades < FEWEST_TRADES:
-        return f"{outcome} after costs, from too few trades to tell from chance."
+        return f"{outcome}, from too few trades to tell from chance."
     if interval is None:
-        return f"{outcome} after costs."
+        return f"{outcome}."
     if interval[1] < 0:
-        return f"{outcome} after costs, and more than bad luck explains."
+        return f"{outcome}, and more than bad luck explains."
     if interval[0] <= 0 or (result.luck.shifted_p_value or 0) > 0.05:
-        return f"{outcome} after costs, which can't be told from chance."
-    return (
-        f"{outcome} after costs, and more than luck explains, unless the settings were picked on these bars."
-    )
+        return f"{outcome}, which can't be told from chance."
+    return f"{outcome}, and more than luck explains, unless the settings were picked on these bars."
 
 
 def cost_terms(spec: StrategySpec, bars: Bars, swap_a_night: tuple[float, float]) -> dict[str, str]:

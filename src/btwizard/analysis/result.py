@@ -60,8 +60,9 @@ class Result(Printable):
     """Paths were drawn between closes."""
     swap_a_night: tuple[float, float] = (0.0, 0.0)
     """What a long and a short lot paid, on average."""
+    nights_held: int = 0
     nights_without_interest: int = 0
-    """Those on which a position was held, and an interest rate was unknown."""
+    """Those of them on which an interest rate was unknown."""
     luck: LuckTests = LuckTests()
     frozen: bool = False
     loaded: str | None = None
@@ -76,7 +77,10 @@ class Result(Printable):
         levels[~np.isfinite(levels) | (levels <= 0)] = np.nan
         votes = votes.select(slice(len(votes.time) - len(bars), None))
         priced, ledger = feed.priced, broker.machine.ledger
-        unknown = np.cumsum(priced.nights * ~priced.interest_known)
+        entries, exits = (
+            [getattr(trade, row) for trade in ledger.trades] for row in ("entry_row", "exit_row")
+        )
+        nights = np.cumsum([priced.nights, priced.nights * ~priced.interest_known], axis=1)
         return cls(
             spec,
             bars,
@@ -88,8 +92,13 @@ class Result(Printable):
             priced.fine_bars,
             priced.terms.bridged,
             priced.swap_a_night,
-            sum(int(unknown[trade.exit_row] - unknown[trade.entry_row]) for trade in ledger.trades),
+            *(nights[:, exits] - nights[:, entries]).sum(axis=1).tolist(),
         )
+
+    @property
+    def lacks_interest(self) -> bool:
+        """Whether so much of it is unknown that carry could pass for skill."""
+        return self.nights_without_interest > self.nights_held / 20
 
     @property
     def stats(self) -> dict[str, Any]:

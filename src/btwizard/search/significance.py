@@ -40,10 +40,8 @@ class Luck:
         estimate = SharpeEstimate.of(result.returns)
         if estimate is None or estimate.periods < _FEWEST_RETURNS:
             return cls(None, None, trials, effective, None)
-        if result.statistics.trades < FEWEST_TRADES or result.nights_without_interest:
-            return cls(
-                None, pbo, trials, effective, None, lacks_interest=bool(result.nights_without_interest)
-            )
+        if result.statistics.trades < FEWEST_TRADES or result.lacks_interest:
+            return cls(None, pbo, trials, effective, None, lacks_interest=result.lacks_interest)
         # The variance under no skill. The variance across passes would count a real edge as noise.
         benchmark = lucky_sharpe(effective, 1 / estimate.periods)
         per_year = bars_per_year(result.bars.time, result.bars.period)
