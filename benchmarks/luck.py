@@ -14,7 +14,8 @@ from btwizard.learning.planted import plant
 from btwizard.signal.contract import Scores
 
 BARS = 1000
-FREE = {"account.spread": 0, "account.swap_markup": 0, "orders.stop_level": 0, "orders.take_level": 0}
+FREE = {"account.spread": 0, "account.swap_markup": 0, "account.interest": "none"}
+FREE |= {"orders.stop_level": 0, "orders.take_level": 0}
 THRESHOLDS = {"orders.threshold_open": (5, 95, 10), "orders.threshold_close": (5, 95, 10)}
 WIDE = {**THRESHOLDS, "signals.Echo.lag": (1, 10, 1), "signals.Echo.invert": None}
 
@@ -53,7 +54,7 @@ def row(kind, ranges, searches):
         search = bw.optimize(None, ranges, signals=Echo, data=bars, settings=FREE)
         sharpes.append(search.best.stats["sharpe"])
         plain.append(SharpeEstimate.of(search.best.result.returns).probability_above(0) > 0.95)
-        deflated.append(search.deflated_sharpe > 0.95)
+        deflated.append((search.deflated_sharpe or 0) > 0.95)
         pbos.append(search.pbo)
     return [
         *("noise" if kind == "noise" else "planted edge", f"{search.pass_count:,}", searches),
