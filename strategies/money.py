@@ -91,7 +91,7 @@ class SizeOptimized(FixedMargin):
 
     class Settings(FixedMargin.Settings):
         decrease_factor: float = setting(
-            3, "The run of losses that leaves the minimum", gt=0, search=(2, 6, 1)
+            3, "The run of losses that leaves the minimum", ge=1e-6, search=(2, 6, 1)
         )
 
     def lots(self, entry: Entry) -> float:

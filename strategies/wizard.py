@@ -116,7 +116,8 @@ class WizardStrategy(bt.Strategy):
         self._bars_taken = len(self.data)
         feed = self.symbol_feed
         # `backtest` and the searches have checked it already, on their whole period.
-        if self._bars_taken == 1 and self.p.checks_stop is not False:
+        is_due = self._bars_taken == 1 and self.p.checks_stop is not False
+        if is_due and (feed.known or self._trader.orders.unit == "pips"):
             StopLimits(feed.bars, feed.priced).require(self._trader.orders)
         if self._windows and self._windows[-1].first_row <= feed.row:
             self._begin(self._windows.pop())

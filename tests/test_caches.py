@@ -37,7 +37,8 @@ def flipped(content):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "damage"), [("nbi", lambda content: content[:30]), ("nbc", lambda _: b""), ("nbc", flipped)]
+    ("suffix", "damage"),
+    [("nbi", lambda content: content[:30]), ("nbi", flipped), ("nbc", lambda _: b""), ("nbc", flipped)],
 )
 def test_numbas(tmp_path, suffix, damage):
     run(tmp_path, NUMBA)

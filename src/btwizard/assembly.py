@@ -16,10 +16,11 @@ from btwizard.spec.costs import costs_note, symbol_costs
 from btwizard.spec.signature import signature
 from btwizard.spec.strategy import StrategySpec, changed
 from btwizard.spec.toml import read_toml, strategy_text
-from btwizard.storage import write_atomically
+from btwizard.storage import OutputKind, write_atomically
 from btwizard.trading.levels import LEVELS, DefaultPips
 
 DEFAULT_STRATEGY = "mlp-eurusd"
+_STRATEGY_FILE = OutputKind("a strategy", lambda path: path.suffix.lower() in (".toml", ".set"))
 
 Strategy = StrategySpec | str | Path | Mapping[str, Any] | None
 
@@ -121,11 +122,13 @@ def save_strategy(
     like: str | None = None,
     modules: Mapping[str, str] | None = None,
     as_winner: bool = False,
+    force: bool = False,
 ) -> None:
     """Write a commented TOML file or, by its suffix, a `.set` file with the names and ranges of `like`.
 
-    `as_winner` marks it as a file that `--best` may replace.
+    `as_winner` marks it as a file that `--best` may replace. Without `force`, it replaces only a strategy.
     """
+    _STRATEGY_FILE.check(path, force)
     if is_set_file(path):
         print_notes(*write_set_file(path, spec, like, modules, as_winner=as_winner))
     else:

@@ -1,6 +1,7 @@
 """numba's machine code on disk, with a checksum. An entry that is damaged is compiled again."""
 
 import hashlib
+import pickle
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,18 +27,24 @@ class _CheckedFiles(IndexDataCacheFile):
         return content + hashlib.sha256(content).digest()
 
     def _load_data(self, name: str) -> Any:
-        content = Path(self._data_path(name)).read_bytes()
-        is_whole = hashlib.sha256(content[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
+        is_whole = _is_whole(Path(self._data_path(name)).read_bytes())
         return super()._load_data(name) if is_whole else None
 
     def _load_index(self) -> Any:
-        try:
-            return dict(super()._load_index())
-        except Exception:
-            # Unpickling damaged bytes can raise anything.
-            return {}
+        version = pickle.dumps(self._version, protocol=-1)
+        with suppress(OSError):
+            content = Path(self._index_path).read_bytes()
+            if content.startswith(version) and _is_whole(content.removeprefix(version)):
+                # It names the types of its arguments, which another release may not have.
+                with suppress(ImportError, AttributeError):
+                    return super()._load_index()
+        return {}
 
     def save(self, key: Any, entry: Any) -> None:
         """A full disk is no reason to stop a run."""
         with suppress(OSError, ValueError):
             super().save(key, entry)
+
+
+def _is_whole(content: bytes) -> bool:
+    return hashlib.sha256(content[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]

@@ -63,3 +63,16 @@ def test_python_keeps_other_files_too():
         with pytest.raises(bw.WizardError, match="exists"):
             write()
     assert path.read_text() == "mine"
+
+
+def test_a_converted_file_with_columns_of_the_users_is_kept(cli):
+    words = ["data", "convert", "ecb", "--from", "2023", "--out", path := Path("mine.csv")]
+    cli(*words)
+    path.write_text(path.read_text().replace("\n", ",note\n"))
+    assert cli(*words).code == 2
+
+
+def test_saving_a_strategy_replaces_no_other_kind_of_file():
+    (path := Path("daily.state")).write_text("mine")
+    with pytest.raises(bw.WizardError, match="is not a strategy"):
+        bw.save_strategy(bw.assemble(signals="ma"), path)

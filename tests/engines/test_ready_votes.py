@@ -74,3 +74,25 @@ def test_backtraders_yahoo_feed_must_not_round(tmp_path):
     with pytest.raises(bw.WizardError, match="round=False"):
         in_cerebro("ma", bt.feeds.YahooFinanceCSVData(dataname=str(path)))
     assert in_cerebro("ma", bt.feeds.YahooFinanceCSVData(dataname=str(path), round=False)) != 10_000
+
+
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_a_users_feed_of_closes_is_bridged(is_flat):
+    bars = bw.load_bars("ecb", bw.find_instrument("EURUSD")).select(slice(-400, -200))
+    frame = bars.to_frame()
+    dressed = frame.assign(open=frame["close"], high=frame["close"], low=frame["close"]) if is_flat else frame
+    assert in_cerebro("ma", bt.feeds.PandasData(dataname=dressed)) == in_cerebro(
+        "ma", bw.feed("EURUSD", frame[["close"]])
+    )
+
+
+def test_yahoos_repaired_prices_alone_still_pay_for_their_short_ranges(market_dir):
+    instrument = bw.find_instrument("EURUSD")
+    repaired, brokers = (
+        bw.load_bars(market_dir / name, instrument).to_frame().iloc[-700:, :4]
+        for name in ("yahoo/EURUSD_download.csv", "bars/EURUSD_D1.csv")
+    )
+    assert [bw.load_bars(frame, instrument).short_ranges for frame in (repaired, brokers)] == [True, False]
+    assert in_cerebro("ma", bt.feeds.PandasData(dataname=repaired)) == in_cerebro(
+        "ma", bw.feed("EURUSD", repaired)
+    )

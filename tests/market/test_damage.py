@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,10 @@ def reversed_dates(bars):
         (changed(100, low=0.92345), r"line 102: the price 0\.92345 is a spike"),
         (changed(100, close=1.42345), r"line 102: the price 1\.42345 is a spike"),
         (changed(100, close=1.42345)[["close"]], r"line 102: the price 1\.42345 is a spike"),
+        (changed(100, high=1.52345, close=1.52345), r"line 102: the price 1\.52345 is a spike"),
+        (changed(-1, close=1.72345)[["close"]], r"line 301: the price 1\.72345 is a spike"),
+        (changed(slice(100, 102), close=1.62345)[["close"]], r"line 102: the price 1\.62345 is a spike"),
+        (pd.concat([SOUND[:50], SOUND[50:].round(2)]), "line 52: from here the prices are rounded"),
         (SOUND.round(2), r"rounded to 0\.01, which is 100 pips"),
         (reversed_dates(SOUND[:20]), "the open is the next row's close"),
     ],
@@ -90,3 +96,15 @@ def test_yahoos_bars_give_the_same_backtest_once_converted(cli, tmp_path, timefr
     assert first.statistics.slippage_paid > 0
     for data in (converted, first.bars.to_frame()):
         assert bw.backtest(table, signals="ma", data=data, doubts=False).trade_rows == first.trade_rows
+
+
+def test_a_real_file_that_stops_inside_its_last_close_is_refused(tmp_path):
+    text = (
+        load("ecb", until=date(2023, 2, 24))
+        .to_frame()[["close"]][-60:]
+        .add(0.00001)
+        .to_csv(float_format="%.5f")
+    )
+    with pytest.raises(bw.WizardError, match=r"1\.05, has lost digits"):
+        load(save(tmp_path, text[:-4]))
+    assert len(load(save(tmp_path, text[:-1]))) == 60

@@ -111,3 +111,11 @@ def test_an_old_macs_line_ends_lose_no_row_after_an_empty_line(tmp_path, encodin
     path = tmp_path / "rates.csv"
     path.write_bytes("date,rate\r\r2020-01-01,1.5\r2020-01-02,2.5\r2020-01-03,3.5\r".encode(encoding))
     assert read_series(path).values.tolist() == [1.5, 2.5, 3.5]
+
+
+def test_the_early_rows_of_a_series_that_turns_daily_wait_as_monthly_ones_do(tmp_path):
+    dates = pd.date_range("2019-01", "2019-12", freq="MS").append(pd.date_range("2020-01-01", periods=300))
+    series = read_series(
+        save(tmp_path, pd.Series(range(len(dates)), dates, name="x").to_csv(index_label="date"))
+    )
+    assert at(series, "2019-06-04", "2019-06-06").tolist() == [1, 2]

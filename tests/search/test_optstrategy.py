@@ -28,13 +28,11 @@ def test_the_example_prints_what_each_backtest_gives():
 
 
 def test_ready_votes_are_scored_once_for_all_passes():
+    votes = bw.score(signals=Momentum, start=example.START, end=example.END)
+    assert Momentum.scored
     Momentum.scored.clear()
-    assert (
-        len(example.optimise(bw.score(signals=Momentum, start=example.START, end=example.END), maxcpus=1))
-        == 10
-    )
-    # The second call is the spot check's.
-    assert Momentum.scored == [1, 1]
+    assert len(example.optimise(votes, maxcpus=1)) == 10
+    assert not Momentum.scored
 
 
 @pytest.fixture(params=["votes", "composition"])

@@ -129,3 +129,12 @@ def test_the_command_line_takes_ranges_and_lists(text, parsed):
 def test_a_malformed_range_is_not_guessed_at(text):
     with pytest.raises(bw.WizardError, match="START:STOP:STEP"):
         parse_range("key", text)
+
+
+def test_a_usual_range_of_levels_is_never_taken_in_the_wrong_unit():
+    over_symbols = Space.of(SPEC, {"symbol": ["EURUSD", "USDMXN"], "orders.stop_level": None})
+    assert (over_symbols.spec.orders.unit, over_symbols.axes[1].values.max()) == ("atr", 4)
+    assert Space.of(SPEC.with_settings({"symbol": "USDMXN"}), ["orders.unit"]).size == 2
+    for ranges in ({"orders.unit": None, "orders.stop_level": None}, {"orders.stop_level": [None, 1]}):
+        with pytest.raises(bw.WizardError, match="range of orders"):
+            Space.of(SPEC, ranges)

@@ -136,3 +136,62 @@ class Forgetful(Thawed):
 def test_check_verifies_that_freezing_freezes(kind, passes):
     faults = dict(bw.check_signal(kind).findings)
     assert (faults["freezing stops its learning"] is None) == passes
+
+
+class Late(Centred):
+    """It differs from `update` only once there are many bars, and never peeks."""
+
+    def score_history(self, history):
+        scores = super().score_history(history)
+        return bw.Scores(np.where(np.arange(len(history)) < 550, scores.long, 0), scores.short)
+
+
+class Through(Mlp):
+    def veto(self):
+        return self.bars_seen > 550
+
+    def score_history(self, history):
+        return super().score_history(history)
+
+
+@pytest.mark.parametrize("signal", [{"kind": Late, "first": 10**6}, {"kind": Through}])
+def test_a_difference_that_comes_late_is_refused(signal):
+    with pytest.raises(bw.WizardError, match="differs from its update"):
+        bw.score(signals=[signal], data=BARS)
+
+
+class AboveMean(Centred):
+    def long_condition(self):
+        return 100.0 * (self.closes[-1] > sum(self.closes[-3:]) / 3)
+
+    def score_history(self, history):
+        closes = pd.Series(history.bars.close)
+        return bw.Scores(100.0 * (closes > closes.rolling(3, 1).sum() / 3), np.zeros(len(closes)))
+
+
+def test_a_tie_that_two_sums_break_differently_is_no_difference():
+    bars = bw.load_bars("ecb", bw.find_instrument("EURUSD"))
+    history = bw.History(bars)
+    assert (
+        AboveMean().score_history(history).long != bw.Signal.score_history(AboveMean(), history).long
+    ).any()
+    assert bw.score(signals=AboveMean, data=bars).vote.any()
+
+
+def test_a_method_that_is_replaced_later_is_obeyed(monkeypatch):
+    patched = type("Patched", (Mlp,), {})
+    monkeypatch.setattr(patched, "veto", lambda self: True)
+    assert bw.score(signals=patched, data=BARS.select(slice(120))).veto.all()
+
+
+class FastThawed(Freezing):
+    def score_history(self, history):
+        frozen, self.frozen = self.frozen, False
+        scores = super().score_history(history)
+        self.frozen = frozen
+        return scores
+
+
+def test_a_fast_path_that_learns_while_frozen_is_refused():
+    with pytest.raises(bw.WizardError, match="bar by bar, frozen"):
+        bw.score(signals=FastThawed, data=BARS, start="2022-06-01", freeze=True)

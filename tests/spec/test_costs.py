@@ -73,3 +73,34 @@ def test_the_summary_gives_the_swap_as_money():
 def test_a_mistake_in_the_costs_is_named(costs, cause):
     with pytest.raises(bw.WizardError, match=cause):
         bw.assemble(EURUSD | {"costs": costs})
+
+
+@pytest.mark.parametrize(
+    ("given", "spreads"), [({"spread": 20}, (200, 600)), ({"rollover_spread": 100}, (279, 1000))]
+)
+def test_a_spread_that_is_given_for_an_estimated_pair_is_pips_at_any_price(given, spreads):
+    spec = bw.assemble({"instrument": given}, signals="ma", symbol="USDTRY")
+    for same in (spec, bw.assemble(spec.to_table())):
+        leg = same.venue().price(candles([[1.35] * 4], "USDTRY")).legs[0]
+        assert (leg["spread"], leg["open_spread"]) == spreads
+
+
+def test_one_symbols_spread_is_not_searched_over_several():
+    spreads = {"account.spread": [0.5, 1]}
+    with pytest.raises(bw.WizardError, match="holds for one symbol"):
+        bw.scout(EURUSD, spreads, symbols="EURUSD,USDTRY")
+    with pytest.raises(bw.WizardError, match="holds for one symbol"):
+        bw.optimize(EURUSD, spreads | {"symbol": ["EURUSD", "USDTRY"]})
+
+
+def test_costs_are_never_dropped_in_silence():
+    assert bw.assemble(EURUSD, settings={"costs.EURUSD.spread": 20}).account.spread == 20
+    with pytest.raises(bw.WizardError, match="no such symbol"):
+        bw.assemble(EURUSD, settings={"costs.EURSUD.spread": 20})
+
+
+def test_a_scout_leaves_out_a_symbol_whose_stop_lies_inside_its_spread():
+    scouted = bw.scout(
+        EURUSD | {"orders": {"stop_level": 50}}, symbols="EURUSD,USDTRY", start="2022", end="2023"
+    )
+    assert "USDTRY with seed 0 is left out" in " ".join(scouted.notes)

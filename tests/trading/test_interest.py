@@ -76,10 +76,11 @@ def test_the_last_rate_counts_as_known_for_a_year():
         (pd.date_range("2018-01", "2019-12", freq="MS"), True),
         (pd.date_range("2018-01", "2019-12", freq="MS").append(pd.DatetimeIndex(["2023-01-01"])), True),
         (pd.date_range("2018-01", "2021-01", freq="MS"), False),
-        (pd.DatetimeIndex(["2014-09-10", "2016-03-16", "2019-09-18"]), False),
+        (pd.DatetimeIndex(["2016-03-16", "2019-09-18", "2022-07-27"]), False),
+        (pd.DatetimeIndex(["2008-12-16", "2015-12-17", "2019-10-31"]), True),
         (pd.DatetimeIndex(["2000-01-01"]), False),
     ],
-    ids=["ended", "a hole", "current", "a bank's decisions", "one constant rate"],
+    ids=["ended", "a hole", "current", "a bank's decisions", "decisions that end", "one constant rate"],
 )
 def test_a_rate_that_is_too_old_is_refused(tmp_path, dates, is_refused):
     pd.Series(2.0, dates, name="rate").to_csv(path := tmp_path / "rates.csv", index_label="date")

@@ -5,9 +5,11 @@ import numpy as np
 from btwizard.analysis.result import FEWEST_BARS, FEWEST_TRADES, Result
 from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
+from btwizard.market.instrument import ROLLOVER_SPREADS
 from btwizard.market.policy_rates import policy_rate
 from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.venue import interest_source
+from btwizard.trading.levels import LEVELS
 from btwizard.trading.pricing import MISSED_RANGE
 from btwizard.trading.records import STOP_OUT
 from btwizard.wording import counted
@@ -44,13 +46,13 @@ def cost_terms(spec: StrategySpec, bars: Bars, swap_a_night: tuple[float, float]
     """What was charged, by kind."""
     account, instrument = spec.account, spec.instrument
     spread = f"{instrument.spread if account.spread is None else account.spread:g} pips"
-    rollover = f"{instrument.rollover_spread or 0:g}"
-    if account.spread is None and instrument.spread_percent is not None and instrument.spread:
+    rollover = instrument.rollover_spread and f"{instrument.rollover_spread:g}"
+    if account.spread is None and instrument.spread_percent is not None:
         spread = f"{instrument.spread_percent:g}% of the price"
-        rollover = f"{instrument.spread_percent * (instrument.rollover_spread or 0) / instrument.spread:.2g}%"
+        rollover = f"{rollover} pips" if rollover else f"{ROLLOVER_SPREADS} times that"
     if account.spread_from_data:
         spread = f"the data's own, or else {spread}"
-    if account.spread is None and instrument.rollover_spread and not bars.close_only:
+    if account.spread is None and rollover and not bars.close_only:
         spread += f", {rollover} at a day's open"
     swap = f"{account.swap_markup:g}% a year{_INTEREST[interest_source(instrument, account)]}"
     if account.swap_long is not None:
@@ -134,6 +136,10 @@ def findings(result: Result) -> list[str]:
         found.append(_silence_finding(result))
     if (p_value := result.luck.shifted_p_value) is not None:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
+    orders = result.spec.orders
+    widest = max(abs(getattr(orders, level) or 0) for level in LEVELS)
+    if orders.unit == "atr" and widest >= 20:
+        found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
     if result.nights_without_interest:
         found.append(_interest_finding(result))
     if capped := statistics.orders_capped:

@@ -130,7 +130,12 @@ class SearchCommand:
                     write_csv(outputs.out, result.table)
             if outputs.best:
                 bw.save_strategy(
-                    result.best_spec, outputs.best, like=self._strategy, modules=self._modules, as_winner=True
+                    result.best_spec,
+                    outputs.best,
+                    like=self._strategy,
+                    modules=self._modules,
+                    as_winner=True,
+                    force=True,
                 )
             if outputs.report:
                 bw.write_report(result, outputs.report, force=outputs.force)

@@ -26,18 +26,8 @@ def drop_missing(quotes: Quotes) -> Quotes:
     return quotes
 
 
-def closes_if_no_more(quotes: Quotes) -> Quotes:
-    """Closes dressed up as bars hold no path that an order could be filled along, so they count as closes."""
-    if quotes.close_only or len(quotes) < 100:
-        return quotes
-    open, high, low, close = quotes.prices
-    if not (
-        (open[1:] == close[:-1]).all()
-        and (high == np.maximum(open, close)).all()
-        and (low == np.minimum(open, close)).all()
-        and np.mean(open != close) > 0.8
-    ):
-        return quotes
+def as_closes(quotes: Quotes) -> Quotes:
+    """Closes dressed up as bars hold no path that an order could be filled along."""
     note = "closes only: the opens, highs and lows all repeat the closes"
     return replace(quotes, prices=quotes.prices[-1:], notes=(*quotes.notes, note))
 

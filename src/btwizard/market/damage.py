@@ -7,12 +7,16 @@ from btwizard.arrays import Bools, Floats
 from btwizard.market.checks import WAY_OUT
 from btwizard.market.instrument import Instrument, is_currency, is_known
 from btwizard.market.quotes import Quotes
-from btwizard.market.symbol_check import Fixings, errors_against, refuse_other_symbol
+from btwizard.market.symbol_check import Fixings, follows_fixings, refuse_other_symbol
 
 # The widest real wicks, in the franc's and the pound's crashes, stay inside this.
 _FALSE_WICK = 0.12
 # Yahoo's own false bars are dropped from half of this, since it is known to print them.
 _FALSE_BAR = 0.08
+# No ordinary pair has closed so far from its last close, not even the franc.
+_FALSE_CLOSE = 0.25
+# Fewer rows don't show what is usual.
+_FEWEST_ROWS = 10
 
 
 def refuse_damage(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> None:
@@ -26,14 +30,14 @@ def refuse_false_prices(quotes: Quotes, instrument: Instrument, fixings: Fixings
     _refuse_wild(quotes, is_currency(instrument.base) and is_currency(instrument.quote))
     if len(quotes) < 3:
         return
-    _refuse_cut_short(quotes, instrument)
+    _refuse_cut_short(quotes, instrument, fixings)
     if not quotes.close_only:
         _refuse_reversed(quotes)
     if instrument.base:
         _refuse_rounded(quotes, instrument, fixings)
     # Yahoo's have been mended, and a share or a coin can do almost anything.
-    if is_known(instrument.base + instrument.quote) and not quotes.from_yahoo:
-        _refuse_spikes(quotes)
+    if is_known(instrument.base + instrument.quote) and not quotes.from_yahoo and len(quotes) >= _FEWEST_ROWS:
+        _refuse_spikes(quotes, instrument)
 
 
 def usual_level(close: Floats) -> Floats:
@@ -93,13 +97,19 @@ def _refuse_wild(quotes: Quotes, currencies: bool) -> None:
         )
 
 
-def _refuse_spikes(quotes: Quotes) -> None:
-    false = lying_apart(quotes.prices, _FALSE_BAR)
+def _refuse_spikes(quotes: Quotes, instrument: Instrument) -> None:
+    level, false = usual_level(quotes.close), lying_apart(quotes.prices, _FALSE_BAR)
+    if instrument.suits_pips:
+        false |= np.abs(np.log(quotes.close / level)) > _FALSE_CLOSE
+    # Of two false rows together, each lies apart among every other row.
+    for rows in (slice(0, None, 2), slice(1, None, 2))[: 2 * (len(quotes) >= 6)]:
+        false[rows] |= lying_apart(quotes.prices[:, rows], _FALSE_CLOSE)
     if not quotes.close_only:
-        false |= false_wicks(quotes.prices).any(axis=0) | _far_outside(quotes.prices)
+        ends = lying_apart(quotes.prices[[0, 3]].T.reshape(1, -1), _FALSE_WICK).reshape(-1, 2).any(axis=1)
+        false |= ends | false_wicks(quotes.prices).any(axis=0) | _far_outside(quotes.prices)
     if false.any():
         row = int(false.argmax())
-        level = usual_level(quotes.close)[row]
+        level = quotes.close[row - 1] if row else level[0]
         price = max(quotes.prices[:, row], key=lambda value: abs(np.log(value / level)))
         raise quotes.fault(
             row,
@@ -118,7 +128,7 @@ def _far_outside(prices: Floats) -> Bools:
     return rows
 
 
-def _refuse_cut_short(quotes: Quotes, instrument: Instrument) -> None:
+def _refuse_cut_short(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> None:
     """A download that stops inside its last number leaves a round price, below where it should be."""
     row = len(quotes) - 1 if quotes.lines is None else int(quotes.lines.argmax())
     others, close = np.delete(quotes.close, row), quotes.close[row]
@@ -126,7 +136,8 @@ def _refuse_cut_short(quotes: Quotes, instrument: Instrument) -> None:
         return
     beside = quotes.close[row - 1 if row else 1]
     floor = beside - 10 * np.abs(np.diff(others[-50:] if row else others[:50])).mean()
-    if close < (floor if quotes.close_only else quotes.prices[2, row]) and not quotes.from_yahoo:
+    is_low = close < (floor if quotes.close_only else quotes.prices[2, row]) and not quotes.from_yahoo
+    if is_low or (quotes.ends_in_close and follows_fixings(quotes, instrument, fixings)):
         raise quotes.fault(
             row,
             f"the last close, {close:g}, has lost digits, as if the file had been cut short."
@@ -147,18 +158,23 @@ def _refuse_reversed(quotes: Quotes) -> None:
 
 def _refuse_rounded(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> None:
     """Made-up prices are round too, so a short series must also look like the real market."""
-    grid = _grid(quotes.prices, instrument)
-    share = grid * instrument.tick / np.median(quotes.close)
-    if grid < 100 or share < 0.0005:
+    on_grid = ~(np.rint(quotes.prices / instrument.tick) % 100).any(axis=0)
+    runs = np.flatnonzero(np.diff(on_grid, prepend=False, append=False)).reshape(-1, 2)
+    if not len(runs):
         return
-    levels, steps = len(np.unique(quotes.close)), np.sign(np.diff(quotes.close))
-    turns = np.count_nonzero(np.diff(steps[steps != 0]))
-    is_real = len(quotes) >= 20 and levels >= 3 and turns >= 3
-    is_real = is_real and np.median(errors_against(quotes, instrument, fixings)) < 0.005 + share / 4
-    if is_real or (share >= 0.004 and levels >= 8 and turns >= 20):
+    quotes = quotes.select(np.arange(*runs[np.diff(runs).argmax()]))
+    grid, steps = _grid(quotes.prices, instrument), np.sign(np.diff(quotes.close))
+    share, turns = (
+        grid * instrument.tick / np.median(quotes.close),
+        np.count_nonzero(np.diff(steps[steps != 0])),
+    )
+    is_long_walk = share >= 0.004 and turns >= 20 and len(np.unique(quotes.close)) >= 8
+    if is_long_walk or (
+        share >= 0.0005 and turns >= 3 and follows_fixings(quotes, instrument, fixings, share)
+    ):
         raise quotes.fault(
             0,
-            f"the prices are rounded to {grid * instrument.tick:g}, which is"
+            f"from here the prices are rounded to {grid * instrument.tick:g}, which is"
             f" {grid / instrument.ticks_per_pip:,.0f} pips. Export them with all their decimals. {WAY_OUT}",
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.market.bars import Bars
+from btwizard.market.bars import REPAIR_COLUMNS, Bars
 from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import count_dated
 from btwizard.market.timeframes import DAY, timeframe_name
@@ -119,7 +119,7 @@ def csv_text(bars: Bars, instrument: Instrument) -> Iterator[str]:
 
 def is_conversion_of(bars: Bars, instrument: Instrument, path: Path) -> bool:
     """Whether `csv_text` wrote this file from the same prices. Its header alone could be any price file's."""
-    if not first_line(path).startswith(_CONVERTED_HEADER):
+    if first_line(path) not in (_CONVERTED_HEADER, ",".join([_CONVERTED_HEADER, *REPAIR_COLUMNS])):
         return False
     with path.open(encoding="utf-8", errors="replace") as file:
         written = {_prices_of(line) for line in islice(file, 1, _CHUNK)}

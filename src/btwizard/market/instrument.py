@@ -13,6 +13,8 @@ from btwizard.errors import WizardError, suggest
 from btwizard.plugins import registered
 from btwizard.settings import Settings, setting
 
+ROLLOVER_SPREADS = 3
+"""An estimated spread at a day's open, in usual ones."""
 _PAIR_MAX_LOTS = 500
 
 
@@ -34,7 +36,10 @@ class Instrument(Settings):
         None, "The spread at a day's open, in pips; unset: the usual", ge=0, le=1e9
     )
     spread_percent: float | None = setting(
-        None, "Scale both spreads, so that the usual one is this percent of each price", ge=0, le=100
+        None,
+        f"The usual spread as a percent of each price; {ROLLOVER_SPREADS} times that at a day's open",
+        ge=0,
+        le=100,
     )
     stop_distance: float = setting(
         0, "The least distance from the price to a trailed stop, in pips", ge=0, le=1e9
@@ -82,9 +87,11 @@ def find_instrument(symbol: str, changes: Mapping[str, Any] | None = None) -> In
         )
     pair = {"symbol": name, "base": name[:3], "quote": name[3:], "max_lots": _PAIR_MAX_LOTS} if known else {}
     pair |= known or {}
-    if "spread" in changes:
-        pair.pop("spread_percent", None)
-    return Instrument.parse({"symbol": symbol, **pair, **changes}, "instrument")
+    instrument = Instrument.parse({"symbol": symbol, **pair, **changes}, "instrument")
+    if "spread" in changes and "spread_percent" in pair.keys() - changes.keys():
+        rollover = instrument.rollover_spread or ROLLOVER_SPREADS * instrument.spread
+        return instrument.model_copy(update={"spread_percent": None, "rollover_spread": rollover})
+    return instrument
 
 
 def is_known(symbol: object) -> bool:
@@ -122,8 +129,7 @@ def _estimate_pair(base: str, quote: str) -> dict[str, Any] | None:
         digits = 5 if price >= 0.1 else min(10, 4 - math.floor(math.log10(price)))
     pip = 10.0**-digits * (10 if digits in (3, 5) else 1)
     spread = max(0.1, round(price * basis_points / 10_000 / pip, 1))
-    spreads = {"spread": spread, "rollover_spread": round(3 * spread, 1)}
-    return {"digits": digits, **spreads, "spread_percent": round(basis_points / 100, 6)}
+    return {"digits": digits, "spread": spread, "spread_percent": round(basis_points / 100, 6)}
 
 
 def _rough_quote(base: str, quote: str) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from btwizard.market.damage import refuse_false_prices
 from btwizard.market.dating import find_period, make_bars
 from btwizard.market.instrument import Instrument, is_currency, plain_symbol
 from btwizard.market.quotes import Quotes
+from btwizard.market.recognition import repeat_their_closes, with_short_ranges_found
 from btwizard.market.repairs import borrow_closes, leaking_rows, mend_false_prices, refuse_stale_closes
 from btwizard.market.resampling import resample
 from btwizard.market.side_series import DatedSeries
@@ -108,7 +109,9 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if options.check_prices and instrument.base and not quotes.fixings:
         refuse_other_symbol(quotes, instrument, fixing_rates)
     quotes = checks.drop_missing(replace(quotes, prices=quotes.prices.round(instrument.digits)))
-    quotes = checks.closes_if_no_more(checks.put_in_order(quotes))
+    quotes = checks.put_in_order(quotes)
+    if repeat_their_closes(quotes, instrument, fixing_rates):
+        quotes = checks.as_closes(quotes)
     period = find_period(quotes.moments)
     may_leak = period == DAY and not quotes.close_only
     if may_leak and not quotes.from_yahoo:
@@ -132,6 +135,8 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if may_leak and quotes.from_yahoo:
         prices = np.array([bars.open, bars.high, bars.low, bars.close])
         bars = borrow_closes(bars, leaking_rows(prices, from_yahoo=currencies))
+    elif quotes.repair_columns is None:
+        bars = with_short_ranges_found(bars, instrument, fixing_rates)
     if quotes.as_of is not None:
         bars = bars.select(bars.known_by <= quotes.as_of)
     if not len(bars):

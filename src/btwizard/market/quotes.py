@@ -33,6 +33,8 @@ class Quotes:
     as_of: np.datetime64 | None = None
     """The UTC time of a download. A bar that had not ended by then is left out."""
     from_yahoo: bool = False
+    ends_in_close: bool = False
+    """The file stops in its last row's close, with no line end."""
     repair_columns: Floats | None = None
     """Shaped (field, row), in a file that was written from repaired bars."""
     notes: tuple[str, ...] = ()

@@ -16,7 +16,8 @@ from btwizard.market.zones import FRIDAY, FX_CLOCK, SATURDAY, dates_of, fx_days,
 def resample(bars: Bars, timeframe: str, now: np.datetime64 | None = None) -> Bars:
     """Bars of a coarser time frame. None counts as known before the calendar ends it, not even the last.
 
-    With `now`, a UTC time, a last bar that can't have ended by then is left out.
+    With `now`, a UTC time, a last bar that can't have ended by then is left out, and one that the finer
+    bars leave unfinished is refused.
     """
     period = period_of(timeframe)
     if period == bars.period or not len(bars):
@@ -36,7 +37,15 @@ def resample(bars: Bars, timeframe: str, now: np.datetime64 | None = None) -> Ba
         period=period,
         source=f"{bars.source}, resampled from {timeframe_name(bars.period)} to {timeframe_name(period)}",
     )
-    if now is None or bars.known_from[-1] + still_to_run[-1] <= now:
+    if now is None:
+        return coarse
+    if bars.known_from[-1] + still_to_run[-1] <= now:
+        # Some brokers stop a little before the week does.
+        if still_to_run[-1] > period / 20:
+            raise WizardError(
+                f"{bars.source} ends at {stamp_text(bars.time[-1])}, inside a {timeframe} bar, so no"
+                " order can rest on that. Bring the data up to date, or give its time zone with --tz."
+            )
         return coarse
     repair = f"Dropped the last bar ({stamp_text(coarse.time[-1])}): it has not closed yet."
     return coarse.select(slice(-1)).repaired(repair)

@@ -27,11 +27,11 @@ def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings
     # Inflation takes a currency far in a few years, so a fixing of another time allows far more.
     judged, factor = (fresh, 3) if fresh.any() else (~fresh, 30)
     error = np.median(errors[judged])
-    if error < 0.02:
-        return
-    if len(rows) >= 250 and np.median(np.abs(np.log(close[::-1] / expected))) < 0.007:
+    if len(rows) >= 200 and np.median(np.abs(np.log(close[::-1] / expected))) < min(0.007, error / 3):
         cause = f"the prices fit {instrument.symbol} only from last to first, so the dates run the wrong way."
         raise quotes.fault(0, f"{cause} {WAY_OUT}")
+    if error < 0.02:
+        return
     symbol = instrument.base + instrument.quote
     twin = _pair_followed(dates, close, {*_MAJORS, instrument.base, instrument.quote}, fixings)
     if error > np.log(factor) or twin not in (None, symbol):
@@ -43,11 +43,15 @@ def refuse_other_symbol(quotes: Quotes, instrument: Instrument, fixings: Fixings
         )
 
 
-def errors_against(quotes: Quotes, instrument: Instrument, fixings: Fixings) -> Floats:
-    """Each day's distance from the fixing, as a share. NaN where there is none."""
+def follows_fixings(quotes: Quotes, instrument: Instrument, fixings: Fixings, coarseness: float = 0) -> bool:
+    """Whether these are the real market's prices, and not made up. They may be rounded to this share."""
     rows = _last_of_each_day(quotes)
-    expected, _ = _fixed_near(dates_of(quotes.clock[rows]), instrument.base, instrument.quote, fixings)
-    return np.abs(np.log(quotes.close[rows] / expected))
+    expected, fresh = _fixed_near(dates_of(quotes.clock[rows]), instrument.base, instrument.quote, fixings)
+    close, expected = quotes.close[rows][fresh], expected[fresh]
+    if len(close) < 10 or not (np.ptp(close) and np.ptp(expected)):
+        return False
+    is_near = np.median(np.abs(np.log(close / expected))) < 0.005 + coarseness / 2
+    return bool(is_near and np.corrcoef(close, expected)[0, 1] > 0.6)
 
 
 def _last_of_each_day(quotes: Quotes) -> Ints:
@@ -71,7 +75,7 @@ def _pair_followed(dates: Times, close: Floats, currencies: set[str], fixings: F
     for base, quote in permutations(per_euro, 2):
         pair = per_euro[quote] - per_euro[base]
         given, pair = np.log(close[~np.isnan(pair)]), pair[~np.isnan(pair)]
-        if len(pair) >= 60 and np.median(np.abs(given - pair)) < 0.007:
+        if len(pair) >= 30 and np.median(np.abs(given - pair)) < 0.007:
             pair_steps, steps = np.diff(pair), np.diff(given)
             # The level alone may be chance; moves that agree by four standard errors are not.
             lengths = np.linalg.norm(pair_steps) * np.linalg.norm(steps)

@@ -16,6 +16,7 @@ from btwizard.errors import WizardError, suggest
 from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.settings import Declaration, Settings
 from btwizard.signal.composition import CommonSettings, Voter
+from btwizard.spec.costs import belongs_to_symbol
 from btwizard.spec.strategy import SECTIONS, General, StrategySpec
 from btwizard.trading.levels import LEVELS, PIPS_AN_ATR
 
@@ -81,8 +82,17 @@ def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]
     spelt = {spell_key(key): given for key, given in ranges.items()}
     if len(spelt) < len(ranges):
         raise WizardError("A key has two ranges.")
+    if "symbol" in spelt:
+        refuse_one_symbols_keys(spelt)
+    if "orders.unit" in spelt and (usual := [key for key in LEVEL_KEYS if spelt.get(key, ()) is None]):
+        raise WizardError(f"The usual range of {usual[0]} depends on orders.unit. Search one unit at a time.")
     kinds = {key: _kinds(key, given) for key, given in spelt.items() if key.endswith(".kind")}
     return tuple(_axis(spec, key, given, kinds) for key, given in spelt.items())
+
+
+def refuse_one_symbols_keys(keys: Iterable[str]) -> None:
+    for key in filter(belongs_to_symbol, keys):
+        raise WizardError(f"{key} holds for one symbol, so it can't be searched over several.")
 
 
 def spell_key(key: str) -> str:
@@ -98,6 +108,8 @@ def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[
     section, _, name = key.rpartition(".")
     if key in _UNSEARCHABLE:
         raise WizardError(f"'{key}' can't be searched: {_UNSEARCHABLE[key]}.")
+    if key.startswith("costs."):
+        raise WizardError(f"'{key}' can't be searched. Trade that symbol, and search account.{name}.")
     searched_kinds = kinds.get(f"{section}.kind")
     schemas = _schemas(spec, key, searched_kinds)
     if key in kinds:
@@ -109,6 +121,8 @@ def _axis(spec: StrategySpec, key: str, given: Any, kinds: Mapping[str, NDArray[
     if given is None:
         given = _declared_range(spec, key, next(iter(having.values())))
     values = _progression(key, given) if isinstance(given, tuple) else _listed(key, given)
+    if key in LEVEL_KEYS and values.dtype == object and None in values.tolist():
+        raise WizardError(f"The range of {key} takes numbers alone. For no level, give 0.")
     # Bounds and wholeness hold all along a progression if they do at these three.
     for value in (np.append(values[:2], values[-1]) if isinstance(given, tuple) else values).tolist():
         for at in having:
@@ -186,7 +200,11 @@ def _voter(spec: StrategySpec, key: str) -> Voter:
 def _declared_range(spec: StrategySpec, key: str, declared: Declaration) -> Any:
     if declared.search and key in LEVEL_KEYS and spec.orders.unit == "atr":
         return tuple(end / PIPS_AN_ATR for end in declared.search)
-    if (key in LEVEL_KEYS or "in pips" in declared.help) and not spec.instrument.suits_pips:
+    if (
+        declared.search
+        and (key in LEVEL_KEYS or "in pips" in declared.help)
+        and not spec.instrument.suits_pips
+    ):
         raise WizardError(
             f"The usual range of {key} is in the pips of an ordinary pair, and a pip of {spec.symbol} is"
             f" {spec.instrument.pip:g}. Give one, as {key}=START:STOP:STEP."

@@ -14,11 +14,13 @@ from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import names_a_source
+from btwizard.search.axes import refuse_one_symbols_keys
 from btwizard.search.criteria import Criterion, column
 from btwizard.search.dates import DateRange, hold_back
 from btwizard.search.evaluator import Evaluator
 from btwizard.search.options import SearchOptions, spec_of
 from btwizard.search.outcomes import Candidate, Scouting
+from btwizard.search.pass_specs import ClashError
 from btwizard.search.significance import Luck, distinct_trials, with_interval
 from btwizard.search.space import Ranges, Space
 from btwizard.search.tuner import Tuner
@@ -55,6 +57,8 @@ def scout(
     for key in {"symbol", "seed", "data"} & {axis.key for axis in space.axes}:
         raise WizardError(f"A scout can't search '{key}'. Give --symbols and --seeds.")
     specs = candidate_specs(spec, symbols, seeds)
+    if len({candidate.symbol for candidate in specs}) > 1:
+        refuse_one_symbols_keys(axis.key for axis in space.axes)
     with Tuner(space, options) as tuner:
         evaluators = _evaluators(ranges, specs, tuner.engine)
         firsts, lasts = zip(*(evaluator.dates for evaluator in evaluators), strict=True)
@@ -129,8 +133,12 @@ def _candidate(tuner: Tuner, evaluator: Evaluator, test: DateRange, freeze: bool
     """Or why there is none."""
     spec = evaluator.space.spec
     evaluator.frozen_from = test if freeze else None
-    ranking = tuner.search(evaluator, hold_back(evaluator.dates, test.first)[0])
-    if evaluator.space.axes and (reason := ranking.why_no_winner()):
+    try:
+        ranking = tuner.search(evaluator, hold_back(evaluator.dates, test.first)[0])
+        reason = ranking.why_no_winner() if evaluator.space.axes else ""
+    except ClashError as clash:
+        reason = str(clash)
+    if reason:
         return f"{spec.symbol} with seed {spec.seed} is left out. {reason}"
     winner, result = evaluator.winner(ranking), evaluator.backtest(ranking.best_point, test)
     return Candidate(winner.spec, winner.settings, as_table(winner.result.statistics), result, None)

@@ -11,6 +11,7 @@ import numpy as np
 
 from btwizard.arrays import Ints
 from btwizard.assembly import Strategy
+from btwizard.market.instrument import find_instrument, is_known
 from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
 from btwizard.search.axes import LEVEL_KEYS, Axis, Role, make_axes, spell_key
@@ -39,7 +40,15 @@ class Space:
         spec = StrategySpec.from_table({**spec.given, **named})
         orders = spec.given.get("orders", {})
         levels = [given for key, given in ranges.items() if spell_key(key) in LEVEL_KEYS]
-        if levels and "unit" not in orders and not spec.instrument.suits_pips:
+        symbols = next((given for key, given in ranges.items() if spell_key(key) == "symbol"), None)
+        searched = (
+            [find_instrument(name) for name in symbols if is_known(name)] if isinstance(symbols, list) else []
+        )
+        if (
+            levels
+            and "unit" not in orders
+            and not all(one.suits_pips for one in [spec.instrument, *searched])
+        ):
             # A number of the user's is in pips. With none, the usual ranges are taken in ATRs.
             in_pips = any(map(orders.get, chosen_levels(orders))) or any(
                 given is not None for given in levels

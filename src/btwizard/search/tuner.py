@@ -70,7 +70,7 @@ class Tuner:
 
     def search(self, evaluator: Evaluator, dates: DateRange) -> Ranking:
         # Connect, score and compile before the clock starts.
-        _ = self._executor
+        _, self._first_clash = self._executor, ""
         with suppress(ClashError):
             evaluator.setup([0] * len(self._space.axes))
         earlier = self._store.resume(f"{evaluator.fingerprint} {self.method.name} {dates}")
@@ -80,7 +80,7 @@ class Tuner:
         self._advance(self.method.passes - len(passes.points))
         passes = passes.drop_skipped()
         if not len(passes.points):
-            raise WizardError(f"No pass can run. {next(iter(self._skipped))}")
+            raise ClashError(f"No pass can run. {self._first_clash}")
         self._pass_count += len(passes.points)
         fewest = self.criterion.fewest_trades(column(passes.statistics, "trades").max())
         ranking = Ranking(dates, passes, self.criterion.fitness(passes.statistics, fewest), fewest)
@@ -140,6 +140,7 @@ class Tuner:
 
     def _count_skipped(self, count: int, reason: str) -> None:
         self._skipped[reason] += count
+        self._first_clash = self._first_clash or reason
         self._advance(count)
 
     def _count_resumed(self, passes: PassTable) -> PassTable:

@@ -83,7 +83,7 @@ class Checkpoint:
             saved, given = ("unset" if value is None else value for value in (saved, given))
             raise WizardError(f"{self.origin} was saved with {key} = {saved}, but this run has {given}.")
 
-    def first_new_row(self, bars: Bars) -> int:
+    def first_new_row(self, bars: Bars, tolerance: float = 1e-6) -> int:
         """Where `bars` go on from the saved ones. Bars that don't continue those are refused."""
         seen, last = self.journal.bars, self.journal.last_time
         if len(seen) > 1 and len(bars) > 1 and abs(bars.period / seen.period - 1) > 0.15:
@@ -91,7 +91,7 @@ class Checkpoint:
             raise WizardError(f"{self.origin} was saved on {saved} bars, but these are {given}.")
         row = int(np.searchsorted(bars.time, last, "right"))
         overlaps = row and bars.time[row - 1] == last
-        if overlaps and not np.isclose(bars.close[row - 1], seen.close[-1], 1e-6, 0):
+        if overlaps and not np.isclose(bars.close[row - 1], seen.close[-1], tolerance, 0):
             raise WizardError(
                 f"{self.origin} was saved on other prices: the bar of {stamp_text(last)} closed at "
                 f"{seen.close[-1]:g} in {seen.source}, but at {bars.close[row - 1]:g} in {bars.source}."

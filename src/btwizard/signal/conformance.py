@@ -31,7 +31,7 @@ class ConformanceTests:
         self._build = fresh_ensemble
         ensemble = fresh_ensemble()
         runner = ensemble.runners[0]
-        self.learns = runner.signal.learns
+        self.learns, self._warm_up = runner.signal.learns, runner.warm_up
         timeframe = runner.voter.common.timeframe
         period = DAY if bars is None else bars.period
         warm_up = int(runner.warm_up * (period_of(timeframe) / period if timeframe else 1))
@@ -47,7 +47,7 @@ class ConformanceTests:
     def _fresh_ensemble(self) -> Ensemble:
         ensemble = self._build()
         # These tests go further than a spot check, and name the promise that is broken.
-        ensemble.runners[0].is_trusted = True
+        ensemble.runners[0].spot_checks = False
         return ensemble
 
     @cached_property
@@ -120,12 +120,15 @@ class ConformanceTests:
             return scores.long - scores.short
 
         frozen, taught = ([run(bars, first) for bars in after] for first in (len(start), len(lessons[0])))
-        kept, learned = (np.abs(one - other)[-_LESSON_BARS // 2 :].mean() for one, other in (frozen, taught))
-        advice = "Learn nothing while self.frozen is true."
-        if np.array_equal(frozen, taught) and np.ptp(frozen[0][len(start) :]):
-            return f"Freezing it changes none of its scores. {advice}"
-        if kept > max(0.01, learned / 4):
-            return f"What it saw while frozen moves its scores by {kept:.3g}, long afterwards. {advice}"
+        # Its inputs need time to forget: its warm-up, and for some much longer. A quick learner forgets too.
+        soon = len(lessons[0]) + min(max(self._warm_up, 30), _LESSON_BARS)
+        for rows, share in ((slice(soon, soon + 30), 0.6), (slice(-_LESSON_BARS // 2, None), 0.25)):
+            kept, learned = (np.abs(one - other)[rows].mean() for one, other in (frozen, taught))
+            if kept > max(0.01, share * learned):
+                return (
+                    f"What it saw while frozen moves its scores by {kept:.3g}, once that is well past."
+                    " Learn nothing while self.frozen is true, and let warm_up() cover its inputs."
+                )
         return None
 
     def survives_shocks(self) -> None:

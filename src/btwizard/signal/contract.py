@@ -129,7 +129,7 @@ class Signal(Plugin, ABC):
     def __init_subclass__(cls, **keywords: Any) -> None:
         """An inherited fast path knows nothing of what this class overrides, so it is dropped."""
         super().__init_subclass__(**keywords)
-        if overrides_past(cls, "score_history", _BAR_BY_BAR):
+        if skips_override(cls):
             cls.score_history = Signal.score_history  # type: ignore[method-assign]
 
     def __init__(self, context: Context | None = None, /, **settings: Any) -> None:
@@ -192,6 +192,10 @@ class Signal(Plugin, ABC):
     def restore(self, state: State) -> None:
         """Take back what `state` gave."""
         raise NotImplementedError(f"{type(self).__name__} gives a state, so it must define restore()")
+
+
+def skips_override(kind: type[Signal]) -> bool:
+    return overrides_past(kind, "score_history", _BAR_BY_BAR)
 
 
 def ask(signal: Signal) -> Answer:

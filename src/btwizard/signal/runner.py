@@ -11,7 +11,17 @@ from btwizard.progress import progress
 from btwizard.signal import score_cache
 from btwizard.signal.array_file import storable
 from btwizard.signal.composition import Voter
-from btwizard.signal.contract import AccountView, Answer, Context, History, Scores, Signal, State, ask
+from btwizard.signal.contract import (
+    AccountView,
+    Answer,
+    Context,
+    History,
+    Scores,
+    Signal,
+    State,
+    ask,
+    skips_override,
+)
 from btwizard.signal.feed import Feed, TradedMarket
 from btwizard.signal.guard import checked_scores, reporting_errors
 from btwizard.signal.spot_check import BARS_AFTER_WARM_UP, has_users_fast_path, spot_check
@@ -34,8 +44,9 @@ class SignalRunner:
             self.warm_up = int(self.signal.warm_up())
             self.feed = Feed(voter.common, self.needs, market)
         self.bars_read = 0
-        self.is_trusted = not has_users_fast_path(self._kind)
-        """Until it is, its fast path is spot-checked on each use."""
+        self.spot_checks = has_users_fast_path(self._kind)
+        self._checked: set[bool] = set()
+        """Whether it has passed while learning, and while frozen."""
         self._other_symbol = instrument is not market.instrument
         self._pieces: list[Scores] = []
         self._answers: list[Answer] = []
@@ -126,18 +137,23 @@ class SignalRunner:
 
     def _read(self, history: History, frozen: bool) -> Scores:
         self.signal.frozen = frozen
-        vectorised = not self.signal.learns and self._kind.score_history is not Signal.score_history
+        # A method may have been replaced since the class was made.
+        score = Signal.score_history if skips_override(self._kind) else self._kind.score_history
+        vectorised = not self.signal.learns and score is not Signal.score_history
         size, pieces = len(history) if vectorised else _BARS_PER_PROGRESS_STEP, []
         with progress(f"Scoring {self.name}", len(history)) as advance:
             for first in range(0, len(history), size):
                 piece = history.select(slice(first, first + size))
-                pieces.append(checked_scores(self.signal.score_history(piece), piece.bars.time))
+                pieces.append(checked_scores(score(self.signal, piece), piece.bars.time))
                 advance(len(piece))
         scores = Scores.join(pieces)
-        if not self.is_trusted:
+        if self.spot_checks and frozen not in self._checked:
             is_fresh = not (self.bars_read or frozen)
-            spot_check(lambda: self.voter.build(self.signal.context), history, scores if is_fresh else None)
-            self.is_trusted = len(history) > self.warm_up + BARS_AFTER_WARM_UP
+            spot_check(
+                lambda: self.voter.build(self.signal.context), history, scores if is_fresh else None, frozen
+            )
+            if len(history) > self.warm_up + BARS_AFTER_WARM_UP:
+                self._checked.add(frozen)
         return scores
 
     def _hold(self, scores: Scores, history: History, closed: Ints, traded: Bars) -> Scores:

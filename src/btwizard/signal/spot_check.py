@@ -1,21 +1,25 @@
 """A user's fast path sees all the bars at once, so every run holds it to what `update` gives."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
+from btwizard.market.bars import PRICES
 from btwizard.signal.contract import SIDES, History, Proposal, Scores, Signal, on_bar
 from btwizard.signal.guard import checked_scores
 
 BARS_AFTER_WARM_UP = 300
-_FEWEST_SPOKEN = 20
-_CUT = 0.71
+_MOST_STEPS = 20_000
+_CUTS = (0.71, 0.37, 0.93)
 # A vectorised sum may round otherwise than a running one.
 _TOLERANCE = 1e-6
 _COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
 _FAST_PATHS = ("score_history", "history_inputs")
+_stepped_through: WeakKeyDictionary[type, int] = WeakKeyDictionary()
 
 
 def has_users_fast_path(kind: type[Signal]) -> bool:
@@ -23,27 +27,53 @@ def has_users_fast_path(kind: type[Signal]) -> bool:
     return any(not getattr(method, "__module__", "").startswith("btwizard.") for method in methods)
 
 
-def spot_check(fresh_signal: Callable[[], Signal], history: History, whole: Scores | None) -> None:
-    """The first bars go through `update`. Later scores must stay as they are without the bars after them.
+def spot_check(
+    fresh_signal: Callable[[], Signal], history: History, whole: Scores | None, frozen: bool
+) -> None:
+    """`whole` is what a fresh signal gave for the history, if that is known."""
+    fault = _fault(fresh_signal, history, whole, frozen)
+    # Two ways to sum can break a tie differently. Prices that are moved by far less than a tick have none.
+    if fault and _fault(fresh_signal, _untied(history), None, frozen):
+        raise WizardError(f"its score_history differs from its update, so it may see the future. {fault}")
+    kind = type(fresh_signal())
+    _stepped_through[kind] = max(_stepped_through.get(kind, 0), len(history))
 
-    `whole` is what a fresh signal gave for the history, if that is known.
-    """
 
-    def in_one_call(bars: History) -> Scores:
-        return checked_scores(fresh_signal().score_history(bars), bars.bars.time)
+def _fault(
+    fresh_signal: Callable[[], Signal], history: History, whole: Scores | None, frozen: bool
+) -> str | None:
+    """A class goes through `update` in full once. With other settings, just its first bars do."""
+
+    def run(score: Callable[[Signal, History], Scores], stop: int, frozen_from: int | None = None) -> Scores:
+        signal, pieces = fresh_signal(), list[Scores]()
+        for rows in [slice(stop)] if frozen_from is None else [slice(frozen_from), slice(frozen_from, stop)]:
+            signal.frozen, piece = bool(pieces), history.select(rows)
+            pieces.append(checked_scores(score(signal, piece), piece.bars.time))
+        return Scores.join(pieces)
 
     signal, time = fresh_signal(), history.bars.time
-    count = int(signal.warm_up()) + BARS_AFTER_WARM_UP
-    if signal.learns:
-        history, whole = history.select(slice(count)), whole and whole.select(slice(count))
-    whole = whole or in_one_call(history)
-    spoken = np.flatnonzero(answer_table(whole)[:, :3].any(axis=1))[:_FEWEST_SPOKEN]
-    stepped = Signal.score_history(signal, history.select(slice(max(count, spoken.max(initial=0) + 1))))
-    fault = first_difference(whole, stepped, time, "bar by bar")
-    if not fault and (cut := int(_CUT * len(history))) > len(stepped.long):
-        fault = first_difference(whole, in_one_call(history.select(slice(cut))), time, "with no later bars")
-    if fault:
-        raise WizardError(f"its score_history differs from its update, so it may see the future. {fault}")
+    fast, slow, start = (
+        type(signal).score_history,
+        Signal.score_history,
+        int(signal.warm_up()) + BARS_AFTER_WARM_UP,
+    )
+    stop = start if _stepped_through.get(type(signal), 0) >= len(history) else max(start, _MOST_STEPS)
+    whole = whole or run(fast, len(history))
+    fault = first_difference(whole, run(slow, stop), time, "bar by bar")
+    # Each cut shows a look ahead from the bars just before it.
+    for cut in (int(share * len(history)) for share in _CUTS[: 1 if stop == start else None]):
+        if not fault and cut > stop and not signal.learns:
+            fault = first_difference(whole, run(fast, cut), time, "with no later bars")
+    if not fault and frozen and signal.learns and len(history) > 1:
+        first = min(start - BARS_AFTER_WARM_UP // 2, len(history) // 2)
+        fault = first_difference(run(fast, start, first), run(slow, start, first), time, "bar by bar, frozen")
+    return fault
+
+
+def _untied(history: History) -> History:
+    bars = history.bars
+    factors = 1 + np.random.default_rng(0).uniform(-1e-8, 1e-8, len(bars))
+    return replace(history, bars=replace(bars, **{name: getattr(bars, name) * factors for name in PRICES}))
 
 
 def first_difference(expected: Scores, found: Scores, time: Times, how: str) -> str | None:

@@ -1,10 +1,10 @@
 """Spreads, swap points and interest rates belong to one symbol. `[costs.SYMBOL]` holds those of others."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from btwizard.errors import WizardError, suggest
-from btwizard.market.instrument import plain_symbol
+from btwizard.market.instrument import is_known, plain_symbol
 from btwizard.trading.settings import SYMBOL_COSTS, Account
 
 Costs = dict[str, dict[str, Any]]
@@ -21,6 +21,21 @@ def read_costs(given: Mapping[str, Any]) -> Costs:
             raise WizardError(f"Unknown setting '{place}.{key}'. {suggest(key, SYMBOL_COSTS)}")
         costs[plain_symbol(symbol)] = symbol_costs(Account.parse(table, place).to_table())
     return costs
+
+
+def refuse_unknown_symbols(costs: Costs, traded: Iterable[str]) -> None:
+    for name in costs.keys() - set(map(plain_symbol, traded)):
+        if not is_known(name):
+            raise WizardError(f"costs.{name}: no such symbol is known, or is traded here.")
+
+
+def belongs_to_symbol(key: str) -> bool:
+    section, _, name = key.lower().partition(".")
+    return (
+        section == "instrument"
+        or key.lower() == "fills.fine_data"
+        or (section == "account" and name in SYMBOL_COSTS)
+    )
 
 
 def symbol_costs(account: Mapping[str, Any]) -> dict[str, Any]:
@@ -40,7 +55,8 @@ def leave_symbol(table: dict[str, Any]) -> None:
     if isinstance(account, dict) and isinstance(costs, dict) and (moved := symbol_costs(account)):
         name = plain_symbol(table["symbol"]).lower()
         table["account"] = without_symbol_costs(account)
-        table["costs"] = costs | {name: {**costs.get(name, {}), **moved}}
+        if is_known(name):
+            table["costs"] = costs | {name: {**costs.get(name, {}), **moved}}
 
 
 def costs_note(owner: str, account: Mapping[str, Any], others: list[str]) -> list[str]:

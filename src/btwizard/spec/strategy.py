@@ -20,7 +20,7 @@ from btwizard.settings import Settings, refuse_deep, setting
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
-from btwizard.spec.costs import Costs, leave_symbol, read_costs
+from btwizard.spec.costs import Costs, leave_symbol, read_costs, refuse_unknown_symbols
 from btwizard.spec.rules import DEFAULT_KINDS, RuleSpec
 from btwizard.spec.venue import Venue
 from btwizard.trading.levels import orders_for
@@ -106,6 +106,7 @@ class StrategySpec:
         general = General.parse({key: v for key, v in given.items() if key not in {*_TABLES, *objects}})
         instrument = find_instrument(general.symbol, given.get("instrument"))
         costs = read_costs(given.get("costs", {}))
+        refuse_unknown_symbols(costs, [instrument.symbol])
         account = costs.pop(plain_symbol(instrument.symbol), {}) | given.get("account", {})
         spec = cls(
             name=general.name,
@@ -219,6 +220,10 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
         leave_symbol(table)
     for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
         *path, last = key.split(".")
+        traded = plain_symbol(changes.get("symbol") or symbol or General().symbol)
+        if len(path) == 2 and (path[0].lower(), plain_symbol(path[1])) == ("costs", traded):
+            # Or the strategy's own [account] would overrule it.
+            path = ["account"]
         place, is_name = table, False
         for part in path:
             part = part if is_name else part.lower()

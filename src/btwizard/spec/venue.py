@@ -11,7 +11,7 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument
 from btwizard.market.loading import fixing_rates, load_bars
-from btwizard.market.policy_rates import policy_rate
+from btwizard.market.policy_rates import LAST_RATE_LASTS, policy_rate
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.source import ReadOptions
 from btwizard.trading.pricing import PricedBars, Pricer, Rates
@@ -97,7 +97,9 @@ class Venue:
                 f"account.{key} has no rate known before {first}. Trade from later, with --from."
             )
         latest = np.searchsorted(series.known, bars.known_from, "right") - 1
-        stale = bars.known_from - series.known[latest] > _longest_step(series) + OLDEST_RATE
+        step = _longest_step(series)
+        lasts = np.where(latest == len(series) - 1, min(step, LAST_RATE_LASTS), step)
+        stale = bars.known_from - series.known[latest] > lasts + OLDEST_RATE
         if len(series) > 1 and stale.any():
             row = stale.argmax()
             raise WizardError(

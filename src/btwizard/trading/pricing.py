@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, PRICES, Bars, end_to_end
-from btwizard.market.instrument import Instrument
+from btwizard.market.instrument import ROLLOVER_SPREADS, Instrument
 from btwizard.market.next_bar import following
 from btwizard.trading import volatility
 from btwizard.trading.records import PATH_RULES, Leg, PricedBar, Terms, layout
@@ -131,9 +131,9 @@ class Pricer:
         first_legs = leg_starts[first_piece]
         if not bars.close_only and self.account.spread is None:
             at = first_legs[np.append(True, bars.trading_day[1:] != bars.trading_day[:-1])]
-            rollover = self._cost_ticks(
-                (self.instrument.rollover_spread or 0) * self._scale(legs["open"][at])
-            )
+            rollover, is_share = self.instrument.rollover_spread, self.instrument.spread_percent is not None
+            estimate = ROLLOVER_SPREADS * is_share * self._usual_spreads(legs["open"][at])
+            rollover = self._cost_ticks(estimate if rollover is None else rollover)
             legs["open_spread"][at] = np.maximum(legs["spread"][at], rollover)
         priced = np.zeros(len(bars), layout(PricedBar))
         priced["time"] = bars.time.astype(np.int64)
@@ -224,15 +224,17 @@ class Pricer:
         volatility.shape_walks(moves)
         return moves, variances
 
-    def _scale(self, ticks: Floats) -> Any:
-        """What the instrument's spreads in pips are multiplied by, at these prices."""
-        instrument = self.instrument
-        if instrument.spread_percent is None or not instrument.spread:
-            return np.ones(len(ticks))
-        return ticks / instrument.ticks_per_pip * instrument.spread_percent / 100 / instrument.spread
+    def _usual_spreads(self, ticks: Floats) -> Any:
+        """The instrument's, in pips, at these prices."""
+        percent = self.instrument.spread_percent
+        return (
+            self.instrument.spread
+            if percent is None
+            else ticks / self.instrument.ticks_per_pip * percent / 100
+        )
 
     def _spreads(self, bars: Bars) -> Any:
-        account, estimated = self.account, self.instrument.spread * self._scale(self.ticks(bars.open))
+        account, estimated = self.account, self._usual_spreads(self.ticks(bars.open))
         usual = self._cost_ticks(estimated if account.spread is None else account.spread)
         if not account.spread_from_data:
             return usual

@@ -371,3 +371,31 @@ def test_what_has_no_stop_gets_the_strategys(ask, real, action, stop):
 
 def test_a_strategy_with_no_stop_adds_none(ask):
     assert ask(QUIET, position="long:lots=1,entry=1.102", settings={"orders.stop_level": 0}).orders == ()
+
+
+def test_a_revised_close_undoes_no_advice(ask):
+    ask(QUIET, balance=4321, position="short:lots=0.5,entry=1.1,stop=1.13")
+    assert ask(QUIET, QUIET).orders == ()
+    advice = ask(QUIET, (1.1, 1.1015, 1.1, 1.1015, 50), QUIET)
+    assert (advice.balance, advice.position.side, advice.position.lots) == (4321, "short", 0.5)
+
+
+def test_a_small_revision_of_an_earlier_bar_is_passed_over(ask):
+    ask(QUIET, QUIET, balance=4321)
+    assert ask((1.1, 1.10001, 1.1, 1.10001, 0), QUIET, QUIET).balance == 4321
+
+
+def test_an_old_file_that_was_saved_during_a_bar_is_out_of_date(ask, tmp_path):
+    advice = ask(data=saved(tmp_path, "2024-01-03T09:00", BUY, QUIET), settings={"to": None})
+    assert (advice.time, "out of date" in advice.notes[0]) == ("2024-01-02", True)
+
+
+def test_a_later_row_shows_that_the_last_day_asked_for_has_closed(ask, tmp_path):
+    data = saved(tmp_path, "2024-01-02T22:05", BUY, QUIET)
+    assert ask(data=data, settings={"to": "2024-01-02"}).orders == (BUY_LIMIT,)
+
+
+def test_a_week_whose_days_stop_short_gives_no_orders(tmp_path):
+    with pytest.raises(WizardError, match="inside a W1 bar"):
+        next_orders(None, tmp_path / "s", signals="ma", end="2023-06-14", settings={"read.timeframe": "W1"})
+    assert list(tmp_path.iterdir()) == []

@@ -49,21 +49,17 @@ def study(
     """
     import pandas as pd
 
-    from btwizard.spec.costs import costs_note, symbol_costs
+    from btwizard.spec.costs import belongs_to_symbol, costs_note
     from btwizard.studies.setup import StudySetup
 
     chosen = import_module(f"btwizard.studies.{name}")
     settings = parse_settings(set or []) | ({"to": end} if end else {})
     pairs = _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
     first, *others = (symbol for symbol, _ in pairs)
-    account = {key.lower().removeprefix("account."): value for key, value in settings.items()}
-    shared = {
-        key: v
-        for key, v in settings.items()
-        if key.lower().removeprefix("account.") not in symbol_costs(account)
-    }
+    shared = {key: value for key, value in settings.items() if not belongs_to_symbol(key)}
     setups = [StudySetup.of(*pair, settings if pair[0] == first else shared, seeds, years) for pair in pairs]
-    print_notes(*costs_note(first, account, others))
+    spec = setups[0].spec
+    print_notes(*costs_note(first, dict(spec.account), [name for name in others if name not in spec.costs]))
     for setup in setups:
         check_outputs(setup.spec, None, out)
     STUDY_TABLE.check(out, force)

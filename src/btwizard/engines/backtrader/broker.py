@@ -16,7 +16,7 @@ from btwizard.engines.backtrader.translation import is_blank_exit, is_through_th
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument, find_instrument, plain_symbol
 from btwizard.market.source import ReadOptions
-from btwizard.spec.costs import read_costs, symbol_costs, without_symbol_costs
+from btwizard.spec.costs import read_costs, refuse_unknown_symbols, symbol_costs, without_symbol_costs
 from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.venue import Venue
 from btwizard.trading.account import totals
@@ -121,7 +121,8 @@ class FxBroker(bt.BrokerBase):
     def next(self) -> None:
         if not self._times:
             self._finest = refuse_look_ahead(self.cerebro)
-            self.symbol_feed(self.cerebro.datas[0])
+            first = self.symbol_feed(self.cerebro.datas[0]).instrument.symbol
+            refuse_unknown_symbols(self._costs, [first, *(data._name for data in self.cerebro.datas)])
             for strategy in self.cerebro.runningstrats:
                 self._calls.watch(strategy)
         for feed in self._feeds:

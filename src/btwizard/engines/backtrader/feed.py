@@ -17,6 +17,7 @@ from btwizard.market.dating import find_period
 from btwizard.market.instrument import Instrument
 from btwizard.market.loading import fixing_rates
 from btwizard.market.quotes import Quotes
+from btwizard.market.recognition import repeat_their_closes, with_short_ranges_found
 from btwizard.market.repairs import has_yahoo_leak
 from btwizard.market.source import ReadOptions
 from btwizard.spec.strategy import load_market
@@ -93,7 +94,18 @@ def preloaded_bars(data: Any, instrument: Instrument, reading: ReadOptions) -> B
         raise WizardError(f"The feed of {symbol} has no bars.")
     bars = _checked(symbol, columns, None)
     _refuse_unfit(data, bars, instrument, reading)
-    return bars
+    return _recognised(bars, instrument)
+
+
+def _quotes(bars: Bars) -> Quotes:
+    return Quotes(f"The feed of {bars.symbol}", bars.time, np.array([getattr(bars, name) for name in PRICES]))
+
+
+def _recognised(bars: Bars, instrument: Instrument) -> Bars:
+    """As the same prices in a file would be."""
+    if repeat_their_closes(_quotes(bars), instrument, fixing_rates):
+        return Bars.of(bars.symbol, bars.time, bars.close, period=bars.period, source=bars.source)
+    return with_short_ranges_found(bars, instrument, fixing_rates)
 
 
 def _refuse_unfit(data: Any, bars: Bars, instrument: Instrument, reading: ReadOptions) -> None:
@@ -113,8 +125,7 @@ def _refuse_unfit(data: Any, bars: Bars, instrument: Instrument, reading: ReadOp
             f" gives away the next. {_USE_OURS}"
         )
     if reading.check_prices and not isinstance(data, BarsFeed):
-        prices = np.array([getattr(bars, name) for name in PRICES])
-        refuse_damage(Quotes(f"The feed of {bars.symbol}", bars.time, prices), instrument, fixing_rates)
+        refuse_damage(_quotes(bars), instrument, fixing_rates)
 
 
 def latest_bars(data: Any, instrument: Instrument, reading: ReadOptions, count: int = 2) -> Bars:
@@ -127,7 +138,7 @@ def latest_bars(data: Any, instrument: Instrument, reading: ReadOptions, count: 
     bars = _checked(instrument.symbol, columns, _declared_period(data))
     if is_due:
         _refuse_unfit(data, bars, instrument, reading)
-    return bars
+    return _recognised(bars, instrument)
 
 
 def period_of(data: Any) -> np.timedelta64:

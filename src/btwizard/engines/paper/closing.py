@@ -24,17 +24,18 @@ def closed_bars(spec: StrategySpec) -> tuple[Bars, list[str]]:
     if not len(closed):
         raise WizardError(f"No bar of {bars.source} has closed yet.")
     last, sure = closed.labels()[-1], _surely_closed(closed)
+    is_old = spec.end is None and now - sure > closed.period + _LONG_WEEKEND
+    notes = [f"The data ends at {bars.labels()[-1]}, so these orders are out of date."] * bool(is_old)
     # A later row shows that this one has ended.
     if len(closed) < len(bars):
-        return closed, [f"The bars after {last} had not closed yet, and are left out."]
-    if sure > seen:
+        return closed, [*notes, f"The bars after {last} had not closed yet, and are left out."]
+    if sure > seen and not (spec.end and len(load_bars(spec.data, spec.instrument, spec.read)) > len(bars)):
         zone = "" if spec.read.tz else "Give its time zone, such as --tz NY+7 for most MetaTrader servers. "
         raise WizardError(
             f"The bar of {last} in {bars.source} may be unfinished, so no order can rest on it. {zone}"
-            f"It counts once the data has begun the next bar, or is from after {stamp_text(sure)} UTC."
+            f"It counts in data from after {stamp_text(sure)} UTC."
         )
-    is_old = spec.end is None and now - sure > closed.period + _LONG_WEEKEND
-    return closed, [f"The data ends at {last}, so these orders are out of date."] * bool(is_old)
+    return closed, notes
 
 
 def _now() -> np.datetime64:

@@ -93,15 +93,22 @@ class _DailyRun:
         for row in range(self._start, self._last):
             paper.trade(row)
             real = self._said_earlier(row)
-            # A revised bar is decided again, unless the user has said where the account stood at its close.
-            if saved and real and self._revised and real.settles_position:
-                paper.restore(saved.closing)
+            # The orders that were given stand, even if the settings or their bar have changed since.
+            given = saved.closing if saved and real and not self._fills_anew(saved) else None
+            if given and self._revised:
+                paper.restore(given)
             elif real:
                 paper.correct(real)
             paper.decide(bar_vote(ensemble.step(earlier, row, account_view(paper.book)), self._spec.orders))
-            if saved and real and (real.settles_position or not self._revised):
-                # The orders that were given stand, even if the settings have changed since.
-                paper.restore(saved.closing)
+            if given:
+                paper.restore(given)
+
+    def _fills_anew(self, saved: DailyState) -> bool:
+        """Whether the bar just traded has grown since the run before, and so opened or closed a position."""
+        bars, row, position = self._bars, self._asked_row, self._paper.book.position
+        has_grown = bars.high[row] > saved.last_bar.high[0] or bars.low[row] < saved.last_bar.low[0]
+        differs = position.side != saved.closing["position"]["side"]
+        return bool(has_grown and differs and not saved.real.settles_position)
 
     def advise(self, real: RealAccount, notes: list[str]) -> tuple[DailyState, Advice]:
         spec, bars, paper, row = self._spec, self._bars, self._paper, self._last

@@ -4,9 +4,8 @@ The signals are saved one bar short. So the last bar can be taken in again: with
 turns out to have been unfinished.
 """
 
-import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from btwizard.cache import cache_folder
 from btwizard.engines.paper.real import RealAccount
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
@@ -23,6 +21,7 @@ from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
 
 FORMAT = ArrayFormat("daily state", 2)
+_LARGEST_REVISION = 0.001
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,9 @@ class DailyState:
                 f"{self.signals.origin} has reached {self.last_bar.labels()[0]}, but the data ends at "
                 f"{given.labels()[-1]}."
             )
-        new = given.select(slice(self.signals.first_new_row(given), None))
+        # The saved bars stand where their source has since revised them a little.
+        tolerance = _LARGEST_REVISION if given.source == self.last_bar.source else 1e-6
+        new = given.select(slice(self.signals.first_new_row(given, tolerance), None))
         saved = self.signals.journal.bars
         kept = [] if new.time[0] <= self.last_bar.time[0] else [self.last_bar]
         # A file of just the new closes doesn't know the close that its first bar opened at.
@@ -103,13 +104,13 @@ class DailyState:
 def locked(path: Path) -> Iterator[None]:
     """A second run on the same state waits, and then goes on from what the first has written."""
     target = path.resolve()
-    try:
-        lock = cache_folder("locks") / hashlib.sha256(bytes(target)).hexdigest()
-        lock.touch()
-    except OSError:
-        lock = target.with_name(f".{target.name}.lock")
-    with FileLock(lock):
-        yield
+    with FileLock(lock := target.with_name(f".{target.name}.lock")):
+        try:
+            yield
+        finally:
+            # A run that is waiting sees that the file has gone, and makes another.
+            with suppress(OSError):
+                lock.unlink()
 
 
 def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:

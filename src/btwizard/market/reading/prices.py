@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,11 @@ def read_prices(path: Path, instrument: Instrument, options: ReadOptions) -> Quo
     content = read_bytes(path)
     if content[:100].lstrip().startswith(b"{"):
         return frame_prices(_chart_reply(content, path), str(path), instrument, options)
-    return _quotes(read_table(path, content), instrument, options, path.name)
+    table = read_table(path, content)
+    quotes = _quotes(table, instrument, options, path.name)
+    last_cell = content[-40:].replace(b"\0", b"").split(table.separator.encode())[-1].replace(b",", b".")
+    is_number = bool(re.fullmatch(rb"\d+\.?\d*", last_cell))
+    return replace(quotes, ends_in_close=is_number and float(last_cell) == quotes.close[-1])
 
 
 def frame_prices(frame: Any, source: str, instrument: Instrument, options: ReadOptions) -> Quotes:

@@ -33,7 +33,11 @@ def read_dated_values(
         known = moments[rows] + np.timedelta64(round(lag_days * 86_400), "s")
     else:
         zone_doubt = WEST * (stamps.utc is None)
-        known = moments[rows] + _waits(stamps.clock[rows], np.unique(moments), published) + zone_doubt
+        known = (
+            moments[rows]
+            + _waits(stamps.clock[rows], moments[rows], np.unique(moments), published)
+            + zone_doubt
+        )
     daily = find_period(moments[rows]) == DAY
     dates = trading_dates(stamps.clock, stamps.utc)[0] if daily else dates_of(stamps.clock)
     return dates[rows], values[rows], np.maximum.accumulate(known)
@@ -54,15 +58,23 @@ def _value_column(table: DatedTable) -> int:
     )
 
 
-def _waits(clock: Times, all_moments: Times, published: bool) -> Spans:
+def _waits(clock: Times, moments: Times, all_moments: Times, published: bool) -> Spans:
     """From each stamp to the end of its period, and on to its publication. Months go by the calendar."""
-    step = np.quantile(np.diff(all_moments), 0.5, method="lower") if len(all_moments) > 1 else DAY
-    delay = published * DAY * max(days for period, days in _PUBLICATION_DAYS.items() if step >= period * DAY)
-    if step < 28 * DAY:
-        return np.full(len(clock), step + delay)
+    gaps = np.diff(all_moments) if len(all_moments) > 1 else np.array([DAY])
+    steps = np.full(len(clock), np.quantile(gaps, 0.5, method="lower"))
+    if published:
+        # A series may have been coarser in its early years.
+        rows = np.searchsorted(all_moments, moments)
+        steps = np.maximum(steps, np.minimum(gaps[(rows - 1).clip(0)], gaps[rows.clip(max=len(gaps) - 1)]))
+    elif len(gaps) > 1 and np.mean(np.abs(np.diff(gaps)) <= 3 * DAY) < 0.5:
+        # Uneven dates are those of a bank's decisions, not of periods.
+        steps = np.minimum(steps, DAY)
+    kinds = np.searchsorted(list(_PUBLICATION_DAYS), steps / DAY, "right") - 1
+    delays = published * DAY * np.array(list(_PUBLICATION_DAYS.values()))[kinds]
     months = clock.astype("datetime64[M]")
+    to_month_end = dates_of(months + 1) - dates_of(clock)
+    periods = dates_of(months + np.rint(steps / DAY / 30.44).astype(int)) - dates_of(months)
     # A stamp at a month's end closes its period. Any other may open it.
-    closes = published & (dates_of(months + 1) - dates_of(clock) <= 4 * DAY)
-    ends: Times = months + round(step / DAY / 30.44)
-    waits: Spans = np.where(closes, dates_of(months + 1) - dates_of(clock), dates_of(ends) - dates_of(months))
-    return waits + delay
+    periods = np.where(published & (to_month_end <= 4 * DAY), to_month_end, periods)
+    waits: Spans = np.where(steps < 28 * DAY, steps, periods) + delays
+    return waits
