@@ -1,17 +1,20 @@
 """Relative cross-attention (RCA): the block that joins any two streams of tokens."""
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from numpy.random import Generator
 
+from .block import Block
 from .layers import BRANCH_GAIN, Shape, layer_norm, random_matrix, zeros
 from .matmul import dot
 from .settings import NetworkSize
 
+CONTEXT_ROWS = 8
 
-class RelativeCrossAttention(eqx.Module):
+
+class RelativeCrossAttention(Block):
     """Rows `x` attend to a `context`, whose keys and values are biased by how much they resemble `x`."""
 
     align: Array
@@ -43,9 +46,16 @@ class RelativeCrossAttention(eqx.Module):
         self.expand = random_matrix(random, head_width, 4 * width)
         self.contract = random_matrix(random, 4 * width, width)
 
-    # Blocks of one shape are then traced once.
-    @jax.jit
     def __call__(self, x: Array, context: Array) -> Array:
+        # Padded, a short context shares the compiled code of a longer one.
+        rows = context.shape[-2]
+        spare = max(CONTEXT_ROWS - rows, 0)
+        padded = jnp.pad(context, [*[(0, 0)] * (context.ndim - 2), (0, spare), (0, 0)])
+        result: Array = super().__call__(x, (padded, np.append(np.zeros(rows), np.full(spare, -np.inf))))
+        return result
+
+    def forward(self, x: Array, masked: tuple[Array, Array]) -> Array:
+        context, mask = masked
         heads, head_width = self.pool.shape[1], self.expand.shape[0]
 
         def by_head(rows: Array) -> Array:
@@ -67,7 +77,7 @@ class RelativeCrossAttention(eqx.Module):
         scores = (
             dot(queries, jnp.concatenate([key, key_bias], -1).mT) + (key * key_bias).sum(-1)[..., None, :]
         )
-        attended = dot(jax.nn.softmax(scores / head_width**0.5), value + value_bias).swapaxes(-2, -3)
+        attended = dot(jax.nn.softmax(scores / head_width**0.5 + mask), value + value_bias).swapaxes(-2, -3)
 
         all_heads = attended.reshape(*x.shape[:-1], -1)
         head_shares = jax.nn.softmax(dot(jnp.tanh(dot(all_heads, self.pool_hidden)), self.pool))

@@ -9,13 +9,14 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
+from .block import Block
 from .layers import BRANCH_GAIN, Shape, constant, random_matrix, zeros
 from .matmul import dot
 
 STATE_SIZE = 2
 
 
-class Lstm(eqx.Module):
+class Lstm(Block):
     weights: Array
     bias: Array
     shape: Shape = eqx.field(static=True)
@@ -29,8 +30,7 @@ class Lstm(eqx.Module):
         """The output and the cell."""
         return zeros(*self.shape), zeros(*self.shape)
 
-    @jax.jit
-    def __call__(self, x: Array, state: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+    def forward(self, x: Array, state: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
         output, cell = state
         gates = dot(jnp.concatenate([x, output], -1), self.weights) + self.bias
         admit, keep, candidate, emit = jnp.split(gates, 4, -1)
@@ -39,7 +39,7 @@ class Lstm(eqx.Module):
         return output, (output, cell)
 
 
-class Mamba(eqx.Module):
+class Mamba(Block):
     """A selective state-space cell: the input picks the step size, and what is written and read."""
 
     expand: Array
@@ -64,8 +64,7 @@ class Mamba(eqx.Module):
     def initial_state(self) -> Any:
         return zeros(self.shape[0], *self.log_decay.shape)
 
-    @jax.jit
-    def __call__(self, x: Array, state: Array) -> tuple[Array, Array]:
+    def forward(self, x: Array, state: Array) -> tuple[Array, Array]:
         inner = len(self.skip)
         signal, gate = jnp.split(jax.nn.silu(dot(x, self.expand)), 2, -1)
         step, write, read = jnp.split(dot(signal, self.select), [inner, inner + STATE_SIZE], -1)

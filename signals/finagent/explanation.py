@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from btwizard.wording import counted
 
-from .constants import HORIZONS, MODULES
+from .constants import MODULES
 from .features import EPOCH
 from .tools import TOOLS
 
@@ -58,7 +58,7 @@ class Explanation:
         recalled = (row[f"neighbour_{part}"] for part in ("times", "similarities", "returns"))
         precedents = (
             Precedent(EPOCH + timedelta(*days_and_seconds), similarity, horizon, change)
-            for horizon, *neighbours in zip(HORIZONS, *recalled, strict=True)
+            for horizon, *neighbours in zip(row["horizons"], *recalled, strict=True)
             for days_and_seconds, similarity, change in zip(*neighbours, strict=True)
             if similarity > 0
         )
@@ -67,7 +67,7 @@ class Explanation:
         return cls(
             long / 100,
             short / 100,
-            tuple(map(Forecast, HORIZONS, row["expected_returns"])),
+            tuple(map(Forecast, row["horizons"], row["expected_returns"])),
             tuple(precedents),
             opinions if on["tools"] else {},
             tuple(record) if on["high_level_reflection"] else (),
@@ -76,7 +76,7 @@ class Explanation:
     def __str__(self) -> str:
         expected = ", ".join(f"{change:+.3%} over {counted(bars, 'bar')}" for bars, change in self.forecasts)
         lines = [f"Volume: buy {self.buy_volume:.2f}, sell {self.sell_volume:.2f}", f"Forecast: {expected}"]
-        for horizon in HORIZONS:
+        for horizon in dict.fromkeys(forecast.bars_ahead for forecast in self.forecasts):
             if similar := [past for past in self.precedents if past.bars_ahead == horizon]:
                 followed = ", ".join(f"{_label(past.time)} {past.change:+.2%}" for past in similar)
                 lines.append(f"Similar states, and the next {counted(horizon, 'bar')}: {followed}")

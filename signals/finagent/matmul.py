@@ -8,13 +8,14 @@ import jax
 from jax import Array
 from jax.lax import optimization_barrier
 
+from btwizard.learning.compiling import IN_LINE
+
 LARGEST_INLINE = 32 * 32
 
 COMPILER_OPTIONS = {
-    # Or the sums go to another library.
-    "xla_cpu_experimental_ynn_fusion_type": "",
+    **IN_LINE,
     # Or the barriers below are dropped before they have done their job.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
+    "xla_disable_hlo_passes": "cse_barrier_expander,cpu-parallel-task-assigner",
 }
 
 
@@ -38,7 +39,7 @@ def _forward(left: Array, right: Array) -> tuple[Array, tuple[Array, Array]]:
 def _backward(factors: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     # Without barriers, XLA works each factor out afresh for every term of the sums.
     left, gradient = optimization_barrier((factors[0], gradient))
-    for_left = _summed(gradient, optimization_barrier(factors[1].mT))
+    for_left = (gradient[..., None, :] * factors[1][..., None, :, :]).sum(-1)
     for_right = (left[..., None] * gradient[..., None, :]).sum(-3)
     return optimization_barrier(for_left), optimization_barrier(for_right)
 

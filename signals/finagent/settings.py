@@ -4,11 +4,11 @@ from typing import ClassVar, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
-from btwizard import LearnerSettings, SideSeries, setting
+from btwizard import FeatureSettings, setting
+from btwizard.learning.feature_settings import CHANGE
 
-from .constants import BAR_FEATURES, NEIGHBOURS, SERIES_PLACES
+from .constants import BAR_FEATURES, HORIZONS, NEIGHBOURS, SERIES_PLACES
 
-MAX_SERIES = 16
 MAX_WEIGHTS = 20_000_000
 MAX_SEGMENT_VALUES = 1_024
 
@@ -24,7 +24,7 @@ class NetworkSize(NamedTuple):
     features: int
 
 
-class FinAgentSettings(LearnerSettings):
+class FinAgentSettings(FeatureSettings):
     presets: ClassVar = {
         "full": {
             "window": 120,
@@ -47,9 +47,6 @@ class FinAgentSettings(LearnerSettings):
         None, "Equal parts that the market analysis cuts the window into; unset: one a bar", ge=3, le=256
     )
     store_size: int = setting(1_000, "Past states kept for each horizon", ge=NEIGHBOURS, le=20_000)
-    series: tuple[SideSeries, ...] = setting(
-        (), "Dated series to read beside the prices, each from its publication", max_length=MAX_SERIES
-    )
     account: Literal["paper", "strategy"] = setting(
         "paper", "The account reflected on: the agent's own, or the real one (backtrader engine only)"
     )
@@ -80,13 +77,29 @@ class FinAgentSettings(LearnerSettings):
                 f"A segment of {values:,} values is more than the limit of {MAX_SEGMENT_VALUES:,}."
                 " Use more segments or a smaller width"
             )
+        if self.train_on and self.account == "strategy":
+            raise ValueError('train_on needs account = "paper": the real account trades one pair')
         # Roughly: one reflection is as wide as the window, and the other blocks as wide as a token.
         weights = 60 * window**2 + 170 * width**2 + heads * head_width * (55 * window + 80 * width)
         self.refuse_over(MAX_WEIGHTS, weights, "weights", "Use a smaller window or width, or fewer members")
         return self
 
+    def horizons(self) -> tuple[int, ...]:
+        """The chosen one stands in for the shortest."""
+        return self.bars_ahead(), *HORIZONS[1:]
+
+    def followed_series(self) -> list[str]:
+        """With no `features`, the agent sees the level and the change of each of these."""
+        return [] if self.features else [series.name for series in self.side_series()]
+
+    def added_features(self) -> list[int]:
+        """The places, among `features`, of those that the agent sees besides its own."""
+        return [n for n, feature in enumerate(self.parsed_features()) if self.features and feature != CHANGE]
+
     def size(self) -> NetworkSize:
-        features = len(BAR_FEATURES) + 2 * max(len(self.series), SERIES_PLACES)
+        features = len(BAR_FEATURES) + max(
+            2 * len(self.followed_series()) + len(self.added_features()), 2 * SERIES_PLACES
+        )
         return NetworkSize(
             self.window, self.width, self.heads, self.head_width, self.segments or self.window, features
         )

@@ -1,45 +1,35 @@
 """The `finagent` signal."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from btwizard import Bar, Learner, Needs, Scores, State, WizardError
+from btwizard import Needs, Scores, WizardError
+from btwizard.learning.feature_learner import FeatureLearner
 
 from .explanation import Explanation
-from .features import FeatureExtractor
+from .reader import BarReader
 from .settings import FinAgentSettings
 
 if TYPE_CHECKING:
     from .agent import Agent
 
 
-class FinAgent(Learner):
+class FinAgent(FeatureLearner):
     """An agent that analyses the market, remembers, reflects on it and on its account, and uses tools."""
 
     Settings = FinAgentSettings
     cacheable = True
 
-    def start(self) -> None:
-        super().start()
-        spread = self.settings.spread * self.context.instrument.pip
-        self._extractor = FeatureExtractor([series.name for series in self.settings.series], spread)
+    def _reader(self, settings: Any) -> BarReader:
+        return BarReader(settings, settings.spread * self.context.instrument.pip)
 
     def needs(self) -> Needs:
-        return Needs(series=self.settings.series, account=self.settings.account == "strategy")
+        return replace(super().needs(), account=self.settings.account == "strategy")
 
     def model(self) -> "Agent":
         from .agent import Agent
 
         return Agent.of(self.settings)
-
-    def inputs(self, bar: Bar) -> Mapping[str, Any]:
-        return self._extractor.read(bar)
-
-    def input_state(self) -> State:
-        return self._extractor.state()
-
-    def restore_inputs(self, state: State) -> None:
-        self._extractor.restore(state)
 
     @staticmethod
     def explain(scores: Scores, row: int) -> Explanation:

@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from btwizard.learning.rounding import rounded
+
 from .constants import BAR_FEATURES, HORIZONS, NEIGHBOURS
 from .layers import constant, zeros
 
@@ -68,12 +70,14 @@ class VectorStore(NamedTuple):
     def nearest(self, key: Array) -> Neighbours:
         distances = (_key_weights(len(key))[..., None] * jnp.square(self.keys - key[:, None])).sum(1)
         filled = np.arange(self.keys.shape[-1]) < self.entered[:, None]
-        similarities, places = lax.top_k(jnp.where(filled, 1 / (1 + distances), 0), NEIGHBOURS)
+        # In float64, XLA would sort them all.
+        nearness = rounded(jnp.where(filled, 1 / (1 + distances), 0)).astype(jnp.float32)
+        similarities, places = lax.top_k(nearness, NEIGHBOURS)
         # Too few states leave places that were never written, and those hold zeros.
         outcomes, times = (
             jnp.take_along_axis(stored, places[..., None], 1) for stored in (self.outcomes, self.times)
         )
-        return Neighbours(similarities, outcomes, times)
+        return Neighbours(similarities.astype(key.dtype), outcomes, times)
 
 
 def _key_weights(length: int) -> Any:

@@ -21,6 +21,7 @@ def _singular_values(matrix: Array) -> Array:
     return _sizes(jnp.linalg.svdvals(matrix))
 
 
+BY_SINGULAR_VALUES = ("nuclear", "spectral", "p2", "minus_p2")
 NORMS: dict[str, Callable[[Array], Array]] = {
     "frobenius": _frobenius,
     "nuclear": lambda matrix: _singular_values(matrix).sum(),

@@ -9,15 +9,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from btwizard.learning.forecaster import Forecaster, Schedule
+from btwizard.learning.forecaster import Batch, Forecaster, Schedule
 from btwizard.learning.losses import class_of
 from btwizard.learning.optimiser import Training
 from btwizard.learning.random import fold_in, uniform
 from btwizard.learning.replay import ReplayBuffer
 from btwizard.learning.weights import Shapes, Weights, in_matrices, unflatten
 
-from .early_stopping import split_batches, stop_early
-from .norms import total_norm
+from .early_stopping import split_ages, stop_early
+from .norms import BY_SINGULAR_VALUES, total_norm
 from .penalty import Penalty
 
 if TYPE_CHECKING:
@@ -67,19 +67,25 @@ class Perceptron(Forecaster):
         )
 
     def shapes(self) -> Shapes:
-        widths = pairwise([self.schedule.window, *self.layers, self.schedule.loss.outputs])
+        layout = self.schedule.layout
+        widths = pairwise([layout.window * layout.features, *self.layers, self.schedule.loss.outputs])
         return {
             name: shape
             for layer, (inputs, outputs) in enumerate(widths)
             for name, shape in ((f"matrix{layer}", (inputs, outputs)), (f"bias{layer}", (outputs,)))
         }
 
+    def is_tiny(self) -> bool:
+        return super().is_tiny() and not {self.penalty.l1_norm, self.penalty.l2_norm} & set(
+            BY_SINGULAR_VALUES
+        )
+
     def forward(
         self, weights: Weights, windows: Array, key: Array | None = None
     ) -> tuple[Array, dict[str, Array]]:
         """Only training passes a `key`, so only training drops units."""
         values = class_of(windows, self.schedule.loss.flat_band) if self.reads_classes else windows
-        last = len(self.layers)
+        values, last = values.reshape(len(values), -1), len(self.layers)
         for layer in range(last):
             values = ACTIVATIONS[self.activation](
                 values @ weights[f"matrix{layer}"] + weights[f"bias{layer}"]
@@ -115,10 +121,12 @@ class Perceptron(Forecaster):
             weights = self.penalty.shrink(weights, rates * penalised)
         return training._replace(weights=weights)
 
-    def learn(self, training: Training, buffer: ReplayBuffer, key: Array) -> Training:
+    def learn(
+        self, training: Training, buffer: ReplayBuffer, key: Array, batch_of: Callable[[Array], Batch]
+    ) -> Training:
         if self.patience is None:
-            return super().learn(training, buffer, key)
-        batch, held_out = split_batches(buffer, key, self.schedule)
+            return super().learn(training, buffer, key, batch_of)
+        batch, held_out = map(batch_of, split_ages(buffer, key, self.schedule))
         return stop_early(
             training,
             lambda latest: self.descend(latest, *batch, key),

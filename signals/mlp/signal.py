@@ -30,6 +30,7 @@ class MlpSettings(ChangeSettings):
             "regulariser": "l2",
             "l2_norm": "frobenius",
             "lambda": 1e-3,
+            "patterns": False,
         },
         "classifier": {
             "window": 3,
@@ -39,6 +40,7 @@ class MlpSettings(ChangeSettings):
             "regulariser": "l1",
             "l1_norm": "p1",
             "lambda": 1e-3,
+            "patterns": False,
         },
     }
 
@@ -93,7 +95,8 @@ class MlpSettings(ChangeSettings):
         return "inf" if norm == math.inf else "minus_inf" if norm == -math.inf else norm
 
     def size(self) -> tuple[int, int]:
-        weights = sum(inputs * outputs for inputs, outputs in pairwise([self.window, *self.layers, 1]))
+        widths = [self.window * len(self.parsed_features()), *self.layers, 1]
+        weights = sum(inputs * outputs for inputs, outputs in pairwise(widths))
         return weights, weights
 
 

@@ -32,3 +32,15 @@ def attend(queries: Array, keys: Array, values: Array, heads: int, *, pooled: bo
     weights = jax.nn.softmax(jnp.where(not_later, scores, -jnp.inf), axis=(2, 3) if pooled else 3)
     mixed = jnp.einsum("bhqk,bkhc->bqhc", weights.sum(2, keepdims=True) if pooled else weights, values)
     return mixed.reshape(examples, -1, heads * head_width), weights
+
+
+def attend_newest(
+    query: Array, tokens: Array, to_key: Array, to_value: Array, heads: int
+) -> tuple[Array, Array]:
+    """`attend` for the last position alone. The maps go to the query and the sum, not to every token."""
+    examples, _, width = tokens.shape
+    to_key, to_value = (matrix.reshape(width, heads, -1) for matrix in (to_key, to_value))
+    sought = jnp.einsum("bhc,whc->bhw", query.reshape(examples, heads, -1), to_key)
+    weights = jax.nn.softmax(jnp.einsum("bhw,bkw->bhk", sought, tokens) / math.sqrt(width // heads))
+    mixed = jnp.einsum("bhw,whc->bhc", weights @ tokens, to_value)
+    return mixed.reshape(examples, 1, width), weights[:, :, None]

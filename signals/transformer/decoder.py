@@ -12,7 +12,7 @@ from btwizard.learning.forecaster import Forecaster, ForecasterState, Schedule
 from btwizard.learning.optimiser import Training
 from btwizard.learning.weights import Shapes, Weights, flatten, in_matrices, unflatten
 
-from .attention import attend, position_code
+from .attention import attend, attend_newest, position_code
 
 if TYPE_CHECKING:
     from .signal import TransformerSettings
@@ -38,7 +38,7 @@ class Decoder(Forecaster):
 
     def shapes(self) -> Shapes:
         square = self.width, self.width
-        shapes: dict[str, tuple[int, ...]] = {"embedding": (1, self.width)}
+        shapes: dict[str, tuple[int, ...]] = {"embedding": (self.schedule.layout.features, self.width)}
         for stack in range(self.stacks):
             projections = {"query": square, "key": square, "value": square}
             feed = {"widen": (self.width, self.hidden), "widen_bias": (self.hidden,)}
@@ -55,7 +55,9 @@ class Decoder(Forecaster):
 
         With `newest_only`, the last stack works out only the position that forecasts the coming bar.
         """
-        tokens = windows[..., None] * weights["embedding"] + position_code(windows.shape[1], self.width)
+        tokens = (windows[..., None] * weights["embedding"]).sum(-2) + position_code(
+            windows.shape[1], self.width
+        )
         attentions = []
         for stack in range(self.stacks):
             stack_weights = {name.removeprefix(f"{stack}."): values for name, values in weights.items()}
@@ -70,8 +72,11 @@ class Decoder(Forecaster):
     def _stack(self, weights: Weights, tokens: Array, first: int) -> tuple[Array, Array]:
         normal = jax.nn.standardize(tokens)
         queries = normal[:, first:] @ weights["query"]
-        keys, values = normal @ weights["key"], normal @ weights["value"]
-        mixed, attention = attend(queries, keys, values, self.heads, pooled=False)
+        if first:
+            mixed, attention = attend_newest(queries, normal, weights["key"], weights["value"], self.heads)
+        else:
+            keys, values = normal @ weights["key"], normal @ weights["value"]
+            mixed, attention = attend(queries, keys, values, self.heads, pooled=False)
         tokens = tokens[:, first:] + mixed @ weights["mix"]
         hidden = _widened(weights, jax.nn.standardize(tokens))
         return tokens + hidden @ weights["narrow"], attention
@@ -94,7 +99,7 @@ class Decoder(Forecaster):
         return forecasts[:, -1], {"attention": jnp.stack(by_position).mean((0, 2))[:, ::-1]}
 
     def full_attention(self, state: ForecasterState) -> Array:
-        weights, window = unflatten(state.averaged, self.shapes()), state.tape.latest(self.schedule.window)
+        weights, window = unflatten(state.averaged, self.shapes()), state.tape.latest(self.schedule.layout)
         return jnp.concatenate(self.decode(weights, window[None], newest_only=False)[1])
 
     def descend(self, training: Training, windows: Array, labels: Array, key: Array) -> Training:

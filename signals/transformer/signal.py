@@ -22,6 +22,7 @@ class TransformerSettings(ChangeSettings):
             "width": 4,
             "hidden": 8,
             "weight_decay": 0,
+            "patterns": False,
         }
     }
 

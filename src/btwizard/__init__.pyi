@@ -9,6 +9,7 @@ from .engines.paper.advice import Advice as Advice, Instruction as Instruction
 from .engines.paper.daily import next_orders as next_orders
 from .errors import WizardError as WizardError
 from .learning.change_learner import ChangeLearner as ChangeLearner, ChangeSettings as ChangeSettings
+from .learning.feature_settings import FeatureSettings as FeatureSettings
 from .learning.learner import Learner as Learner, LearnerSettings as LearnerSettings
 from .learning.model import Model as Model
 from .learning.planted import Planted as Planted, plant as plant

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 from pydantic.fields import FieldInfo
 
 from btwizard.errors import WizardError, suggest
+from btwizard.frames import Frame, with_frames
 
 _BOUND_SIGNS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 MAX_DEPTH = 40
@@ -75,6 +76,8 @@ class Settings(BaseModel):
         kinds = _kinds(cls.model_fields[info.field_name or ""].annotation)
         if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
             raise ValueError("should be a number")
+        if Frame in kinds:
+            return with_frames(value)
         if isinstance(value, str) and value.strip().lower() in _choices(kinds):
             return value.strip().lower()
         if any(get_origin(kind) is tuple for kind in kinds) and isinstance(value, int | float | str | dict):

@@ -19,6 +19,9 @@ class Model(eqx.Module):
     compiler_options: ClassVar[Mapping[str, Any]] = {}
     """XLA options that make this model faster. They are dropped if the installed XLA refuses them."""
 
+    double_precision: ClassVar[bool] = False
+    """Step in float64. The step must pass all that it keeps through `rounding.rounded`."""
+
     @abstractmethod
     def init(self, random: np.random.Generator) -> Any:
         """The state before any bar: a tree of arrays. Their places in it name them in a checkpoint."""
@@ -30,3 +33,21 @@ class Model(eqx.Module):
         The answers are `long` and `short` in 0..100, optionally `proposals` shaped (side, field), and any
         diagnostics. A diagnostic named `loss` is watched for divergence.
         """
+
+    def options(self) -> Mapping[str, Any]:
+        return self.compiler_options
+
+    def seedless_fields(self) -> tuple[str, ...]:
+        """The parts of the state that follow from the inputs alone. Members in one call share them."""
+        return ()
+
+    def side_by_side(self) -> int:
+        """The most members in one compiled call. Each count is compiled apart, and more gain little."""
+        return 4
+
+    def is_tiny(self) -> bool:
+        """Whether to compile the whole loop as one kernel. It may then hold no scatter, sort or SVD."""
+        return False
+
+    def traded_state(self, state: Any) -> Any:
+        return state

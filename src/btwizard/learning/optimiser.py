@@ -7,9 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from btwizard.learning.rounding import COARSE, rounded
+
 MOMENTUM = 0.9
 SQUARES_KEPT = 0.999
 EPSILON = 1e-8
+# Where a gradient is zero on paper, what is left is a rounding error that differs by processor.
+NO_GRADIENT = 1e-11
 
 
 class Training(NamedTuple):
@@ -25,9 +29,14 @@ class Training(NamedTuple):
         zeros: Any = np.zeros_like(weights)
         return cls(weights, weights, zeros, zeros, zeros.sum())
 
-    def added_to(self, mean: Array, span: float) -> Array:
-        """A running mean of the weights. It starts short, to shake off the random first ones."""
-        return mean + (self.weights - mean) / jnp.minimum(span, 1 + self.steps / 4)
+    def kept(self, mean: Array, span: float) -> "tuple[Training, Array]":
+        """The training after a bar's steps, rounded, and a running mean of its weights.
+
+        The mean starts short, to shake off the random first weights.
+        """
+        weights, squares = rounded((self.weights, self.squares))
+        mean += (weights - mean) * (1 / jnp.minimum(span, 1 + self.steps / 4))
+        return self._replace(weights=weights, squares=squares, steps=rounded(self.steps)), rounded(mean)
 
 
 class Optimiser(eqx.Module):
@@ -40,12 +49,12 @@ class Optimiser(eqx.Module):
         """The training after one step, and the rate that each weight got, which a proximal step needs."""
         weights, first, momentum, squares, steps = training
         steps += 1
-        direction = gradient
+        direction = gradient = jnp.where(jnp.abs(gradient) < NO_GRADIENT, 0, gradient)
         rates: Array | float = self.rate
         if self.kind in ("adam", "momentum"):
-            momentum = MOMENTUM * momentum + (1 - MOMENTUM) * gradient
-            direction = momentum / (1 - MOMENTUM**steps)
+            momentum = rounded(MOMENTUM * momentum + (1 - MOMENTUM) * gradient, COARSE)
+            direction = momentum * (1 / (1 - MOMENTUM**steps))
         if self.kind in ("adam", "rmsprop"):
-            squares = SQUARES_KEPT * squares + (1 - SQUARES_KEPT) * gradient**2
-            rates = self.rate / (jnp.sqrt(squares / (1 - SQUARES_KEPT**steps)) + EPSILON)
+            squares += (1 - SQUARES_KEPT) * (gradient**2 - squares)
+            rates = self.rate / (jnp.sqrt(squares * (1 / (1 - SQUARES_KEPT**steps))) + EPSILON)
         return Training(weights - rates * direction, first, momentum, squares, steps), rates

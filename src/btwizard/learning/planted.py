@@ -1,7 +1,8 @@
 """Made-up prices with a known edge, to measure how much of it a signal finds."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
@@ -9,10 +10,15 @@ from btwizard.arrays import Floats
 from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
 from btwizard.signal.contract import Scores
+from btwizard.wording import counted
 
-Kind = Literal["linear", "lag", "product", "flip", "noise"]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Kind = Literal["linear", "lag", "product", "flip", "noise", "side"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 JUDGED_BARS = 2_000
+SIDE_SERIES = ("x", "a", "b", "c", "d", "e")
 
 _USUAL_LAG_AND_STRENGTH = {
     "linear": (1, 0.3),
@@ -20,21 +26,31 @@ _USUAL_LAG_AND_STRENGTH = {
     "product": (1, 0.5),
     "flip": (1, 0.3),
     "noise": (1, 0.0),
+    "side": (1, 0.3),
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Planted:
     """Bars whose log return is `volatility * moves`. A move is its `edge` plus standard normal noise."""
 
     bars: Bars
     edge: Floats
     moves: Floats
+    series: Mapping[str, Floats] = field(default_factory=dict)
+    """For `side`: `x`, which holds the edge, and five series that hold nothing."""
 
-    def captured(self, scores: Scores, last: int = JUDGED_BARS) -> float:
-        """The share of the edge that the sign of each previous score earned: 1 is all of it, 0 is chance."""
-        sides = _sides(scores, last)
-        edge = self.edge[-len(sides) :]
+    def __repr__(self) -> str:
+        return f"<Planted: {counted(len(self.bars), 'bar')}>"
+
+    def frame(self) -> "pd.DataFrame":
+        """The closes, and a column for each series."""
+        return self.bars.to_frame()[["close"]].assign(**self.series)
+
+    def captured(self, scores: Scores, last: int = JUDGED_BARS, horizon: int = 1) -> float:
+        """The share of the next `horizon` bars' edge that each score's sign earned. 0 is chance."""
+        sides = np.sign(scores.long - scores.short)[:-horizon][-last:]
+        edge = np.convolve(self.edge, np.ones(horizon), "valid")[-len(sides) :]
         return float(sides @ edge / np.abs(edge).sum()) if edge.any() else np.nan
 
     def hit_rate(self, scores: Scores, last: int = JUDGED_BARS) -> float:
@@ -58,20 +74,22 @@ def plant(
     """Daily closes with an edge of `strength` times the move `lag` bars back.
 
     `product` takes the sign of that move times the one before it, and `flip` changes sign half-way.
-    The first `quiet` bars have no edge.
+    `side` takes the series `x` in place of the move. The first `quiet` bars have no edge.
     """
     if kind not in KINDS:
         raise WizardError(f"Unknown planted series '{kind}'. {suggest(kind, KINDS)}")
     usual_lag, usual_strength = _USUAL_LAG_AND_STRENGTH[kind]
     lag, strength = lag or usual_lag, usual_strength if strength is None else strength
-    moves = np.random.default_rng([seed, KINDS.index(kind)]).standard_normal(count)
-    edge = np.zeros(count)
+    random = np.random.default_rng([seed, KINDS.index(kind)])
+    moves, edge = random.standard_normal(count), np.zeros(count)
+    series = {name: random.standard_normal(count) for name in SIDE_SERIES if kind == "side"}
+    causes = series.get("x", moves)
     for bar in range(max(lag + 1, quiet), count):
-        cause = np.sign(moves[bar - lag] * moves[bar - lag - 1]) if kind == "product" else moves[bar - lag]
+        cause = np.sign(moves[bar - lag] * moves[bar - lag - 1]) if kind == "product" else causes[bar - lag]
         edge[bar] = strength * (-cause if kind == "flip" and bar >= count // 2 else cause)
         moves[bar] += edge[bar]
     days = np.busday_offset(np.datetime64("2000-01-03"), np.arange(count))
-    return Planted(Bars.of("EURUSD", days, price * np.exp(volatility * moves.cumsum())), edge, moves)
+    return Planted(Bars.of("EURUSD", days, price * np.exp(volatility * moves.cumsum())), edge, moves, series)
 
 
 def _sides(scores: Scores, last: int) -> Floats:

@@ -1,165 +1,219 @@
-"""Running a model: one compiled loop serves a single bar and a whole history. Importing this loads JAX."""
+"""Running models: one compiled loop serves a bar or a history, and one seed or several. This loads JAX."""
 
-import os
-import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import compress
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.experimental.compilation_cache import compilation_cache
+from jax.experimental.xla_metadata import set_xla_metadata
 
-from btwizard.cache import cache_folder
-from btwizard.errors import WizardError
+from btwizard.cores import usable_cores
+from btwizard.learning.compiling import compile_lowered, require_usable
 from btwizard.learning.model import Model
+from btwizard.learning.rounding import rounded
 from btwizard.progress import progress
 from btwizard.signal.contract import State
 
 CHUNK = 256
-MAX_CACHE_BYTES = 500_000_000
-# A step is a chain of tiny operations. Handing them between threads costs up to three times the work itself.
-ONE_THREAD = {
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-    "xla_cpu_multi_thread_eigen": False,
-}
-_DAMAGED_ENTRY = "Error reading persistent compilation cache entry"
-_compiled_forms: set[Any] = set()
+_loops: dict[Hashable, Any] = {}
 
 
 class Member:
-    """One seed's state, and the means to move it on."""
+    """One seed's model and state."""
 
     def __init__(self, model: Model, random: np.random.Generator) -> None:
-        _refuse_forked()
+        require_usable()
+        self.is_double = model.double_precision
         with jax.enable_x64(False):
-            self._model = _on_processor(model)
-            self._state = _on_processor(model.init(random))
-        self._has_run = False
+            first = model.init(random)
+        self.model, self.arrays = self._on_processor(model), self._on_processor(first)
 
-    def advance(self, inputs: State, count: int, learning: bool) -> dict[str, Array]:
-        """Start on the first `count` rows of a chunk. Reading an answer waits for the work to end."""
-        _refuse_forked()
-        kind: Any = type(self._model)
-        run = _call if self._has_run else _call_mending_cache
-        with self._showing_compilation():
-            self._state, answers = run(kind, self._model, self._state, inputs, count, learning)
-        return dict(answers)
+    @cached_property
+    def seedless(self) -> list[bool]:
+        """For each array of the state, whether members that have read the same inputs share it."""
+        fields = set(self.model.seedless_fields())
+        return [not fields.isdisjoint(name.split(".")) for name in self._leaves()]
+
+    def form(self) -> Hashable:
+        """Members of one form run the same compiled code."""
+        return jax.tree.structure(self.model), self._shapes
+
+    @cached_property
+    def _shapes(self) -> tuple[Any, ...]:
+        return tuple(leaf.shape for leaf in jax.tree.leaves((self.model, self.arrays)))
 
     def read(self, reader: Callable[[Any], Array]) -> Any:
-        """What a pure function makes of the state."""
-        _refuse_forked()
-        with jax.enable_x64(False):
-            return np.array(reader(self._state))
+        """What a pure function makes of the traded pair's state."""
+        require_usable()
+        with jax.enable_x64(self.is_double):
+            return np.array(reader(self.model.traded_state(self.arrays)))
 
     def state(self) -> State:
-        _refuse_forked()
-        return {name: np.array(leaf) for name, leaf in self._leaves().items()}
+        require_usable()
+        return {name: _as_width(leaf, np.float32) for name, leaf in self._leaves().items()}
 
     def restore(self, state: State) -> None:
-        _refuse_forked()
-        leaves = [state[name] for name in self._leaves()]
-        self._state = _on_processor(jax.tree.unflatten(jax.tree.structure(self._state), leaves))
-
-    def _showing_compilation(self) -> AbstractContextManager[Any]:
-        """The first call for each form of model compiles it, which no bar of scored rows would explain."""
-        if self._has_run:
-            return nullcontext()
-        self._has_run = True
-        leaves, structure = jax.tree.flatten((self._model, self._state))
-        form = structure, tuple(leaf.shape for leaf in leaves)
-        if form in _compiled_forms:
-            return nullcontext()
-        _compiled_forms.add(form)
-        return progress("Compiling the learner (slow only the first time)")
+        require_usable()
+        leaves = [state[name].reshape(leaf.shape) for name, leaf in self._leaves().items()]
+        self.arrays = self._on_processor(jax.tree.unflatten(jax.tree.structure(self.arrays), leaves))
 
     def _leaves(self) -> dict[str, Array]:
-        places = jax.tree.leaves_with_path(self._state)
+        places = jax.tree.leaves_with_path(self.arrays)
         return {jax.tree_util.keystr(path, simple=True, separator="."): leaf for path, leaf in places}
 
+    def _on_processor(self, tree: Any) -> Any:
+        # Fresh copies, since the loop overwrites its state in place. These nets are too small for a GPU.
+        width = np.float64 if self.is_double else np.float32
+        with jax.enable_x64(self.is_double):
+            return jax.device_put(jax.tree.map(lambda x: _as_width(x, width), tree), jax.devices("cpu")[0])
 
-def _call(kind: Any, *arguments: Any) -> Any:
-    loop = _compiled_loop(kind)
-    with jax.enable_x64(False):
-        return loop(*arguments)
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self.model, self.arrays = self._on_processor((self.model, self.arrays))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Outside double precision, JAX would unpickle its arrays as float32.
+        return vars(self) | jax.tree.map(np.array, {"model": self.model, "arrays": self.arrays})
 
 
-def _call_mending_cache(*arguments: Any) -> Any:
-    """JAX only warns of a damaged entry, without naming its file, and never replaces it."""
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", _DAMAGED_ENTRY)
-            return _call(*arguments)
-    except UserWarning as warning:
-        if not str(warning).startswith(_DAMAGED_ENTRY):
-            raise
-    with suppress(OSError):
-        for entry in cache_folder("jax").glob("*-cache"):
-            entry.unlink()
-    return _call(*arguments)
+class Job(NamedTuple):
+    member: Member
+    inputs: State
+    """A row a bar."""
+    learning: bool
+
+    def form(self) -> Hashable:
+        return self.member.form(), *((name, v.shape[1:], v.dtype.kind) for name, v in self.inputs.items())
+
+    def shared(self) -> Hashable:
+        """What must be equal among the members of one call."""
+        seedless = compress(jax.tree.leaves(self.member.arrays), self.member.seedless)
+        return self.learning, *(np.asarray(v).tobytes() for v in (*self.inputs.values(), *seedless))
+
+
+def advance(jobs: Sequence[Job], count: int) -> list[State]:
+    """Take each member through `count` bars, and give its answers. The work is shared among the cores."""
+    require_usable()
+    alike, cores = defaultdict[Hashable, list[Job]](list), usable_cores()
+    for job in jobs:
+        alike[job.form(), len(jobs) > 1 and job.shared()].append(job)
+    calls = []
+    for group in alike.values():
+        # In float32, a member's scores would depend on its company.
+        most = group[0].member.model.side_by_side() if group[0].member.is_double else 1
+        rounds = -(-len(group) // (cores * most))
+        width = -(-len(group) // (cores * rounds))
+        calls += [_Call(group[first : first + width], width) for first in range(0, len(group), width)]
+    with ThreadPoolExecutor(cores) as pool:
+        done = (pool.map if len(calls) > 1 and count > 1 else map)(lambda call: call.run(count), calls)
+        answers = {member: given for by_member in done for member, given in by_member.items()}
+    return [answers[job.member] for job in jobs]
+
+
+class _Call:
+    """Members that run in one compiled call. Spare places are filled with copies of the last."""
+
+    def __init__(self, jobs: list[Job], width: int) -> None:
+        self._members, self._width = [job.member for job in jobs], width
+        first, self._inputs, self._learning = jobs[0]
+        self._model, self._state, loop = first.model, first.arrays, _loop
+        if width > 1:
+            members, structure = (
+                [*self._members, *self._members[-1:] * width][:width],
+                jax.tree.structure(first.arrays),
+            )
+            self._model = jax.tree.map(
+                lambda *leaves: np.stack(leaves), *(member.model for member in members)
+            )
+            columns = zip(*(jax.tree.leaves(member.arrays) for member in members), strict=True)
+            leaves = [
+                np.array(v[0] if shared else v) for v, shared in zip(columns, first.seedless, strict=True)
+            ]
+            axes = jax.tree.unflatten(structure, [None if shared else 0 for shared in first.seedless])
+            self._state, loop = (
+                jax.tree.unflatten(structure, leaves),
+                jax.vmap(_loop, (0, axes, None, None, None), (axes, 0)),
+            )
+        if (form := (jobs[0].form(), width)) not in _loops:
+            with (
+                progress("Compiling the learner (slow only the first time)"),
+                jax.enable_x64(first.is_double),
+            ):
+                loop = partial(_as_one_kernel, loop) if first.model.is_tiny() else loop
+                lowered = jax.jit(loop, donate_argnums=1).lower(*self._arguments(0, 0))
+                _loops[form] = compile_lowered(lowered, first.model.options())
+        self._loop = _loops[form]
+
+    def run(self, count: int) -> dict[Member, State]:
+        first, chunks, axis = self._members[0], [], int(self._width > 1)
+        with jax.enable_x64(first.is_double):
+            for start in range(0, count, CHUNK):
+                self._state, answers = self._loop(*self._arguments(start, min(CHUNK, count - start)))
+                chunks.append(answers)
+        joined = {name: np.concatenate([chunk[name] for chunk in chunks], axis) for name in chunks[0]}
+        if not axis:
+            first.arrays = self._state
+            return {first: {name: rows[:count] for name, rows in joined.items()}}
+        leaves, structure = jax.tree.flatten(self._state)
+        for place, member in enumerate(self._members):
+            parts = zip(map(np.asarray, leaves), first.seedless, strict=True)
+            member.arrays = jax.tree.unflatten(
+                structure, [np.array(v if shared else v[place]) for v, shared in parts]
+            )
+        return {
+            member: {name: rows[n, :count] for name, rows in joined.items()}
+            for n, member in enumerate(self._members)
+        }
+
+    def _arguments(self, start: int, count: int) -> tuple[Any, ...]:
+        chunk = {}
+        for name, rows in self._inputs.items():
+            kind = {"f": np.float32, "i": np.int32}.get(rows.dtype.kind, rows.dtype)
+            chunk[name] = np.zeros((CHUNK, *rows.shape[1:]), kind)
+            chunk[name][:count] = rows[start : start + count]
+        return self._model, self._state, chunk, np.bool_(self._learning), np.int32(count)
+
+
+def _as_one_kernel(loop: Callable[..., Any], *arguments: Any) -> Any:
+    """XLA marks its own small loops so. It spares a call for each operation, which is half the time."""
+    state, answers = jax.jit(loop)(*arguments)
+    return state, answers | {
+        "long": set_xla_metadata(answers["long"], xla_cpu_small_call=True, inlineable=False)
+    }
 
 
 def _loop(
-    model: Model, state: Any, inputs: dict[str, Array], count: Array, learning: Array
+    model: Model, state: Any, inputs: dict[str, Array], learning: Array, count: Array
 ) -> tuple[Any, dict[str, Array]]:
-    # The count is a run-time value, so one bar and a full chunk run the very same machine code.
-    step = jax.jit(lambda state, row: model.step(state, jax.tree.map(lambda x: x[row], inputs), learning))
+    """The count is a run-time value, so one bar and a full chunk run the very same machine code."""
+
+    @jax.jit
+    def step(state: Any, row: Array) -> tuple[Any, dict[str, Array]]:
+        given = {name: _floats_as(rows[row], float) for name, rows in inputs.items()}
+        state, answers = model.step(state, given, learning)
+        answers = rounded(answers) if model.double_precision else answers
+        return state, {name: _floats_as(jnp.asarray(value), jnp.float32) for name, value in answers.items()}
 
     def body(row: Array, carried: tuple[Any, dict[str, Array]]) -> tuple[Any, dict[str, Array]]:
         state, answers = step(carried[0], row)
-        return state, {name: rows.at[row].set(answers[name]) for name, rows in carried[1].items()}
+        kept = carried[1].items()
+        return state, {name: lax.dynamic_update_index_in_dim(v, answers[name], row, 0) for name, v in kept}
 
     shapes = step.eval_shape(state, jnp.int32(0))[1]
     blank = {name: jnp.zeros((CHUNK, *shape.shape), shape.dtype) for name, shape in shapes.items()}
     return lax.fori_loop(jnp.int32(0), count, body, (state, blank))  # type: ignore[no-any-return]
 
 
-@cache
-def _compiled_loop(kind: type[Model]) -> Any:
-    options = {**ONE_THREAD, **kind.compiler_options}
-    try:
-        jax.jit(lambda value: lax.optimization_barrier(value + 1) * 2).lower(1.0).compile(options)
-    except jax.errors.JaxRuntimeError:
-        # XLA renames its options between releases. Without them the loop is only slower.
-        options = {}
-    return jax.jit(_loop, donate_argnames="state", compiler_options=options)
+def _floats_as(values: Array, kind: Any) -> Array:
+    return values.astype(kind) if jnp.issubdtype(values.dtype, jnp.floating) else values
 
 
-def _on_processor(tree: Any) -> Any:
-    # Fresh copies, since the loop overwrites its state in place. These nets are too small to gain from a GPU.
-    return jax.device_put(jax.tree.map(np.array, tree), jax.devices("cpu")[0])
-
-
-@cache
-def _first_process() -> int:
-    """Set JAX up, once, and return the process that did so."""
-    if jax.config.jax_compilation_cache_dir is None:  # type: ignore[attr-defined]
-        # With nowhere to write, each process compiles for itself.
-        with suppress(OSError):
-            _keep_compiled_code()
-    return os.getpid()
-
-
-def _keep_compiled_code() -> None:
-    # JAX keys each entry on the program itself, its own version and the processor: none can be stale.
-    folder = cache_folder("jax")
-    # A process that was killed while writing leaves an entry without this file, and no other can be added.
-    for entry in folder.glob("*-cache"):
-        entry.with_name(entry.name.removesuffix("cache") + "atime").touch()
-    compilation_cache.set_cache_dir(str(folder))
-    compilation_cache.reset_cache()
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
-    # With a limit, JAX also locks the folder against processes that write at the same time.
-    jax.config.update("jax_compilation_cache_max_size", MAX_CACHE_BYTES)
-
-
-def _refuse_forked() -> None:
-    if _first_process() != os.getpid():
-        raise WizardError(
-            "A learning signal cannot run in a process that was forked after JAX had started: it would hang."
-            " Score the bars once and pass the votes as `signals=`, or use maxcpus=1,"
-            " or call multiprocessing.set_start_method('spawn')."
-        )
+def _as_width(leaf: Any, width: type) -> Any:
+    values = np.asarray(leaf)
+    return values.astype({"f": width, "i": np.int32}.get(values.dtype.kind, values.dtype))

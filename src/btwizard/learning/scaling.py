@@ -1,10 +1,11 @@
-"""Running scales: they scale price changes for a net, and its forecasts for a score."""
+"""Running scales: they scale price changes for a net, and its forecasts for a score.
+
+They take the arrays of NumPy and of JAX alike.
+"""
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 CHANGE_SPAN = 100
 LARGEST_CHANGE = 4.0
@@ -21,23 +22,26 @@ class RunningScale(NamedTuple):
     square: Any = np.float32(0)
     samples: Any = np.float32(0)
 
-    def including(self, value: Array, span: int) -> "RunningScale":
+    def including(self, value: Any, span: int) -> "RunningScale":
         """Zeros are passed over, so that a flat spell doesn't make the next move look huge."""
-        samples = jnp.minimum(self.samples + (value != 0), span)
-        share = (value != 0) / jnp.maximum(samples, 1)
+        xp = value.__array_namespace__()
+        samples = xp.minimum(self.samples + (value != 0), span)
+        share = (value != 0) / xp.maximum(samples, 1)
         return RunningScale(self.square + share * (value**2 - self.square), samples)
 
 
-def scaled_change(scale: RunningScale, change: Array) -> tuple[RunningScale, Array]:
+def scaled_change(scale: RunningScale, change: Any) -> tuple[RunningScale, Any]:
     """The change in units of the typical one. A gap is clipped, so it leaves the scale usable."""
-    limit = jnp.where(scale.square > 0, LARGEST_CHANGE * jnp.sqrt(scale.square), jnp.inf)
-    change = jnp.clip(change, -limit, limit)
+    xp = change.__array_namespace__()
+    limit = xp.where(scale.square > 0, LARGEST_CHANGE * xp.sqrt(scale.square), xp.inf)
+    change = xp.clip(change, -limit, limit)
     scale = scale.including(change, CHANGE_SPAN)
-    return scale, change / jnp.sqrt(jnp.maximum(scale.square, 1e-30))
+    return scale, change / xp.sqrt(xp.maximum(scale.square, 1e-30))
 
 
-def net_score(scale: RunningScale, forecast: Array) -> tuple[RunningScale, Array]:
+def net_score(scale: RunningScale, forecast: Any) -> tuple[RunningScale, Any]:
     """-100..100, by how the forecast compares in size with the model's recent ones."""
+    xp = forecast.__array_namespace__()
     scale = scale.including(forecast, FORECAST_SPAN)
-    strength = jnp.tanh(forecast / (SCORE_REACH * jnp.sqrt(scale.square + FAINT_FORECAST**2)))
-    return scale, jnp.clip(100 * strength, -100, 100)
+    strength = xp.tanh(forecast / (SCORE_REACH * xp.sqrt(scale.square + FAINT_FORECAST**2)))
+    return scale, xp.clip(100 * strength, -100, 100)

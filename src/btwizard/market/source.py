@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import field_validator
+from pydantic import AfterValidator
 
 from btwizard.market.instrument import Instrument
 from btwizard.market.quotes import Quotes
@@ -21,20 +21,22 @@ if TYPE_CHECKING:
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
+def _known_zone(name: str | None) -> str | None:
+    if name is not None:
+        find_zone(name)
+    return name
+
+
+ZoneName = Annotated[str | None, AfterValidator(_known_zone)]
+
+
 class ReadOptions(Settings):
     """The `[read]` table: what a file doesn't say about itself, and the time frame wanted."""
 
-    tz: str | None = setting(None, "The zone of stamps that name none: Europe/London, UTC+2, NY+7")
+    tz: ZoneName = setting(None, "The zone of stamps that name none: Europe/London, UTC+2, NY+7")
     timeframe: Timeframe = setting(None, "Resample to this time frame: M15, H4, D1, W1, MN1")
     date_order: DateOrder | None = setting(None, "How to read a date such as 01/02/2024")
     check_prices: bool = setting(True, "Refuse prices that are plainly not the symbol's")
-
-    @field_validator("tz")
-    @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
-        if name is not None:
-            find_zone(name)
-        return name
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """One call of a search: the method's passes go through an evaluator to the executor, and are kept."""
 
-import os
 import sys
 import time
 from collections import Counter
@@ -12,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
+from btwizard.cores import usable_cores
 from btwizard.errors import WizardError, suggest
 from btwizard.progress import progress
 from btwizard.search.cluster import ClusterExecutor
@@ -39,7 +39,7 @@ class Tuner:
         self.engine = (options.get("engine") or "").strip().lower() or None
         if self.engine not in (None, *ENGINES):
             raise WizardError(f"Unknown engine '{self.engine}'. {suggest(str(self.engine), ENGINES)}")
-        self.jobs = _cores() if (jobs := options.get("jobs")) is None else jobs
+        self.jobs = usable_cores() if (jobs := options.get("jobs")) is None else jobs
         if not 1 <= self.jobs <= MAX_JOBS:
             raise WizardError(f"The number of jobs is 1 to {MAX_JOBS:,}, not {self.jobs}.")
         if options.get("freeze") and options.get("votes"):
@@ -147,11 +147,6 @@ class Tuner:
         self._resumed += len(passes.points)
         self._advance(len(passes.points))
         return passes
-
-
-def _cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _rounded(statistics: Floats) -> Floats:

@@ -1,19 +1,22 @@
 """What a signal is given, and what it gives back. A signal imports all that it needs from here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 
 from btwizard.arrays import Floats, Times
-from btwizard.market.bars import Bars
+from btwizard.frames import Frame
+from btwizard.market.bars import PRICES, Bars
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.quotes import stamp_text
+from btwizard.market.source import ZoneName
 from btwizard.plugins import Plugin, overrides_past
 from btwizard.settings import Settings, setting
 from btwizard.signal.answers import (
@@ -25,6 +28,7 @@ from btwizard.signal.answers import (
 )
 
 State = dict[str, NDArray[Any]]
+BAR_FIELDS = (*PRICES, "volume")
 _BAR_BY_BAR = ("update", "long_condition", "short_condition", "veto", "proposal", "diagnostics")
 
 
@@ -61,13 +65,21 @@ class SideSeries(Settings):
     """A dated series of numbers, such as an interest rate or another pair's closes."""
 
     name: str = setting(..., "The key of its value in `bar.series`")
-    path: Path | None = setting(None, "A file with dates and values")
+    path: Path | Frame | None = setting(
+        None, "A file with dates and values; with no path and no symbol, a column of the strategy's data"
+    )
     column: str | None = setting(None, "The column to read, when the file has several")
     symbol: str | None = setting(None, "Read this symbol's closes: from `path`, or else from `source`")
     source: str = setting("ecb", "The data source for a symbol with no `path`")
+    tz: ZoneName = setting(None, "The time zone of a file whose stamps name none")
     lag_days: float | None = setting(
         None, "Days from a value's date to its publication; unset: the longest usual", ge=0, le=10_000
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_name(cls, given: Any) -> Any:
+        return {"name": given} if isinstance(given, str) else given
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,13 @@ class Needs:
     series: tuple[SideSeries, ...] = ()
     account: bool = False
     """The real account. Such a signal runs bar by bar, on backtrader alone."""
+    symbols: tuple[SideSeries, ...] = ()
+    """Each one's last closed bar, as the series NAME.open, .high, .low, .close and .volume."""
+    train_on: tuple[SideSeries, ...] = ()
+    """The same as NAME/open and so on, with NAME/time in seconds, and NAME/series.KEY for what each of the
+    other series was when that bar closed."""
+    columns: bool = False
+    """Every further column of numbers in the strategy's data, as a series."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +203,11 @@ class Signal(Plugin, ABC):
                 error.add_note(on_bar(bar.time))
                 raise
         return Scores.of(answers)
+
+    @classmethod
+    def score_side_by_side(cls, signals: Sequence[Self], histories: Sequence[History]) -> list[Scores]:
+        """`score_history` for several signals of this class, on histories of one length."""
+        return [signal.score_history(history) for signal, history in zip(signals, histories, strict=True)]
 
     def state(self) -> State | None:
         """All that is needed to go on from here, as arrays. With None, a checkpoint replays the bars."""
