@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from numpy.random import Generator
 
-from .block import Block
+from .block import Block, apart
 from .layers import BRANCH_GAIN, Shape, constant, random_matrix, zeros
 from .matmul import dot
 
@@ -69,8 +69,8 @@ class Mamba(Block):
         signal, gate = jnp.split(jax.nn.silu(dot(x, self.expand)), 2, -1)
         step, write, read = jnp.split(dot(signal, self.select), [inner, inner + STATE_SIZE], -1)
         step = jax.nn.sigmoid(step + self.step_bias)[..., None, :]
-        state = (
-            jnp.exp(-step * jnp.exp(self.log_decay)) * state + step * write[..., None] * signal[..., None, :]
-        )
+        # Or XLA works the rates out afresh for every row.
+        kept = jnp.exp(-step * apart(jnp.exp(self.log_decay)))
+        state = kept * state + step * write[..., None] * signal[..., None, :]
         output = (read[..., None] * state).sum(-2) + self.skip * signal
         return x + BRANCH_GAIN * dot(output * gate, self.contract), state

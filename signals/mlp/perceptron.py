@@ -75,6 +75,10 @@ class Perceptron(Forecaster):
             for name, shape in ((f"matrix{layer}", (inputs, outputs)), (f"bias{layer}", (outputs,)))
         }
 
+    def side_by_side(self) -> int:
+        # A larger net's time goes on arithmetic, which company doesn't shorten.
+        return 4 if self.is_tiny() else 1
+
     def is_tiny(self) -> bool:
         return super().is_tiny() and not {self.penalty.l1_norm, self.penalty.l2_norm} & set(
             BY_SINGULAR_VALUES

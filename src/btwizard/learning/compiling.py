@@ -19,6 +19,7 @@ MAX_CACHE_BYTES = 500_000_000
 ONE_THREAD = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_multi_thread_eigen": False,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
 }
 IN_LINE = {
     # Or sums and small products go to a library, whose calls cost more than their work.

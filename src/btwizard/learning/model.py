@@ -42,8 +42,8 @@ class Model(eqx.Module):
         return ()
 
     def side_by_side(self) -> int:
-        """The most members in one compiled call. Each count is compiled apart, and more gain little."""
-        return 4
+        """The most members in one compiled call. Each count is compiled apart, so it must pay."""
+        return 1
 
     def is_tiny(self) -> bool:
         """Whether to compile the whole loop as one kernel. It may then hold no scatter, sort or SVD."""

@@ -21,6 +21,8 @@ from btwizard.progress import progress
 from btwizard.signal.contract import State
 
 CHUNK = 256
+# With a thread for each call, five calls share two cores evenly.
+_CALLS_A_CORE = 4
 _loops: dict[Hashable, Any] = {}
 
 
@@ -105,12 +107,11 @@ def advance(jobs: Sequence[Job], count: int) -> list[State]:
         alike[job.form(), len(jobs) > 1 and job.shared()].append(job)
     calls = []
     for group in alike.values():
-        # In float32, a member's scores would depend on its company.
-        most = group[0].member.model.side_by_side() if group[0].member.is_double else 1
+        most = group[0].member.model.side_by_side()
         rounds = -(-len(group) // (cores * most))
         width = -(-len(group) // (cores * rounds))
         calls += [_Call(group[first : first + width], width) for first in range(0, len(group), width)]
-    with ThreadPoolExecutor(cores) as pool:
+    with ThreadPoolExecutor(_CALLS_A_CORE * cores) as pool:
         done = (pool.map if len(calls) > 1 and count > 1 else map)(lambda call: call.run(count), calls)
         answers = {member: given for by_member in done for member, given in by_member.items()}
     return [answers[job.member] for job in jobs]
