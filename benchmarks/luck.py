@@ -53,7 +53,7 @@ def row(kind, ranges, searches):
         bars = plant(kind, seed, count=BARS).bars
         search = bw.optimize(None, ranges, signals=Echo, data=bars, settings=FREE)
         sharpes.append(search.best.stats["sharpe"])
-        plain.append(SharpeEstimate.of(search.best.result.returns).probability_above(0) > 0.95)
+        plain.append(SharpeEstimate.of(search.best.result.returns.to_numpy()).probability_above(0) > 0.95)
         deflated.append((search.deflated_sharpe or 0) > 0.95)
         pbos.append(search.pbo)
     return [

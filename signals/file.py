@@ -7,6 +7,7 @@ import numpy as np
 import btwizard as bw
 from btwizard import Bar, Bars, History, Scores, Signal, WizardError, setting
 from btwizard.arrays import Floats, Times
+from btwizard.frames import Frame
 from btwizard.market.quotes import stamp_text
 from btwizard.market.reading.table import DatedTable, read_table
 from btwizard.market.source import DateOrder
@@ -19,7 +20,7 @@ class FileSignal(Signal):
     """Scores from a file with the columns time, long and short. It is silent on a bar with no row."""
 
     class Settings(bw.Settings):
-        path: Path = setting(..., "The file; a row's time is that of the bar at whose close it votes")
+        path: Path | Frame = setting(..., "The file; a row's time is that of the bar at whose close it votes")
         date_order: DateOrder | None = setting(None, "How to read a date such as 01/02/2024")
 
     def start(self) -> None:

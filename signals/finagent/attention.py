@@ -46,7 +46,7 @@ class RelativeCrossAttention(Block):
         self.expand = random_matrix(random, head_width, 4 * width)
         self.contract = random_matrix(random, 4 * width, width)
 
-    def __call__(self, x: Array, context: Array) -> Array:
+    def __call__(self, x: Array, context: Array) -> Array:  # type: ignore[override]
         # Padded, a short context shares the compiled code of a longer one.
         rows = context.shape[-2]
         spare = max(CONTEXT_ROWS - rows, 0)

@@ -8,12 +8,14 @@ from jax import Array
 from numpy.random import Generator
 
 from .attention import RelativeCrossAttention
+from .constants import BAR_FEATURES
 from .layers import Embedding, constant, layer_norm, random_matrix
 from .matmul import dot
 from .settings import NetworkSize
 
 # The attention path is three blocks deep, and at full strength its noise hides a faint edge.
 ATTENTION_GAIN = 0.03
+ADDED_GAIN = 0.5
 
 
 def squashed(features: Array) -> Array:
@@ -22,9 +24,11 @@ def squashed(features: Array) -> Array:
 
 
 def bar_embedding(random: Generator, size: NetworkSize) -> Embedding:
-    """At first a token holds little but its bar's change, with alternating signs across the channels."""
+    """At first a token holds little but its bar's change and the user's features, each a pattern of signs."""
     weights = 0.01 * random.standard_normal((size.features, size.width))
     weights[0] = np.resize([0.4, -0.4], size.width)
+    for row in range(len(BAR_FEATURES), len(BAR_FEATURES) + size.added):
+        weights[row] = ADDED_GAIN * random.permutation(weights[0])
     return Embedding(random, weights, size.window)
 
 

@@ -40,7 +40,7 @@ class BarReader:
         series = {name: columns[series_key(name)].tolist() for name in self._series}
         account = [columns[key].tolist() for key in columns if key.startswith("account/")]
         return [
-            Bar(*values, None, {name: known[row] for name, known in series.items()}, _account(account, row))
+            Bar._make((*values, None, {name: v[row] for name, v in series.items()}, _account(account, row)))
             for row, values in enumerate(prices)
         ]
 

@@ -4,8 +4,8 @@ from typing import ClassVar, Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
-from btwizard import FeatureSettings, setting
-from btwizard.learning.feature_settings import CHANGE
+from btwizard import setting
+from btwizard.learning.feature_settings import CHANGE, NetSettings
 
 from .constants import BAR_FEATURES, HORIZONS, NEIGHBOURS, SERIES_PLACES
 
@@ -22,9 +22,11 @@ class NetworkSize(NamedTuple):
     head_width: int
     segments: int
     features: int
+    added: int
+    """How many of the features are the user's own choice."""
 
 
-class FinAgentSettings(FeatureSettings):
+class FinAgentSettings(NetSettings):
     presets: ClassVar = {
         "full": {
             "window": 120,
@@ -69,7 +71,7 @@ class FinAgentSettings(FeatureSettings):
 
     @model_validator(mode="after")
     def _refuse_impossible_size(self) -> Self:
-        window, width, heads, head_width, segments, _ = self.size()
+        window, width, heads, head_width, segments, *_ = self.size()
         if window % segments:
             raise ValueError(f"The window, {window}, must be a multiple of segments, {segments}")
         if (values := window * width // segments) > MAX_SEGMENT_VALUES:
@@ -101,5 +103,11 @@ class FinAgentSettings(FeatureSettings):
             2 * len(self.followed_series()) + len(self.added_features()), 2 * SERIES_PLACES
         )
         return NetworkSize(
-            self.window, self.width, self.heads, self.head_width, self.segments or self.window, features
+            self.window,
+            self.width,
+            self.heads,
+            self.head_width,
+            self.segments or self.window,
+            features,
+            len(self.added_features()),
         )

@@ -80,9 +80,8 @@ class Perceptron(Forecaster):
         return 4 if self.is_tiny() else 1
 
     def is_tiny(self) -> bool:
-        return super().is_tiny() and not {self.penalty.l1_norm, self.penalty.l2_norm} & set(
-            BY_SINGULAR_VALUES
-        )
+        norms = {self.penalty.l1_norm, self.penalty.l2_norm}
+        return super().is_tiny() and self.patience is None and norms.isdisjoint(BY_SINGULAR_VALUES)
 
     def forward(
         self, weights: Weights, windows: Array, key: Array | None = None

@@ -1,15 +1,17 @@
 from .analysis.backtest import backtest as backtest, score as score
+from .analysis.evaluation import Evaluation as Evaluation, evaluate as evaluate
 from .analysis.result import Result as Result, scores_frame as scores_frame
 from .assembly import assemble as assemble, load_strategy as load_strategy, save_strategy as save_strategy
 from .engines.backtrader.analyzer import Stats as Stats
 from .engines.backtrader.broker import FxBroker as FxBroker
 from .engines.backtrader.feed import feed as feed
+from .engines.backtrader.from_indicator import from_indicator as from_indicator
 from .engines.backtrader.indicator import SignalIndicator as SignalIndicator
 from .engines.paper.advice import Advice as Advice, Instruction as Instruction
 from .engines.paper.daily import next_orders as next_orders
 from .errors import WizardError as WizardError
 from .learning.change_learner import ChangeLearner as ChangeLearner, ChangeSettings as ChangeSettings
-from .learning.feature_settings import FeatureSettings as FeatureSettings
+from .learning.estimator import from_estimator as from_estimator
 from .learning.learner import Learner as Learner, LearnerSettings as LearnerSettings
 from .learning.model import Model as Model
 from .learning.planted import Planted as Planted, plant as plant
@@ -39,6 +41,7 @@ from .signal.contract import (
     Signal as Signal,
     State as State,
 )
+from .signal.from_function import from_function as from_function
 from .signal.vote import Votes as Votes
 from .spec.rules import money as money, trailing as trailing
 from .spec.strategy import StrategySpec as StrategySpec

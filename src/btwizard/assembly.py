@@ -11,7 +11,7 @@ from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
 from btwizard.metatrader.writing import write_set_file
 from btwizard.plugins import registered
-from btwizard.signal.composition import Composition, compose, free_name
+from btwizard.signal.composition import Composition, as_table, compose, free_name
 from btwizard.spec.costs import costs_note, symbol_costs
 from btwizard.spec.signature import signature
 from btwizard.spec.strategy import StrategySpec, changed
@@ -76,9 +76,10 @@ def _joined(present: Mapping[str, Any], added: Any) -> dict[str, Any]:
     if isinstance(added, Composition):
         return signals | added.to_table(defaults=False)
     for given in added if isinstance(added, list | tuple) else [added]:
-        table: dict[str, Any] = (
-            dict(given) if isinstance(given, Mapping) else {"kind": compose(given).voters[0].kind}
-        )
+        table = as_table(given)
+        if not isinstance(given, Mapping):
+            # For its refusal of what is no signal.
+            compose(table)
         signals[free_name(table.get("kind", "group"), signals)] = table
     return signals
 

@@ -49,4 +49,4 @@ def with_frames(value: Any) -> Any:
 def holds_frame(value: Any) -> bool:
     if isinstance(value, Mapping | list | tuple):
         return any(map(holds_frame, value.values() if isinstance(value, Mapping) else value))
-    return isinstance(value, Frame) or (hasattr(value, "model_dump") and holds_frame(dict(value)))
+    return isinstance(value, Frame)

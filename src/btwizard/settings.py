@@ -2,12 +2,21 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 from pydantic.fields import FieldInfo
 
 from btwizard.errors import WizardError, suggest
@@ -129,6 +138,15 @@ class Settings(BaseModel):
                 choices=_choices(_kinds(field.annotation)),
                 search=tuple(extra["search"]) if "search" in extra else None,
             )
+
+    @classmethod
+    def with_defaults(cls, defaults: Mapping[str, Any]) -> type[Self]:
+        """The same settings, with these values where none is given."""
+        parsed, fields = cls.parse(defaults), dict[str, Any]()
+        for name in parsed.model_fields_set:
+            field = copy(cls.model_fields[name])
+            fields[name] = Annotated[field.annotation, field], getattr(parsed, name)
+        return create_model(cls.__name__, __base__=cls, **fields)
 
     @classmethod
     def path_keys(cls) -> list[str]:

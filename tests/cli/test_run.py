@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from btwizard.assembly import load_strategy, ready_made
-from btwizard.cli.options import parse_signal
 from btwizard.plugins import registered
+from btwizard.signal.shorthand import parse_signal
 
 ROOT = Path(__file__).parents[2]
 QUICK = ("--signal", "ma", "--from", "2022-01-01", "--to", "2022-12-31")

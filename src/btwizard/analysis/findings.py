@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from btwizard.analysis.result import FEWEST_BARS, FEWEST_TRADES, Result
+from btwizard.analysis.result import FEWEST_BARS, FEWEST_TRADES, LuckTests, Result
+from btwizard.learning.skill import record_line
 from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
 from btwizard.market.instrument import ROLLOVER_SPREADS
@@ -12,7 +13,8 @@ from btwizard.spec.venue import interest_source
 from btwizard.trading.levels import LEVELS
 from btwizard.trading.pricing import MISSED_RANGE
 from btwizard.trading.records import STOP_OUT
-from btwizard.wording import counted
+from btwizard.trading.statistics import Statistics
+from btwizard.wording import counted, one_line
 
 SUSPICIOUS_SHARPE = 1.0
 _LISTED_GAPS = 3
@@ -20,7 +22,14 @@ _INTEREST = {"files": " and the interest rates", "policy": " and the policy rate
 
 
 def verdict(result: Result) -> str:
-    statistics, interval = result.statistics, result.luck.sharpe_interval
+    if seeds := result.seeds:
+        sentence = _verdict(result, seeds.median, seeds.luck)
+        return f"{sentence} That is the median of {len(seeds.profits)} seeds."
+    return _verdict(result, result.statistics, result.luck)
+
+
+def _verdict(result: Result, statistics: Statistics, luck: LuckTests) -> str:
+    interval = luck.sharpe_interval
     if not statistics.trades:
         return "No trades."
     outcome = (
@@ -37,7 +46,7 @@ def verdict(result: Result) -> str:
         return f"{outcome}."
     if interval[1] < 0:
         return f"{outcome}, and more than bad luck explains."
-    if interval[0] <= 0 or (result.luck.shifted_p_value or 0) > 0.05:
+    if interval[0] <= 0 or (luck.shifted_p_value or 0) > 0.05:
         return f"{outcome}, which can't be told from chance."
     return f"{outcome}, and more than luck explains, unless the settings were picked on these bars."
 
@@ -127,6 +136,13 @@ def _interest_finding(result: Result) -> str:
 def findings(result: Result) -> list[str]:
     """What the user should know beyond the figures."""
     statistics, found = result.statistics, []
+    if seeds := result.seeds:
+        found.append(
+            f"Over {len(seeds.profits)} learner seeds, net profit runs from {min(seeds.profits):,.2f} to"
+            f" {max(seeds.profits):,.2f}, and the median is {seeds.median.net_profit:,.2f}. The other figures"
+            f" are those of seed {seeds.seeds[0]}."
+        )
+    found += [record_line(one_line(name), skill) for name, skill in result.track_records.items()]
     if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:
         more = f", and in {counted(len(gaps) - _LISTED_GAPS, 'more place')}" * (len(gaps) > _LISTED_GAPS)
         found.append(f"The data has a gap: no bars between {'; '.join(gaps[:_LISTED_GAPS])}{more}.")

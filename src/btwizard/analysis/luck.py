@@ -1,6 +1,7 @@
 """How much of one backtest's result could be chance: the paths, the sample, and the timing of the votes."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,8 +11,8 @@ from btwizard.arrays import Floats
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.engines.compiled.plugins import NotCompilableError
 from btwizard.engines.compiled.sweep import Passes, Sweep
-from btwizard.market.bars import Bars
 from btwizard.signal.vote import Votes
+from btwizard.spec.strategy import MarketData, StrategySpec
 from btwizard.trading.pricing import PricedBars, Records
 from btwizard.trading.settings import MAX_SEED
 from btwizard.trading.statistics import Statistics
@@ -24,26 +25,40 @@ _CELLS_AT_ONCE = 1_000_000
 _PROFIT, _SHARPE = (Statistics._fields.index(name) for name in ("net_profit", "sharpe"))
 
 
-def judge_luck(result: Result, bars: Bars, votes: Votes, priced: PricedBars) -> LuckTests:
-    """`bars` and `votes` include those before the traded ones."""
-    spec, first_row, statistics = result.spec, len(bars) - len(result.bars), result.statistics
-    if not statistics.trades:
-        return LuckTests()
-    run_seed = priced.terms.path_seed
-    walked = spec.fills.intrabar == "walk" and statistics.path_dependent_trades
-    seeds = [(run_seed + step) % MAX_SEED for step in range(1, PATH_SEEDS)] if walked else []
-    rank = None
+def judge_luck(result: Result, market: MarketData, votes: Votes, priced: PricedBars) -> LuckTests:
+    """`votes` include those before the traded bars."""
+    spec, statistics = result.spec, result.statistics
+    luck = judge_run(spec, market, votes, statistics, result.returns.to_numpy(), priced)
+    if spec.fills.intrabar != "walk" or not statistics.path_dependent_trades:
+        return luck
+    seeds = [(priced.terms.path_seed + step) % MAX_SEED for step in range(1, PATH_SEEDS)]
     try:
-        sweep, table = Sweep(spec, bars, first_row, priced), bar_votes(votes, spec.orders)
+        sweep, table = Sweep(spec, *market, priced), bar_votes(votes, spec.orders)
     except NotCompilableError:
         reseeded = (replace(spec, fills=spec.fills.model_copy(update={"path_seed": seed})) for seed in seeds)
-        runs = (run_strategy(replace(other, given={}), bars, first_row, votes) for other in reseeded)
+        runs = (run_strategy(replace(other, given={}), *market, votes) for other in reseeded)
         profits = [run.broker.statistics().net_profit for run in runs]
     else:
         profits = [sweep.run(Passes(1, [table]), path_seed=seed).statistics[0, _PROFIT] for seed in seeds]
-        rank = _share_of_shifts_as_good(sweep, table, statistics.sharpe)
-    interval = sharpe_interval(result.returns, priced.bars_per_year, statistics.mean_bars_held)
-    return LuckTests(tuple(map(float, [statistics.net_profit, *profits])) if seeds else (), interval, rank)
+    return replace(luck, path_profits=tuple(map(float, [statistics.net_profit, *profits])))
+
+
+def judge_run(
+    spec: StrategySpec,
+    market: MarketData,
+    votes: Votes,
+    statistics: Statistics,
+    returns: Floats,
+    priced: PricedBars | None = None,
+) -> LuckTests:
+    """The tests that a verdict rests on."""
+    if not statistics.trades:
+        return LuckTests()
+    priced, rank = priced or spec.venue().price(*market), None
+    with suppress(NotCompilableError):
+        sweep = Sweep(spec, *market, priced)
+        rank = _share_of_shifts_as_good(sweep, bar_votes(votes, spec.orders), statistics.sharpe)
+    return LuckTests((), sharpe_interval(returns, priced.bars_per_year, statistics.mean_bars_held), rank)
 
 
 def sharpe_interval(

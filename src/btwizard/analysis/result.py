@@ -1,7 +1,7 @@
 """A finished backtest, as plain values and as DataFrames."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from btwizard.arrays import Floats
+from btwizard.learning.skill import Skill, learner_horizons, track_records
 from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
 from btwizard.market.timeframes import timeframe_name
@@ -43,6 +44,18 @@ class LuckTests:
     """The share of runs with the votes shifted in time whose Sharpe ratio is as high."""
 
 
+@dataclass(frozen=True)
+class SeedSpread:
+    """The backtest under several seeds, this run's first."""
+
+    seeds: tuple[int, ...]
+    profits: tuple[float, ...]
+    median: Statistics = field(repr=False)
+    """Of the run with the median net profit."""
+    luck: LuckTests = field(repr=False)
+    """That run's too."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Printable):
     spec: StrategySpec
@@ -64,6 +77,7 @@ class Result(Printable):
     nights_without_interest: int = 0
     """Those of them on which an interest rate was unknown."""
     luck: LuckTests = LuckTests()
+    seeds: SeedSpread | None = None
     frozen: bool = False
     loaded: str | None = None
     """The checkpoint that the signals went on from."""
@@ -127,8 +141,19 @@ class Result(Printable):
         )
 
     @property
-    def returns(self) -> Floats:
-        return bar_returns(self.spec.account.deposit, self.ledger.equities)
+    def returns(self) -> pd.Series:
+        """The equity's relative change over each bar."""
+        returns = bar_returns(self.spec.account.deposit, self.ledger.equities)
+        return pd.Series(returns, pd.DatetimeIndex(self.bars.time, name="time").as_unit("ns"), name="returns")
+
+    @cached_property
+    def track_records(self) -> dict[str, Skill]:
+        """Of each learner, over the traded bars."""
+        nets = {name: scores.long - scores.short for name, scores in self.votes.scores.items()}
+        horizons = learner_horizons(self.votes.composition)
+        return track_records(
+            nets, {name: horizons[name] for name in horizons if name in nets}, self.bars.close
+        )
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -197,18 +222,27 @@ class Result(Printable):
                 "net_profit_by_seed": [_tidy(profit) for profit in luck.path_profits],
             },
             "luck": {"sharpe_interval": luck.sharpe_interval, "shifted_p_value": luck.shifted_p_value},
+            "seeds": self.seeds
+            and {
+                "seeds": list(self.seeds.seeds),
+                "net_profit_by_seed": [_tidy(profit) for profit in self.seeds.profits],
+                "median_net_profit": _tidy(self.seeds.median.net_profit),
+            },
+            "track_records": {name: skill.to_table() for name, skill in self.track_records.items()},
             "trades": self.trade_rows,
             "version": version("btwizard"),
         }
 
 
-def scores_frame(votes: Votes) -> pd.DataFrame:
-    """The vote, then each signal's long and short score. A group's members follow it."""
-    names = dict.fromkeys([*(voter.name for voter in votes.composition.active), *votes.scores])
-    sides = {
-        f"{name}_{side}": getattr(votes.scores[name], side) for name in names for side in ("long", "short")
-    }
-    return pd.DataFrame({"vote": votes.vote, **sides}, pd.DatetimeIndex(votes.time, name="time"))
+def scores_frame(votes: Votes, *, forecasts: bool = False) -> pd.DataFrame:
+    """The vote, then each signal's long and short score, and any forecast. A group's members follow it."""
+    columns = {"vote": votes.vote}
+    for name in dict.fromkeys([*(voter.name for voter in votes.composition.active), *votes.scores]):
+        scores = votes.scores[name]
+        columns |= {f"{name}_long": scores.long, f"{name}_short": scores.short}
+        if forecasts and np.ndim(scores.diagnostics.get("forecast", 0)) == 1:
+            columns[f"{name}_forecast"] = scores.diagnostics["forecast"]
+    return pd.DataFrame(columns, pd.DatetimeIndex(votes.time, name="time"))
 
 
 def _with_times(frame: pd.DataFrame) -> pd.DataFrame:

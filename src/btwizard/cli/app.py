@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
-from btwizard.cli.commands import check, data, new, next, run, search, signals, study
+from btwizard.cli.commands import check, data, evaluate, new, next, run, search, signals, study
 from btwizard.errors import WizardError
 from btwizard.wording import harmless
 
@@ -28,6 +28,7 @@ def build_app() -> App:
     prices.command(data.convert)
     app.command(check.check, sort_key=7)
     app.command(prices)
+    app.command(evaluate.evaluate, sort_key=1.5)
     app.command(new.new, sort_key=6)
     app.command(next.next_, sort_key=5)
     app.command(run.run, sort_key=0)

@@ -9,12 +9,13 @@ from typing import Any
 from cyclopts import Parameter
 
 import btwizard as bw
-from btwizard.cli.options import StrategyOptions, parse_settings, parse_value
+from btwizard.cli.options import StrategyOptions, parse_settings
 from btwizard.cli.outputs import Force, check_outputs, check_report, spare_inputs
 from btwizard.errors import WizardError, print_notes
 from btwizard.metatrader.lines import is_set_file
 from btwizard.report.outputs import SEARCH_TABLE
 from btwizard.report.tables import json_text, write_csv
+from btwizard.signal.shorthand import parse_value
 
 
 @Parameter(name="*", group="Search")

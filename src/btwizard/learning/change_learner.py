@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import model_validator
 
 from btwizard.learning.feature_learner import FeatureLearner
-from btwizard.learning.feature_settings import FeatureSettings
+from btwizard.learning.feature_settings import FeatureSettings, NetSettings
 from btwizard.learning.readers import ChangeReader, Reader
 from btwizard.settings import setting
 
@@ -16,7 +16,7 @@ MAX_REPLAYED = 100_000_000
 MAX_WORK = 10_000_000_000
 
 
-class ChangeSettings(FeatureSettings):
+class ChangeSettings(NetSettings):
     """How a forecaster trains."""
 
     window: int = setting(8, "Recent bars whose features the net reads", ge=1, le=512, search=(4, 16, 4))

@@ -37,9 +37,6 @@ class FeatureSettings(LearnerSettings):
     train_on: tuple[str, ...] = setting(
         (), "Other symbols whose closed bars train the same weights", max_length=MAX_PAIRS
     )
-    patterns: bool = setting(
-        True, "Add what followed each pair of up or down bars that has shown a clear edge"
-    )
 
     @field_validator("features", "train_on", mode="before")
     @classmethod
@@ -110,7 +107,7 @@ class FeatureSettings(LearnerSettings):
                 is_symbol = series.symbol or (series.column is None and is_known(name))
                 update = {"name": name, "symbol": series.symbol or name}
                 return series.model_copy(update=update) if is_symbol else None
-        return SideSeries(name=name, symbol=name) if is_known(name) else None
+        return SideSeries(name=name, symbol=name, source="") if is_known(name) else None
 
     def needs(self) -> Needs:
         given = {series.name: series for series in self.series}
@@ -122,3 +119,9 @@ class FeatureSettings(LearnerSettings):
                 series[source] = given.get(source) or self.symbol_named(source) or SideSeries(name=source)
         trained = tuple(filter(None, map(self.symbol_named, self.train_on)))
         return Needs(series=tuple(series.values()), symbols=tuple(symbols.values()), train_on=trained)
+
+
+class NetSettings(FeatureSettings):
+    patterns: bool = setting(
+        True, "Add what followed each pair of up or down bars that has shown a clear edge"
+    )

@@ -95,7 +95,8 @@ class Forecaster(Model):
 
     def is_tiny(self) -> bool:
         weights = sum(map(math.prod, self.shapes().values()))
-        return weights <= TINY_WEIGHTS and self.schedule.batch * self.schedule.layout.window <= TINY_VALUES
+        values = self.schedule.batch * self.schedule.layout.window
+        return weights <= TINY_WEIGHTS and values <= TINY_VALUES and self.schedule.epochs == 1
 
     def first_weights(self, random: np.random.Generator) -> dict[str, Any]:
         return random_weights(self.shapes(), random)

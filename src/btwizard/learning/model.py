@@ -46,7 +46,7 @@ class Model(eqx.Module):
         return 1
 
     def is_tiny(self) -> bool:
-        """Whether to compile the whole loop as one kernel. It may then hold no scatter, sort or SVD."""
+        """Whether to compile the whole loop as one kernel. A step may then hold no loop, scatter or SVD."""
         return False
 
     def traded_state(self, state: Any) -> Any:

@@ -52,9 +52,6 @@ class Pooled(Model):
     def options(self) -> Mapping[str, Any]:
         return self.model.options()
 
-    def is_tiny(self) -> bool:
-        return self.model.is_tiny()
-
     def traded_state(self, state: PooledState) -> Any:
         return jax.tree.map(lambda rows: rows[-1], state.pairs)._replace(**state.shared)
 

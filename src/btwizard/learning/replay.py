@@ -55,7 +55,7 @@ class ReplayBuffer(NamedTuple):
         ages = (1 - jnp.sqrt(1 - uniform(key, batch))) * self.stored(layout)
         return jnp.where(jnp.arange(batch) > 0, ages.astype(jnp.int32), 0)
 
-    def examples(self, ages: Array, layout: Layout) -> tuple[Array, Array]:
+    def examples(self, ages: Any, layout: Layout) -> tuple[Array, Array]:
         """Windows, oldest bar first, and the label that came a horizon after each."""
         back = np.append(np.arange(layout.span, layout.horizon - 1, -1), 0).astype(np.int32)
         rows = self._at(ages[:, None] + back)

@@ -81,7 +81,7 @@ class Member:
 
     def __getstate__(self) -> dict[str, Any]:
         # Outside double precision, JAX would unpickle its arrays as float32.
-        return vars(self) | jax.tree.map(np.array, {"model": self.model, "arrays": self.arrays})
+        return vars(self) | dict(jax.tree.map(np.array, {"model": self.model, "arrays": self.arrays}))
 
 
 class Job(NamedTuple):

@@ -66,7 +66,7 @@ class Screen(eqx.Module):
             return jnp.zeros(windows.shape[:-2])
         trust = jnp.clip(self._t(tally, tally.patterns) - CLEAR_T, 0, 1) * np.tri(len(tally.patterns), k=-1)
         means, signs = tally.patterns * trust / jnp.maximum(tally.labels[0], 1), _newest_signs(windows)
-        return (signs[..., None] * means * signs[..., None, :]).sum((-2, -1))
+        return jnp.sum(signs[..., None] * means * signs[..., None, :], (-2, -1))
 
     def gains(self, tally: Tally) -> Array | float:
         """A factor for each feature. All are 1 until one has a clear edge, which turns the others down."""

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.market.timeframes import DAY as DAY
+from btwizard.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,7 +23,7 @@ PRICES = ("open", "high", "low", "close")
 REPAIR_COLUMNS = ("jump_from", "short_range", "trading_day_hours", "known_from_hours", "known_by_hours")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bars:
     """One symbol's bars. Every array has a value a bar; times are `datetime64[s]`."""
 
@@ -53,6 +54,10 @@ class Bars:
     repairs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     """How the source was read."""
+
+    def __repr__(self) -> str:
+        ends = self.select(np.array([0, -1])).labels() if len(self) else []
+        return f"<Bars: {self.symbol}, {counted(len(self), 'bar')}{' from ' * bool(ends)}{' to '.join(ends)}>"
 
     @classmethod
     def of(

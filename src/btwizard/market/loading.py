@@ -1,15 +1,17 @@
 """From whatever `--data` names to checked, dated and repaired bars."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from btwizard.errors import WizardError, suggest
+from btwizard.frames import Frame
 from btwizard.market import checks
 from btwizard.market.bars import Bars
 from btwizard.market.damage import refuse_false_prices
@@ -36,7 +38,7 @@ _BACK_FILL_ENDS = np.datetime64("1999-01-01")
 
 
 def load_bars(
-    data: "str | Path | pd.DataFrame | Bars",
+    data: "str | Path | pd.DataFrame | Frame | Bars",
     instrument: Instrument,
     options: ReadOptions | None = None,
     *,
@@ -64,6 +66,27 @@ def load_bars(
     return resample(bars, request.options.timeframe, now) if request.options.timeframe else bars
 
 
+def load_columns(
+    data: "str | Path | pd.DataFrame | Frame | Bars", instrument: Instrument, options: ReadOptions | None
+) -> dict[str, Callable[[bool], DatedSeries]]:
+    """For each further column of the prices, what reads it. A value is known as its row's bar closes."""
+    request = Request(instrument, options or ReadOptions())
+    if isinstance(data, Bars) or not (quotes := _quotes(data, request)).further:
+        return {}
+    # The rows' numbers go through the sorting in place of the volumes.
+    numbered = checks.put_in_order(checks.drop_missing(replace(quotes, volume=np.arange(float(len(quotes))))))
+    bars = _dated(numbered, request)
+
+    def read(name: str, strict: bool) -> DatedSeries:
+        values = quotes.further[name](strict)[bars.volume.astype(int)]
+        given = np.isfinite(values)
+        return DatedSeries(
+            bars.trading_day[given], values[given], np.maximum.accumulate(bars.known_from)[given]
+        )
+
+    return {name: partial(read, name) for name in quotes.further}
+
+
 @cache
 def fixing_rates(base: str, quote: str) -> DatedSeries:
     """The ECB's fixings, unrounded: units of `quote` for one of `base`."""
@@ -77,9 +100,9 @@ def names_a_source(data: str) -> bool:
     return data.lower() in registered("sources") or bool(re.fullmatch(r"(.+\.py(:\w+)?|[\w.]{2,}:\w+)", data))
 
 
-def _quotes(data: "str | Path | pd.DataFrame", request: Request) -> Quotes:
+def _quotes(data: "str | Path | pd.DataFrame | Frame", request: Request) -> Quotes:
     name = "prices given in Python"
-    given: pd.DataFrame | Quotes = data
+    given: pd.DataFrame | Quotes = data.contents if isinstance(data, Frame) else data
     if isinstance(data, str | Path):
         name = str(data)
         if isinstance(data, Path) or not names_a_source(name):
@@ -123,14 +146,8 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
         quotes = mend_false_prices(quotes)
     if options.check_prices and not quotes.fixings:
         refuse_false_prices(quotes, instrument, fixing_rates)
-    quotes = checks.fit_ranges(quotes)
-    # A source that dates its own rows is not overruled by a zone meant for a file.
-    if options.tz and not quotes.fixings and quotes.as_of is None:
-        quotes = replace(quotes, zone=options.tz)
-    # Whatever is quoted as a pair keeps the FX market's hours: gold does too.
-    fx_hours = bool(instrument.base)
-    bars = make_bars(quotes, instrument.symbol, fx_hours)
-    if fx_hours:
+    bars = _dated(checks.fit_ranges(quotes), request)
+    if instrument.base:
         bars = fold_weekends(bars)
     if may_leak and quotes.from_yahoo:
         prices = np.array([bars.open, bars.high, bars.low, bars.close])
@@ -142,3 +159,11 @@ def _prepare(quotes: Quotes, request: Request) -> Bars:
     if not len(bars):
         raise WizardError(f"{bars.source} has no finished bars.")
     return bars
+
+
+def _dated(quotes: Quotes, request: Request) -> Bars:
+    # A source that dates its own rows is not overruled by a zone meant for a file.
+    if request.options.tz and not quotes.fixings and quotes.as_of is None:
+        quotes = replace(quotes, zone=request.options.tz)
+    # Whatever is quoted as a pair keeps the FX market's hours: gold does too.
+    return make_bars(quotes, request.instrument.symbol, fx_hours=bool(request.instrument.base))

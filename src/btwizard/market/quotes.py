@@ -1,6 +1,7 @@
 """Prices as a source gave them: in any order, unchecked, and not yet dated."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -10,8 +11,11 @@ from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.wording import counted
 
+FurtherColumns = Mapping[str, Callable[[bool], Floats]]
+"""By name, what reads a column that holds no price, for the rows as first given. Its flag is `strict`."""
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Quotes:
     """Rows of prices on their way to becoming `Bars`."""
 
@@ -37,9 +41,13 @@ class Quotes:
     """The file stops in its last row's close, with no line end."""
     repair_columns: Floats | None = None
     """Shaped (field, row), in a file that was written from repaired bars."""
+    further: FurtherColumns = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """How the rows were read."""
     repairs: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Quotes: {counted(len(self), 'row')}>"
 
     def __len__(self) -> int:
         return len(self.clock)
@@ -58,7 +66,7 @@ class Quotes:
         return self.clock if self.utc is None else self.utc
 
     def select(self, rows: Bools | Ints) -> Self:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = vars(self)
         chosen: dict[str, Any] = {k: v[..., rows] for k, v in values.items() if isinstance(v, np.ndarray)}
         return replace(self, **chosen)
 

@@ -1,13 +1,13 @@
 """Dated numbers, joined to bars on the time at which each became known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from btwizard.arrays import Floats, Times
-from btwizard.market.bars import Bars
+from btwizard.frames import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,16 +20,15 @@ class DatedSeries:
     known: Times
     """The UTC time from which each value may be used."""
 
-    @classmethod
-    def of_closes(cls, bars: Bars) -> Self:
-        return cls(bars.trading_day, bars.close, bars.known_by)
-
     def __len__(self) -> int:
         return len(self.values)
 
     def at(self, utc_times: Times) -> Floats:
         """The latest value known at each time. NaN before the first."""
         return self._padded()[np.searchsorted(self.known, utc_times, "right")]
+
+    def delayed(self, days: float) -> Self:
+        return replace(self, known=self.known + np.timedelta64(round(days * 86_400), "s"))
 
     def before(self, days: Times) -> Floats:
         """The latest value dated before each day. NaN before the first."""
@@ -40,7 +39,12 @@ class DatedSeries:
 
 
 def read_series(
-    path: Path | str, column: str | None = None, lag_days: float | None = None, *, published: bool = True
+    path: Path | str | Frame,
+    column: str | None = None,
+    lag_days: float | None = None,
+    tz: str | None = None,
+    *,
+    published: bool = True,
 ) -> DatedSeries:
     """A file of dates and values. Each is known `lag_days` after its stamp, or else as its period ends.
 
@@ -48,4 +52,5 @@ def read_series(
     """
     from btwizard.market.reading.series import read_dated_values
 
-    return DatedSeries(*read_dated_values(Path(path), column, lag_days, published))
+    file = path if isinstance(path, Frame) else Path(path)
+    return DatedSeries(*read_dated_values(file, column, lag_days, tz, published))

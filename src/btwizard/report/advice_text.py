@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from btwizard.engines.paper.advice import Advice, Instruction
+from btwizard.learning.skill import record_line
 from btwizard.wording import one_line
 
 _REASONS = {
@@ -30,6 +31,7 @@ class _Wording:
         for part in advice.signals:
             scores = f"long {part.long:5.1f}  short {part.short:5.1f}  weight {part.weight:<5g}"
             yield f"  {one_line(part.name):<{width}}  {scores} adds {part.share:+6.1f}{'  veto' * part.veto}"
+        yield from (f"  {record_line(one_line(name), skill)}" for name, skill in advice.track_records.items())
         yield f"\nBalance {advice.balance:,.2f} {advice.currency}"
         yield from (f"  {event}" for event in advice.events)
         if held := advice.position:

@@ -31,6 +31,8 @@ from btwizard.signal.vote import Votes, VoteSource
 from btwizard.spec.strategy import MarketData, StrategySpec, load_market
 from btwizard.trading.statistics import Statistics
 
+_TRAINED_TOGETHER = 7
+
 Skip = Callable[[int, str], None]
 """Told of so many passes that can't run, and why."""
 
@@ -77,7 +79,7 @@ class Evaluator:
         """The tasks for these rows of `points`, made as they are asked for."""
         even_split = -(-len(rows) // (2 * executor.slots()))
         groups = group_rows(self.space, points, rows)
-        if executor.trains:
+        if executor.trains or any(voter.signal_class().learns for voter in self.space.spec.signals.signals()):
             groups = self._train_ahead(groups, points, executor)
         for batch in batches(self._runnable(groups, points, even_split, skip), even_split):
             yield self._task(batch, points, dates)
@@ -124,7 +126,7 @@ class Evaluator:
             with suppress(ClashError):
                 environment, spec = self._specs.at(points[waiting[-1][0][0]].tolist())
                 self._votes.prefetch(environment, spec.signals, self.frozen_from, executor)
-            if len(waiting) > 2 * executor.slots():
+            if len(waiting) > max(2 * executor.slots(), _TRAINED_TOGETHER):
                 yield from waiting.popleft()
         yield from chain.from_iterable(waiting)
 

@@ -37,7 +37,7 @@ class Luck:
     @classmethod
     def of(cls, result: Result, trials: int, effective: int, pbo: float | None) -> "Luck":
         """For a result that was picked as the best of so many."""
-        estimate = SharpeEstimate.of(result.returns)
+        estimate = SharpeEstimate.of(result.returns.to_numpy())
         if estimate is None or estimate.periods < _FEWEST_RETURNS:
             return cls(None, None, trials, effective, None)
         if result.statistics.trades < FEWEST_TRADES or result.lacks_interest:
@@ -86,7 +86,7 @@ class Luck:
 def with_interval(result: Result) -> Result:
     """For a result that no search has seen: it gets the bootstrap interval of its Sharpe ratio."""
     per_year = bars_per_year(result.bars.time, result.bars.period)
-    interval = sharpe_interval(result.returns, per_year, result.statistics.mean_bars_held)
+    interval = sharpe_interval(result.returns.to_numpy(), per_year, result.statistics.mean_bars_held)
     return replace(result, luck=LuckTests(sharpe_interval=interval))
 
 

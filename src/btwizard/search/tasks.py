@@ -65,17 +65,30 @@ class ScoreTask:
 
     def run(self) -> Scores | None:
         """The scores of the one signal of that name. None if it reads the account."""
-        spec, (bars, first_row) = self.environment.spec, self.environment.market
+        return self.run_side_by_side([self])[0]
+
+    @staticmethod
+    def run_side_by_side(tasks: Sequence["ScoreTask"]) -> list[Scores | None]:
+        """Tasks for one signal on the same bars."""
+        (bars, first_row), name, frozen_from = (
+            tasks[0].environment.market,
+            tasks[0].name,
+            tasks[0].frozen_from,
+        )
+        ensembles = [task._ensemble() for task in tasks]
+        if ready := [ensemble for ensemble in ensembles if not ensemble.needs_account]:
+            freeze = frozen_from is not None
+            Ensemble.prepare_side_by_side(ready, bars, first_row=frozen_from or first_row, freeze=freeze)
+        return [ensemble.votes().scores[name] if ensemble in ready else None for ensemble in ensembles]
+
+    def _ensemble(self) -> Ensemble:
+        spec = self.environment.spec
         # The others stay, ignored, so that this one gets the seed that it has among them.
         alone = (
             replace(voter, common=voter.common.model_copy(update={"ignore": voter.name != self.name}))
             for voter in self.signals.signals(ignored=True)
         )
-        ensemble = Ensemble(Composition(tuple(alone)), spec.context, spec.data, spec.read)
-        if ensemble.needs_account:
-            return None
-        ensemble.prepare(bars, first_row=self.frozen_from or first_row, freeze=self.frozen_from is not None)
-        return ensemble.votes().scores[self.name]
+        return Ensemble(Composition(tuple(alone)), spec.context, spec.data, spec.read)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from btwizard.errors import WizardError
+from btwizard.learning.learner import Learner
 from btwizard.search.dates import DateRange
 from btwizard.search.executors import Executor
 from btwizard.search.tasks import Environment, ScoreTask
@@ -27,6 +28,7 @@ class VoteCache:
     def __init__(self) -> None:
         self._scores: OrderedDict[Hashable, Scores | None] = OrderedDict()
         self._prefetched: dict[Hashable, Future[Scores | None]] = {}
+        self._waiting: dict[Hashable, ScoreTask] = {}
         self._class_of: dict[Any, type[Signal]] = {}
         self._bytes = 0
 
@@ -47,13 +49,15 @@ class VoteCache:
     def prefetch(
         self, environment: Environment, signals: Composition, frozen: DateRange | None, executor: Executor
     ) -> None:
-        """Have the learners among these signals trained elsewhere, ahead of need."""
+        """Have the learners among these signals trained ahead of need: elsewhere, or here side by side."""
         frozen_row = _first_row(environment, frozen)
         for voter, key in self._keys(environment, signals, frozen_row):
             if self._class_of[voter.kind].learns and key not in self._scores and key not in self._prefetched:
-                self._prefetched[key] = executor.submit(
-                    ScoreTask(environment, signals, voter.name, frozen_row)
-                )
+                task = ScoreTask(environment, signals, voter.name, frozen_row)
+                if executor.trains:
+                    self._prefetched[key] = executor.submit(task)
+                elif issubclass(self._class_of[voter.kind], Learner):
+                    self._waiting[key] = task
 
     def adopt(self, environment: Environment, votes: Votes) -> None:
         """Take these as the scores of the strategy's own signals."""
@@ -75,6 +79,20 @@ class VoteCache:
             # The other machine may lack a file that the signal reads. A fault of its own shows here too.
             with suppress(Exception):
                 return self._prefetched.pop(key).result()
+        company = {
+            other_key: self._waiting.pop(other_key)
+            for other_key, other in [*self._waiting.items()]
+            if (other.name, other.frozen_from) == (task.name, task.frozen_from)
+            and other.environment.market is task.environment.market
+        }
+        if company.keys() - {key}:
+            # A fault shows again when its own pass is scored alone, and is then told with that pass's name.
+            with suppress(WizardError):
+                company[key] = task
+                scores = dict(zip(company, ScoreTask.run_side_by_side([*company.values()]), strict=True))
+                for other_key in scores.keys() - {key}:
+                    self._keep(other_key, scores[other_key])
+                return scores[key]
         return task.run()
 
     def _keys(
@@ -91,7 +109,7 @@ class VoteCache:
             earlier[kind] += 1
             if voter.name in voting:
                 signal = kind, earlier[kind], repr(sorted(voter.settings.items()))
-                yield voter, (*shared, *signal, common.symbol, common.data, common.timeframe)
+                yield voter, (*shared, *signal, common.symbol, common.data, common.tz, common.timeframe)
 
     def _keep(self, key: Hashable, scores: Scores | None) -> None:
         self._bytes += _size(scores)

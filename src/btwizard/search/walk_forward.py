@@ -128,7 +128,7 @@ def _figures(account: Result, dates: DateRange) -> dict[str, Any]:
     """By equity, so that a position across two windows gives each its own part."""
     rows, equities = dates.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
     before, after = equities[rows.start], equities[rows.stop]
-    estimate = SharpeEstimate.of(account.returns[rows])
+    estimate = SharpeEstimate.of(account.returns.to_numpy()[rows])
     return {
         "net_profit": round(after - before, 8) + 0.0,
         "return_percent": round(100 * (after / before - 1), 8) if before > 0 else None,

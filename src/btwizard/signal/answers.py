@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from btwizard.arrays import Bools, Floats
 from btwizard.errors import WizardError
+from btwizard.wording import counted
 
 Side = Literal["long", "short"]
 SIDES: tuple[Side, Side] = ("long", "short")
@@ -51,7 +52,7 @@ def _check_proposal(side: Side, proposal: Proposal) -> None:
             raise WizardError(f"its proposed {side} {name} is {value}, and must be {allowed}.")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scores:
     """A signal's answers, a row a bar."""
 
@@ -62,6 +63,9 @@ class Scores:
     """Shaped (bar, side, field): long then short, and the fields of `Proposal`."""
     diagnostics: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Anything else worth showing, such as a learner's loss. The first axis is the bar."""
+
+    def __repr__(self) -> str:
+        return f"<Scores: {counted(len(self.long), 'bar')}>"
 
     @classmethod
     def of(cls, answers: Sequence[Answer]) -> "Scores":

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import find_instrument
+from btwizard.market.loading import load_bars
 from btwizard.market.source import ReadOptions
 from btwizard.progress import progress
-from btwizard.signal.composition import Composition, Voter, compose
+from btwizard.signal.composition import Composition, Voter, as_table, compose
 from btwizard.signal.conformance import ConformanceTests
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
@@ -47,19 +48,22 @@ class CheckReport:
         return harmless("\n".join(lines))
 
 
-def check_signal(
-    signal: str | type | Mapping[str, Any], /, bars: Bars | None = None, **settings: Any
-) -> CheckReport:
+def check_signal(signal: str | type | Mapping[str, Any], /, bars: Any = None, **settings: Any) -> CheckReport:
     """Test a kind or a class, with any settings, on `bars` or else on a random walk.
+
+    `bars` may be a frame or a file of EURUSD, or of the setting `symbol`, whose further columns it can read.
 
     >>> check_signal("rsi", period=5).passed
     True
     """
-    table = {**signal, **settings} if isinstance(signal, Mapping) else {"kind": signal, **settings}
+    table = as_table(signal) | settings
     voter = compose(table).voters[0]
     if voter.members is not None:
         raise WizardError("Check a group's signals one by one.")
-    return check_voter(voter, Context() if bars is None else Context(find_instrument(bars.symbol)), bars)
+    if bars is None or isinstance(bars, Bars):
+        return check_voter(voter, Context() if bars is None else Context(find_instrument(bars.symbol)), bars)
+    context = Context(find_instrument(voter.common.symbol or "EURUSD"))
+    return check_voter(voter, context, load_bars(bars, context.instrument), bars)
 
 
 def check_voter(

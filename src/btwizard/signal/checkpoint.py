@@ -9,6 +9,7 @@ import numpy as np
 from pydantic_core import to_jsonable_python
 
 from btwizard.errors import WizardError
+from btwizard.frames import Frame
 from btwizard.market.bars import DAY, Bars
 from btwizard.market.quotes import stamp_text
 from btwizard.market.timeframes import timeframe_name
@@ -18,7 +19,7 @@ from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
 from btwizard.storage import OutputKind
 
-FORMAT = ArrayFormat("checkpoint", 1)
+FORMAT = ArrayFormat("checkpoint", 2)
 CHECKPOINT = OutputKind("a checkpoint", FORMAT.recognises)
 _LONGEST_HOLIDAY = 7 * DAY
 
@@ -73,10 +74,12 @@ class Checkpoint:
             if (saved := self.signals.get(runner.name)) is None:
                 names = ", ".join(self.signals)
                 raise WizardError(f"{self.origin} has no signal '{runner.name}'. It holds: {names}.")
-            # A setting that a later release added was, in effect, saved at its default.
+            # A setting that a later release added may be left alone, or given its default.
             defaults = {key.name: _plain(key.default) for key in runner.signal.Settings.declarations()}
             for key, value in _identity(runner).items():
-                self.require_same(f"signals.{runner.name}.{key}", saved.get(key, defaults.get(key)), value)
+                if key in saved or key in runner.voter.settings:
+                    was = _plain(saved.get(key, defaults.get(key)))
+                    self.require_same(f"signals.{runner.name}.{key}", was, value)
 
     def require_same(self, key: str, saved: Any, given: Any) -> None:
         if saved != given:
@@ -121,14 +124,14 @@ def _identity(runner: SignalRunner) -> dict[str, Any]:
         "symbol": signal.context.instrument.symbol,
         "timeframe": common.timeframe,
         "derived_seed": runner.seed,
-        **_plain(signal.settings.model_dump(by_alias=True)),
+        **{key: _plain(value) for key, value in signal.settings.model_dump(by_alias=True).items()},
     }
 
 
 def _plain(value: Any) -> Any:
     """The value as JSON would give it back. Files may be moved or renamed, so paths all count as one."""
     if isinstance(value, dict):
-        return {str(key): _plain(part) for key, part in value.items()}
+        return {str(key): _plain(part) for key, part in value.items() if part is not None}
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
-    return "a file" if isinstance(value, Path) else to_jsonable_python(value, fallback=repr)
+    return "a file" if isinstance(value, Path | Frame) else to_jsonable_python(value, fallback=repr)

@@ -4,17 +4,22 @@ import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from btwizard.errors import WizardError, suggest
+from btwizard.frames import Frame, with_frames
+from btwizard.market.source import ZoneName
 from btwizard.market.timeframes import Timeframe
 from btwizard.plugins import find_plugin, kind_name
 from btwizard.settings import Settings, refuse_deep, setting
 from btwizard.signal.contract import Context, Signal
+from btwizard.signal.shorthand import parse_signal
+from btwizard.wording import one_line
 
 GROUP = "group"
 MAX_SIGNALS = 64
-_BAR_KEYS = ("symbol", "data", "timeframe")
+_BAR_KEYS = ("symbol", "data", "tz", "timeframe")
 
 
 class CommonSettings(Settings):
@@ -26,7 +31,8 @@ class CommonSettings(Settings):
     invert: bool = setting(False, "Subtract the signal's term from the vote")
     ignore: bool = setting(False, "Leave the signal out altogether, also from the divisor")
     symbol: str | None = setting(None, "Read this symbol's bars, not the traded ones")
-    data: str | None = setting(None, "Read bars from this source or file, not the strategy's")
+    data: str | Frame | None = setting(None, "Read bars from this source or file, not the strategy's")
+    tz: ZoneName = setting(None, "The time zone of that file, if its stamps name none")
     timeframe: Timeframe = setting(None, "Read bars of this coarser time frame, such as W1")
 
 
@@ -49,13 +55,16 @@ class Voter:
             raise WizardError(f"{place} must be a table of settings, such as [{place}].")
         if "." in name:
             raise WizardError(f"The signal name '{name}' has a dot, which separates the parts of a key.")
-        settings = dict(table)
+        settings = with_frames(dict(table))
         kind = settings.pop("kind", GROUP if "signals" in settings else name)
         if not isinstance(kind, str | type):
             raise WizardError(f"{place}.kind = {kind!r}: should be the name of a signal.")
-        common = CommonSettings.parse(
-            {key: settings.pop(key) for key in CommonSettings.model_fields if key in settings}, place
-        )
+        # A signal may have a `tz` of its own, as one that keeps to a session's hours does.
+        has_zone = kind != GROUP and "tz" in _signal_class(kind).Settings.model_fields
+        keys = [
+            key for key in CommonSettings.model_fields if key in settings and not (has_zone and key == "tz")
+        ]
+        common = CommonSettings.parse({key: settings.pop(key) for key in keys}, place)
         if kind == GROUP:
             members = Composition.from_table(settings.pop("signals", {}), f"{place}.signals")
             _refuse_unknown(settings, [], place)
@@ -87,14 +96,22 @@ class Voter:
         elif defaults:
             settings = self.signal_class().Settings.parse(settings).to_table()
         kind = kind_name("signals", self.kind) if defaults else self.kind
-        return {"kind": kind, **self.common.to_table(), **settings}
+        data = {} if defaults or self.common.data is None else {"data": self.common.data}
+        return {"kind": kind, **self.common.to_table(), **data, **settings}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Composition:
     """The signals of a strategy. It is not iterable, so `optstrategy` never takes it for a grid axis."""
 
     voters: tuple[Voter, ...]
+
+    def __repr__(self) -> str:
+        return f"<Composition: {self.names}>"
+
+    @property
+    def names(self) -> str:
+        return shorten(one_line(", ".join(voter.name for voter in self.voters)), 80)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any], section: str = "signals") -> "Composition":
@@ -134,14 +151,14 @@ class Composition:
 
 
 def compose(*kinds: str | type | Mapping[str, Any], **named: str | type | Mapping[str, Any]) -> Composition:
-    """Describe a set of signals. Each is a kind, a class, or a table with `kind` and any settings.
+    """Describe a set of signals. Each is a kind, `kind:key=value`, a class, or a table with `kind`.
 
     >>> [voter.name for voter in compose("rsi", slow={"kind": "ma", "period": 50, "weight": 0.5}).voters]
     ['rsi', 'slow']
     """
-    tables = {name: _as_table(given) for name, given in named.items()}
+    tables = {name: as_table(given) for name, given in named.items()}
     unnamed: dict[str, Any] = {}
-    for table in map(_as_table, kinds):
+    for table in map(as_table, kinds):
         unnamed[free_name(table.get("kind", GROUP), {**tables, **unnamed})] = table
     return Composition.from_table(unnamed | tables)
 
@@ -154,9 +171,11 @@ def free_name(kind: str | type, taken: Mapping[str, Any]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _as_table(given: str | type | Mapping[str, Any]) -> dict[str, Any]:
+def as_table(given: str | type | Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(given, Signal):
         raise WizardError(f"Give the class {type(given).__name__}, not an object: each run builds its own.")
+    if isinstance(given, str) and "=" in given:
+        return parse_signal(given)
     return dict(given) if isinstance(given, Mapping) else {"kind": given}
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from btwizard.arrays import Floats, Times
-from btwizard.frames import Frame
+from btwizard.frames import Frame, with_frames
 from btwizard.market.bars import PRICES, Bars
 from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.market.quotes import stamp_text
@@ -26,6 +26,7 @@ from btwizard.signal.answers import (
     Scores as Scores,
     Side as Side,
 )
+from btwizard.wording import counted
 
 State = dict[str, NDArray[Any]]
 BAR_FIELDS = (*PRICES, "volume")
@@ -70,7 +71,7 @@ class SideSeries(Settings):
     )
     column: str | None = setting(None, "The column to read, when the file has several")
     symbol: str | None = setting(None, "Read this symbol's closes: from `path`, or else from `source`")
-    source: str = setting("ecb", "The data source for a symbol with no `path`")
+    source: str = setting("ecb", "The data source for a symbol with no `path`; empty: the strategy's")
     tz: ZoneName = setting(None, "The time zone of a file whose stamps name none")
     lag_days: float | None = setting(
         None, "Days from a value's date to its publication; unset: the longest usual", ge=0, le=10_000
@@ -79,6 +80,8 @@ class SideSeries(Settings):
     @model_validator(mode="before")
     @classmethod
     def _accept_a_name(cls, given: Any) -> Any:
+        if isinstance(given := with_frames(given), Frame):
+            return {"name": getattr(given.contents, "name", None), "path": given}
         return {"name": given} if isinstance(given, str) else given
 
 
@@ -107,13 +110,16 @@ class Context:
     seed: int = 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class History:
     """Many bars at once, with a value a bar of whatever else the signal needs."""
 
     bars: Bars
     next_time: Times | None = None
     series: Mapping[str, Floats] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<History: {counted(len(self), 'bar')} of {self.bars.symbol}>"
 
     def __len__(self) -> int:
         return len(self.bars)

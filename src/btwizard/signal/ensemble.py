@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ from btwizard.market.source import ReadOptions
 from btwizard.signal.checkpoint import Checkpoint
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import AccountView, Context, Scores
-from btwizard.signal.feed import TradedMarket
 from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
+from btwizard.signal.traded_market import TradedMarket
 from btwizard.signal.vote import Ballot, NextBallot, Votes, with_groups
 
 Saved = Path | str | Checkpoint
@@ -93,6 +94,33 @@ class Ensemble:
         Trading begins at `first_row`. `freeze` stops learning there or, with `load`, where the checkpoint
         ends. The rows that a checkpoint has already taken in are silent.
         """
+        self.prepare_side_by_side([self], bars, first_row=first_row, freeze=freeze, load=load)
+
+    @staticmethod
+    def prepare_side_by_side(
+        ensembles: Sequence["Ensemble"],
+        bars: Bars,
+        *,
+        first_row: int = 0,
+        freeze: bool = False,
+        load: Saved | None = None,
+    ) -> None:
+        """`prepare` ensembles of the same signals, with other seeds or settings. Learners share the cores."""
+        stretches = [ensemble._begin(bars, first_row, freeze, load) for ensemble in ensembles][-1]
+        for runners in zip(*(ensemble.runners for ensemble in ensembles), strict=True):
+            ahead = {
+                r: ensemble for r, ensemble in zip(runners, ensembles, strict=True) if not r.needs.account
+            }
+            for runner in ahead:
+                runner.use_cache()
+            for stretch, frozen in zip(stretches, (False, True), strict=True) if ahead else ():
+                SignalRunner.score_side_by_side([*ahead], stretch, frozen)
+            for runner, ensemble in ahead.items():
+                _require_warm_up(runner, runner.bars_read)
+                ensemble._ahead[runner.name] = runner.scores()
+
+    def _begin(self, bars: Bars, first_row: int, freeze: bool, load: Saved | None) -> list[Bars]:
+        """Admit a run's bars, and give those to learn from and those to read frozen."""
         learns = any(runner.signal.learns for runner in self.runners)
         first_new = 0 if load is None else self._resume(load, bars, first_row, learns)
         if freeze and learns and load is None and first_row == 0:
@@ -111,14 +139,9 @@ class Ensemble:
             runner.add(Scores.silent(first_new))
             if runner.feed.reads_traded_bars:
                 _require_warm_up(runner, len(self._journal))
-        for runner in (runner for runner in self.runners if not runner.needs.account):
-            runner.use_cache()
-            for stretch, frozen in zip(stretches, (False, True), strict=True):
-                runner.score(stretch, frozen)
-            _require_warm_up(runner, runner.bars_read)
-            self._ahead[runner.name] = runner.scores()
         self._prepared, self._frozen_from = bars, frozen_from
         self._first_new = self._next_row = first_new
+        return stretches
 
     def score_all(self, bars: Bars, **options: Any) -> Votes:
         """`prepare`, for a caller that wants the votes alone."""

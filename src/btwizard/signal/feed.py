@@ -1,66 +1,32 @@
 """What one signal reads as the traded bars go by. Everything is joined on when it became known."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from btwizard.arrays import Ints
-from btwizard.errors import WizardError
 from btwizard.market.bars import Bars, end_to_end
-from btwizard.market.instrument import Instrument, find_instrument
-from btwizard.market.loading import load_bars, names_a_source
 from btwizard.market.next_bar import following
 from btwizard.market.resampling import bar_names, join_bars, resample
-from btwizard.market.side_series import DatedSeries, read_series
-from btwizard.market.source import ReadOptions
 from btwizard.market.timeframes import DAY, MONTH, period_of
 from btwizard.signal.composition import CommonSettings
-from btwizard.signal.contract import History, Needs, SideSeries
-
-
-class TradedMarket(NamedTuple):
-    """The traded instrument, and where its bars come from."""
-
-    instrument: Instrument
-    data: Any = "ecb"
-    reading: ReadOptions | None = None
-
-    def instrument_for(self, common: CommonSettings) -> Instrument:
-        if common.symbol is None or common.symbol == self.instrument.symbol:
-            return self.instrument
-        found = find_instrument(common.symbol)
-        return self.instrument if found.symbol == self.instrument.symbol else found
-
-    def other_bars(self, common: CommonSettings) -> Bars | None:
-        """The bars that a signal reads in place of the traded ones, if any."""
-        instrument = self.instrument_for(common)
-        if common.data is not None and not (isinstance(self.data, str) and common.data == self.data):
-            # The strategy's time zone belongs to its own file, and could date these bars too early.
-            return load_bars(common.data, instrument)
-        if instrument is self.instrument:
-            return None
-        if not (isinstance(self.data, str) and names_a_source(self.data)):
-            raise WizardError(
-                f"it reads {instrument.symbol}, but the strategy's data is {self.instrument.symbol}'s. "
-                "Give the signal its own `data`."
-            )
-        return load_bars(self.data, instrument, self.reading)
+from btwizard.signal.contract import History, Needs
+from btwizard.signal.side_inputs import SideInputs
+from btwizard.signal.traded_market import OtherBars, TradedMarket
 
 
 class Feed:
     """Hands a signal its bars. Giving the traded bars in pieces changes nothing."""
 
     def __init__(self, common: CommonSettings, needs: Needs, market: TradedMarket) -> None:
-        self._stages: list[_OtherBars | _CoarserBars] = []
-        if (other := market.other_bars(common)) is not None:
-            self._stages.append(_OtherBars(other))
+        self._stages: list[_ClosedBars | _CoarserBars] = []
+        if (read := market.read_by(common)) is not market:
+            self._stages.append(_ClosedBars(market.bars_of(read)))
         if common.timeframe is not None:
             self._stages.append(_CoarserBars(common.timeframe))
         self._next_time = needs.next_time
-        self._series = {series.name: _load_series(series) for series in needs.series}
-        if len(self._series) < len(needs.series):
-            raise WizardError("two of its side series have the same name.")
+        self._side = SideInputs(needs, read)
 
     @property
     def reads_traded_bars(self) -> bool:
@@ -72,26 +38,24 @@ class Feed:
         for stage in self._stages:
             bars, counts = stage.take(bars)
             closed = np.concatenate([[0], counts])[closed]
-        series = {name: _read_only(values.at(bars.known_from)) for name, values in self._series.items()}
+        series = {name: _read_only(values) for name, values in self._side.at(bars).items()}
         next_time = following(bars).time if self._next_time else None
         bars = replace(bars, **{name: _read_only(values) for name, values in bars.columns().items()})
         return History(bars, next_time, series), closed
 
 
-class _OtherBars:
+class _ClosedBars:
     """Lets each bar of another series through once it has surely closed."""
 
-    def __init__(self, bars: Bars) -> None:
-        self._bars = bars
-        self._known_by = np.maximum.accumulate(bars.known_by)
-        self._passed = 0
+    def __init__(self, other: OtherBars) -> None:
+        self._other, self._passed = other, 0
 
     def take(self, traded: Bars) -> tuple[Bars, Ints]:
         first = self._passed
-        known = np.searchsorted(self._known_by, traded.known_from, "right")
+        known = np.searchsorted(self._other.known(traded), traded.known_from, "right")
         known = np.maximum.accumulate(np.maximum(known, first))
         self._passed = int(known.max(initial=first))
-        return self._bars.select(slice(first, self._passed)), known - first
+        return self._other.bars.select(slice(first, self._passed)), known - first
 
 
 class _CoarserBars:
@@ -131,17 +95,6 @@ class _CoarserBars:
             period=self._period,
         )
         return coarse, np.searchsorted(closing, np.arange(len(fine) - len(new), len(fine)), "right")
-
-
-def _load_series(series: SideSeries) -> DatedSeries:
-    if series.symbol is not None:
-        bars = load_bars(series.path or series.source, find_instrument(series.symbol))
-        lag = np.timedelta64(round((series.lag_days or 0) * 86_400), "s")
-        # A lag may hold a close back, but never brings it forward.
-        return DatedSeries.of_closes(replace(bars, known_by=np.maximum(bars.known_by, bars.time + lag)))
-    if series.path is None:
-        raise WizardError(f"its side series '{series.name}' needs a `path` or a `symbol`.")
-    return read_series(series.path, series.column, series.lag_days)
 
 
 def _read_only(values: Any) -> Any:

@@ -1,5 +1,7 @@
 """One live signal, with the bars that it reads and the answers that it has given."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,9 +24,10 @@ from btwizard.signal.contract import (
     ask,
     skips_override,
 )
-from btwizard.signal.feed import Feed, TradedMarket
+from btwizard.signal.feed import Feed
 from btwizard.signal.guard import checked_scores, reporting_errors
 from btwizard.signal.spot_check import BARS_AFTER_WARM_UP, has_users_fast_path, spot_check
+from btwizard.signal.traded_market import TradedMarket
 
 # An answer about other bars stands until their next one, but not for ever when those bars end.
 _LONGEST_HOLD = 7 * DAY
@@ -60,11 +63,30 @@ class SignalRunner:
             self._key = score_cache.first_key(self.signal)
 
     def score(self, traded: Bars, frozen: bool) -> None:
-        with reporting_errors(self.name, self._kind):
-            history, closed = self.feed.take(traded)
-            scores = self._score(history, frozen) if len(history) else Scores.silent(0)
-        self.bars_read += len(history)
-        self.add(scores if self.feed.reads_traded_bars else self._hold(scores, history, closed, traded))
+        self.score_side_by_side([self], traded, frozen)
+
+    @staticmethod
+    def score_side_by_side(runners: Sequence["SignalRunner"], traded: Bars, frozen: bool) -> None:
+        """Runners of one name, which differ in their seeds or settings."""
+        with reporting_errors(runners[0].name, runners[0]._kind):
+            taken = {runner: runner.feed.take(traded) for runner in runners}
+            found = {runner: runner._fetch(history, frozen) for runner, (history, _) in taken.items()}
+            unscored = defaultdict[tuple[type, int], dict[SignalRunner, History]](dict)
+            for runner, (history, _) in taken.items():
+                if found[runner] is None:
+                    runner._catch_up()
+                    unscored[runner._kind, len(history)][runner] = history
+            for histories in unscored.values():
+                for runner, scores in zip(histories, SignalRunner._read(histories, frozen), strict=True):
+                    found[runner] = scores
+                    if runner._key is not None:
+                        score_cache.keep(runner._key, scores)
+        for runner, (history, closed) in taken.items():
+            scores = found[runner] or Scores.silent(0)
+            runner.bars_read += len(history)
+            runner.add(
+                scores if runner.feed.reads_traded_bars else runner._hold(scores, history, closed, traded)
+            )
 
     def step(self, traded: Bars, frozen: bool, account: AccountView | None) -> Answer:
         """Take in one traded bar."""
@@ -119,34 +141,50 @@ class SignalRunner:
                 last = history.select(slice(-1, None))
                 self._hold(Scores.of([ask(self.signal)]), last, np.minimum(closed, 1), traded)
 
-    def _score(self, history: History, frozen: bool) -> Scores:
-        if self._key is not None:
-            self._key = score_cache.next_key(self._key, history, frozen)
-            if (found := score_cache.fetch(self._key)) is not None:
-                self._unread.append((history, frozen))
-                return found
-        self._catch_up()
-        scores = self._read(history, frozen)
-        if self._key is not None:
-            score_cache.keep(self._key, scores)
-        return scores
+    def _fetch(self, history: History, frozen: bool) -> Scores | None:
+        if not len(history):
+            return Scores.silent(0)
+        if self._key is None:
+            return None
+        self._key = score_cache.next_key(self._key, history, frozen)
+        if (found := score_cache.fetch(self._key)) is not None:
+            self._unread.append((history, frozen))
+        return found
 
     def _catch_up(self) -> None:
         while self._unread:
-            self._read(*self._unread.pop(0))
+            history, frozen = self._unread.pop(0)
+            self._read({self: history}, frozen)
 
-    def _read(self, history: History, frozen: bool) -> Scores:
-        self.signal.frozen = frozen
+    @staticmethod
+    def _read(histories: Mapping["SignalRunner", History], frozen: bool) -> list[Scores]:
+        """The runners have one class, and their histories one length."""
+        first, signals = next(iter(histories)), [runner.signal for runner in histories]
+        kind, count = first._kind, len(histories[first])
+        for signal in signals:
+            signal.frozen = frozen
         # A method may have been replaced since the class was made.
-        score = Signal.score_history if skips_override(self._kind) else self._kind.score_history
-        vectorised = not self.signal.learns and score is not Signal.score_history
-        size, pieces = len(history) if vectorised else _BARS_PER_PROGRESS_STEP, []
-        with progress(f"Scoring {self.name}", len(history)) as advance:
-            for first in range(0, len(history), size):
-                piece = history.select(slice(first, first + size))
-                pieces.append(checked_scores(score(self.signal, piece), piece.bars.time))
-                advance(len(piece))
-        scores = Scores.join(pieces)
+        bar_by_bar = skips_override(kind) or kind.score_history is Signal.score_history
+        size = _BARS_PER_PROGRESS_STEP if bar_by_bar or first.signal.learns else count
+        pieces: list[list[Scores]] = []
+        with progress(f"Scoring {first.name}", count) as advance:
+            for start in range(0, count, size):
+                parts = [history.select(slice(start, start + size)) for history in histories.values()]
+                given = (
+                    map(Signal.score_history, signals, parts)
+                    if bar_by_bar
+                    else kind.score_side_by_side(signals, parts)
+                )
+                pieces.append(
+                    [checked_scores(s, part.bars.time) for s, part in zip(given, parts, strict=True)]
+                )
+                advance(len(parts[0]))
+        joined = [Scores.join(scores) for scores in zip(*pieces, strict=True)]
+        for (runner, history), scores in zip(histories.items(), joined, strict=True):
+            runner._spot_check(history, scores, frozen)
+        return joined
+
+    def _spot_check(self, history: History, scores: Scores, frozen: bool) -> None:
         if self.spot_checks and frozen not in self._checked:
             is_fresh = not (self.bars_read or frozen)
             spot_check(
@@ -154,7 +192,6 @@ class SignalRunner:
             )
             if len(history) > self.warm_up + BARS_AFTER_WARM_UP:
                 self._checked.add(frozen)
-        return scores
 
     def _hold(self, scores: Scores, history: History, closed: Ints, traded: Bars) -> Scores:
         """For each traded bar, the answer to the last of the signal's own bars that had closed."""

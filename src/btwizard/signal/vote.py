@@ -13,6 +13,7 @@ from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import SIDES, AccountView, Answer, Proposal, Scores, Side
+from btwizard.wording import counted
 
 
 def term(common: CommonSettings, long: Any, short: Any) -> Any:
@@ -46,7 +47,7 @@ def _count(composition: Composition, scores: Mapping[str, Scores], prefix: str =
     return np.round(mean, 9) + 0.0, reduce(np.logical_or, vetoes, np.zeros(np.shape(mean), bool))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Votes:
     """A composition's scores, a row a traded bar. Pass it as `signals=` to reuse them over many passes."""
 
@@ -58,6 +59,9 @@ class Votes:
     instrument: Instrument | None = None
     close: Floats | None = None
     """Of the bars that were scored. On any others, the votes could know the future."""
+
+    def __repr__(self) -> str:
+        return f"<Votes: {self.composition.names}, {counted(len(self.time), 'bar')}>"
 
     @property
     def vote(self) -> Floats:

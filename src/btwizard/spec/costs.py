@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from btwizard.errors import WizardError, suggest
+from btwizard.frames import Frame, with_frames
 from btwizard.market.instrument import is_known, plain_symbol
 from btwizard.trading.settings import SYMBOL_COSTS, Account
 
@@ -19,7 +20,7 @@ def read_costs(given: Mapping[str, Any]) -> Costs:
             raise WizardError(f"{place} is a symbol's table of costs, as in costs.USDJPY.spread = 1.2.")
         for key in table.keys() - SYMBOL_COSTS:
             raise WizardError(f"Unknown setting '{place}.{key}'. {suggest(key, SYMBOL_COSTS)}")
-        costs[plain_symbol(symbol)] = symbol_costs(Account.parse(table, place).to_table())
+        costs[plain_symbol(symbol)] = symbol_costs(Account.parse(table, place).to_table() | _frames_in(table))
     return costs
 
 
@@ -67,3 +68,7 @@ def costs_note(owner: str, account: Mapping[str, Any], others: list[str]) -> lis
         f"account.{', '.join(keys)}: given for {owner}, so not used for {', '.join(others)}."
         f" Set another symbol's as in costs.{others[0]}.{keys[0]}."
     ]
+
+
+def _frames_in(table: Mapping[str, Any]) -> dict[str, Frame]:
+    return {key: value for key, value in with_frames(dict(table)).items() if isinstance(value, Frame)}

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationInfo, field_validator
+from pydantic_core import to_jsonable_python
 
 from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
@@ -67,7 +67,7 @@ def read_day(day: Any, *, last: bool = False) -> date:
     return date(*map(int, filter(None, parts.groups())))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class StrategySpec:
     name: str
     instrument: Instrument
@@ -88,6 +88,9 @@ class StrategySpec:
     """Those of other symbols."""
     given: Mapping[str, Any] = field(repr=False)
     """The table that it was made from, with no defaults filled in."""
+
+    def __repr__(self) -> str:
+        return f"<StrategySpec: {self.signals.names} on {self.symbol}>"
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> "StrategySpec":
@@ -180,7 +183,7 @@ class StrategySpec:
             "seed": self.seed,
             "wrapper": kind_name("wrappers", self.wrapper),
             **{section: getattr(self, section).to_table() for section in SECTIONS},
-            **({"costs": deepcopy(self.costs)} if self.costs else {}),
+            **({"costs": to_jsonable_python(self.costs, fallback=str)} if self.costs else {}),
         }
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import tomlkit
 
 from btwizard.errors import WizardError
+from btwizard.frames import holds_frame, with_frames
 from btwizard.settings import MAX_DEPTH, Settings
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.spec.file_names import move_paths
@@ -71,6 +72,8 @@ def strategy_text(spec: StrategySpec, folder: Path) -> str:
         raise WizardError(
             "A strategy file can't hold prices given in Python. Save them, and name the file as data."
         )
+    if holds_frame(with_frames([dict(spec.given), spec.signals.to_table(defaults=False)])):
+        raise WizardError("A strategy file can't hold a pandas object. Save it, and name the file instead.")
 
     def from_folder(name: str) -> str:
         # Windows has no relative path to another drive.

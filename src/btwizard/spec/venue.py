@@ -8,6 +8,7 @@ import numpy as np
 
 from btwizard.arrays import Bools, Floats, Times
 from btwizard.errors import WizardError
+from btwizard.frames import Frame
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument
 from btwizard.market.loading import fixing_rates, load_bars
@@ -51,7 +52,7 @@ class Venue:
         self.instrument, self.account = instrument, account
         self.pricer = Pricer(instrument, account, fills, seed)
         self.reading = reading or ReadOptions()
-        self._interest_files: dict[Path, DatedSeries] = {}
+        self._interest_files: dict[Path | Frame, DatedSeries] = {}
 
     def price(self, history: Bars, first_row: int = 0) -> PricedBars:
         """The bars from `first_row`."""

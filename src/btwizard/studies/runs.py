@@ -80,7 +80,7 @@ class ScoredSignals:
             votes=self.votes,
             jobs=1,
         ).result
-        return SeedResult.of(result.statistics, result.returns, **self._learned(setup.long_test))
+        return SeedResult.of(result.statistics, result.returns.to_numpy(), **self._learned(setup.long_test))
 
     def _learned(self, period: DateRange) -> dict[str, float]:
         """The vote's hit rate, and a lone learner's mean diagnostics."""

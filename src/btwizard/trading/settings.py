@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from btwizard.frames import Frame
 from btwizard.settings import Settings, setting
 
 Intrabar = Literal["walk", "ohlc", "worst", "best"]
@@ -65,8 +66,10 @@ class Account(Settings):
     interest: Literal["policy", "none"] = setting(
         "policy", "Add the difference of the central banks' rates to the swap, or don't"
     )
-    base_rates: Path | None = setting(None, "A file of the base currency's interest rates, percent a year")
-    quote_rates: Path | None = setting(None, "A file of the quote currency's interest rates")
+    base_rates: Path | Frame | None = setting(
+        None, "A file of the base currency's interest rates, percent a year"
+    )
+    quote_rates: Path | Frame | None = setting(None, "A file of the quote currency's interest rates")
     swap_long: float | None = setting(
         None,
         "The broker's points a night for a long, negative when paid; replaces mark-up and rates",
@@ -77,7 +80,7 @@ class Account(Settings):
     triple_swap_day: Literal["mon", "tue", "wed", "thu", "fri"] = setting(
         "wed", "The night that is charged three times"
     )
-    conversion: Path | None = setting(
+    conversion: Path | Frame | None = setting(
         None, "A file of dated rates between the quote and account currencies; unset: the ECB's fixings"
     )
     conversion_pair: str | None = setting(None, "The pair whose prices that file holds, such as USDJPY")
@@ -104,4 +107,4 @@ class Fills(Settings):
         "bridge", "With closes alone, `walk` draws a path from each to the next, or jumps"
     )
     path_seed: int | None = setting(None, "The seed of the walks; unset: the strategy's", ge=0, le=MAX_SEED)
-    fine_data: Path | None = setting(None, "A file of finer bars to follow inside each bar")
+    fine_data: Path | Frame | None = setting(None, "A file of finer bars to follow inside each bar")

@@ -10,9 +10,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import btwizard as bw
-from btwizard.cli.options import split_pairs
 from btwizard.cli.outputs import Force, spare_inputs
 from btwizard.errors import WizardError, print_notes
+from btwizard.signal.shorthand import split_pairs
 from btwizard.storage import OutputKind, replacing
 from btwizard.wording import harmless
 

@@ -14,6 +14,7 @@ def run(
     /,
     *,
     options: StrategyOptions | None = None,
+    seeds: int | None = None,
     json: bool = False,
     report: Path | None = None,
     trades: Path | None = None,
@@ -24,6 +25,8 @@ def run(
 
     Parameters
     ----------
+    seeds
+        With a learner, the runs whose median the verdict rests on: 5.
     json
         Print the settings, data, statistics and trades as JSON.
     report
@@ -40,7 +43,7 @@ def run(
     spare_inputs([checkpoints.load], report, trades)
     check_report(report, force)
     TRADES.check(trades, force)
-    result = bw.backtest(spec, force=force, **vars(checkpoints))
+    result = bw.backtest(spec, seeds=seeds, force=force, **vars(checkpoints))
     if trades:
         write_csv(trades, pd.DataFrame(result.trade_rows, columns=TRADE_COLUMNS))
     if report:
@@ -53,10 +56,17 @@ def scores(
     /,
     *,
     options: StrategyOptions | None = None,
+    forecasts: bool = False,
     checkpoints: CheckpointOptions | None = None,
     force: Force = False,
 ) -> None:
-    """Print the vote and each signal's scores as CSV, a row a bar."""
+    """Print the vote and each signal's scores as CSV, a row a bar.
+
+    Parameters
+    ----------
+    forecasts
+        Add each learner's forecast.
+    """
     from btwizard.analysis.backtest import score_market
     from btwizard.signal.checkpoint import CHECKPOINT
     from btwizard.spec.strategy import load_market
@@ -65,6 +75,6 @@ def scores(
     check_outputs(spec, strategy, checkpoints.save)
     CHECKPOINT.check(checkpoints.save, force)
     market = load_market(spec, fewest=1)
-    frame = bw.scores_frame(score_market(spec, market, **vars(checkpoints)))
+    frame = bw.scores_frame(score_market(spec, market, **vars(checkpoints)), forecasts=forecasts)
     frame.insert(0, "time", market.bars.labels()[market.first_row :])
     print(csv_text(frame), end="")

@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
+from btwizard.learning.skill import Skill
 from btwizard.market.instrument import Instrument
 from btwizard.printing import Printable
 from btwizard.signal.contract import Side
@@ -99,6 +100,8 @@ class Advice(Printable):
     vote: float
     veto: bool
     signals: tuple[SignalShare, ...]
+    track_records: dict[str, Skill]
+    """Of each learner, by name."""
     orders: tuple[Instruction, ...]
     """In the order to send them. Empty when there is nothing to do."""
     position: Instruction | None
@@ -116,5 +119,6 @@ class Advice(Printable):
     def to_table(self) -> dict[str, Any]:
         """Plain values, fit for JSON."""
         table = {**asdict(self), "signals": [part._asdict() for part in self.signals]}
+        table["track_records"] = {name: skill.to_table() for name, skill in self.track_records.items()}
         del table["instrument"]
         return table

@@ -6,6 +6,7 @@ from typing import Unpack
 
 import numpy as np
 
+from btwizard.arrays import Floats
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.paper.account import PaperAccount
 from btwizard.engines.paper.advice import Advice, Instruction, shares_of
@@ -13,6 +14,7 @@ from btwizard.engines.paper.closing import closed_bars
 from btwizard.engines.paper.real import Given, RealAccount
 from btwizard.engines.paper.state import DailyState, locked
 from btwizard.errors import WizardError
+from btwizard.learning.skill import learner_horizons, track_records
 from btwizard.market.bars import Bars
 from btwizard.plugins import kind_name
 from btwizard.spec.strategy import StrategySpec
@@ -122,6 +124,8 @@ class _DailyRun:
         waiting = Instruction.for_order("wait", pending, spec.instrument) if pending else None
         events = paper.events()
         orders = paper.decide(bar_vote(ballot, spec.orders))
+        horizons = learner_horizons(spec.signals)
+        nets = {name: self._net_scores(name) for name in horizons}
         advice = Advice(
             symbol=spec.symbol,
             time=bars.labels()[row],
@@ -131,6 +135,7 @@ class _DailyRun:
             vote=ballot.vote,
             veto=ballot.veto,
             signals=shares_of(self._ensemble.votes()),
+            track_records=track_records(nets, horizons, bars.close),
             orders=tuple(orders),
             position=held,
             pending=waiting,
@@ -143,9 +148,22 @@ class _DailyRun:
         )
         last_bar, closing = bars.select(slice(row, None)), paper.snapshot()
         state = DailyState(
-            signals, last_bar, self._first_row, self._units, opening, real, closing, self._remarks()
+            signals,
+            last_bar,
+            self._first_row,
+            self._units,
+            opening,
+            real,
+            closing,
+            self._remarks(),
+            {name: net[:row] for name, net in nets.items()},
         )
         return state, advice
+
+    def _net_scores(self, name: str) -> Floats:
+        scores = self._ensemble.votes().scores[name]
+        earlier = self._saved.nets.get(name, np.zeros(0)) if self._saved else np.zeros(0)
+        return np.append(earlier, (scores.long - scores.short)[len(earlier) :])
 
     def _said_earlier(self, row: int) -> RealAccount | None:
         """What the run before was told of the real account, if it stood on this bar."""

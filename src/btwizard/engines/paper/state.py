@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
+from btwizard.arrays import Floats
 from btwizard.engines.paper.real import RealAccount
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
@@ -20,7 +21,7 @@ from btwizard.market.next_bar import following
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
 
-FORMAT = ArrayFormat("daily state", 2)
+FORMAT = ArrayFormat("daily state", 3)
 _LARGEST_REVISION = 0.001
 
 
@@ -40,6 +41,8 @@ class DailyState:
     """The record with the orders that were given at the last close."""
     remarks: dict[str, str]
     """The bar that was "revised", that came after a "gap", or from which orders were "assumed" sent."""
+    nets: dict[str, Floats]
+    """Each learner's net score on the bars of `signals`, for its track record."""
 
     def write(self, path: Path) -> None:
         signals, arrays = self.signals.pack()
@@ -47,7 +50,8 @@ class DailyState:
             name: getattr(self, name) for name in ("first_row", "units", "opening", "closing", "remarks")
         }
         description = {"signals": signals, "real": self.real.to_table(), **record}
-        FORMAT.write(path, description, nest("signals", arrays) | nest("last_bar", self.last_bar.columns()))
+        arrays = nest("signals", arrays) | nest("last_bar", self.last_bar.columns()) | nest("nets", self.nets)
+        FORMAT.write(path, description, arrays)
 
     @classmethod
     def read(cls, path: Path) -> "DailyState":
@@ -58,7 +62,9 @@ class DailyState:
         for key in ("opening", "closing"):
             if "tickets" in description[key]:
                 description[key] = _from_version_1(description[key])
-        return cls(signals, replace(signals.journal.bars, **columns), real=real, **description)
+        # Before version 3 no scores were kept, so the track record starts here.
+        last_bar = replace(signals.journal.bars, **columns)
+        return cls(signals, last_bar, real=real, nets=under("nets", arrays), **description)
 
     @property
     def last_row(self) -> int:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, REPAIR_COLUMNS
 from btwizard.market.instrument import Instrument
-from btwizard.market.quotes import Quotes
+from btwizard.market.quotes import FurtherColumns, Quotes
 from btwizard.market.reading.columns import keep_symbol, price_columns
 from btwizard.market.reading.names import plain
 from btwizard.market.reading.stamps import Stamps
@@ -80,8 +82,17 @@ def _quotes(table: DatedTable, instrument: Instrument, options: ReadOptions, fil
         table.lines,
         from_yahoo=from_yahoo and repair_columns is None,
         repair_columns=repair_columns,
+        further=_further(table, columns.values()),
         notes=tuple(filter(None, (*table.notes, stamps.note, roles and f"columns: {roles}"))),
     )
+
+
+def _further(table: DatedTable, used: Collection[int]) -> FurtherColumns:
+    def read(column: int, strict: bool) -> Floats:
+        return table.sure_numbers(column) if strict else table.numbers(column, strict=False)
+
+    names = table.names.items()
+    return {name: partial(read, column) for column, name in names if name and column not in used}
 
 
 def _rates_per_euro(table: DatedTable, instrument: Instrument) -> Floats | None:

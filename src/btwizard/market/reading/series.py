@@ -6,33 +6,35 @@ import numpy as np
 
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
+from btwizard.frames import Frame
 from btwizard.market.bars import WEST
 from btwizard.market.dating import find_period, trading_dates
 from btwizard.market.reading.names import find_roles
 from btwizard.market.reading.table import DatedTable, read_table
 from btwizard.market.timeframes import DAY, Spans
-from btwizard.market.zones import dates_of
+from btwizard.market.zones import dates_of, find_zone
 
 # By a period's least days: the days from its end until even trade figures and national accounts are out.
 _PUBLICATION_DAYS = {0: 0, 6: 10, 28: 65, 85: 110, 360: 300}
 
 
 def read_dated_values(
-    path: Path, column: str | None, lag_days: float | None, published: bool
+    path: Path | Frame, column: str | None, lag_days: float | None, tz: str | None, published: bool
 ) -> tuple[Times, Floats, Times]:
     """Each value's date, the value, and the UTC time at which it became known. Oldest first."""
     table = read_table(path)
     stamps = table.stamps(None, "Write the dates as 2024-01-31.")
     chosen = _value_column(table) if column is None else table.column_named(column)
     values = table.sure_numbers(chosen)
-    moments = stamps.clock if stamps.utc is None else stamps.utc
+    utc = find_zone(tz).to_utc(stamps.clock) if tz and stamps.utc is None else stamps.utc
+    moments = stamps.clock if utc is None else utc
     rows = table.distinct_rows(moments, values[np.newaxis], ~np.isnan(values))
     if not len(rows):
-        raise WizardError(f"{path} has no values in {table.label(chosen)}.")
+        raise WizardError(f"{table.source} has no values in {table.label(chosen)}.")
     if lag_days is not None:
         known = moments[rows] + np.timedelta64(round(lag_days * 86_400), "s")
     else:
-        zone_doubt = WEST * (stamps.utc is None)
+        zone_doubt = WEST * (utc is None)
         known = (
             moments[rows]
             + _waits(stamps.clock[rows], moments[rows], np.unique(moments), published)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from btwizard.arrays import Bools, Floats, Ints, Times
 from btwizard.errors import WizardError, suggest
+from btwizard.frames import Frame
 from btwizard.market.quotes import stamp_text
 from btwizard.market.reading.layout import SEPARATORS, find_layout, find_stamp_columns
 from btwizard.market.reading.names import plain, role_of
@@ -125,7 +126,9 @@ class DatedTable:
         return Stamps(index.tz_localize(None).to_numpy("datetime64[s]"), utc)
 
 
-def read_table(path: Path, content: bytes | None = None) -> DatedTable:
+def read_table(path: Path | Frame, content: bytes | None = None) -> DatedTable:
+    if isinstance(path, Frame):
+        return frame_table(path.contents, path.noun)
     content = read_bytes(path) if content is None else content
     encoding, start = decode_start(content, path)
     if "\n" not in start:

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 
+import numpy as np
+
 from btwizard.analysis.buy_and_hold import BuyAndHold
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.analysis.measures import costs_paid
@@ -48,7 +50,7 @@ def intervals(accounts: Mapping[str, Result | BuyAndHold], bars: Bars) -> list[I
     found, a_year = [], bars_per_year(bars.time, bars.period)
     for label, account in accounts.items():
         known = account.luck.sharpe_interval if isinstance(account, Result) else None
-        ends = known or sharpe_interval(account.returns, a_year)
+        ends = known or sharpe_interval(np.asarray(account.returns), a_year)
         if ends and math.isfinite(account.statistics.sharpe):
             found.append(Interval(label, ends[0], account.statistics.sharpe, ends[1]))
     return found

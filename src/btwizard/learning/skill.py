@@ -1,0 +1,118 @@
+"""Whether scores foretold the prices that came after them, apart from any trading."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from btwizard.arrays import Floats
+from btwizard.learning.learning_signal import LearnerSettings
+from btwizard.signal.composition import Composition
+
+FEWEST_BLOCKS = 10
+"""An interval needs so many separate stretches of bars."""
+_HORIZONS_A_BLOCK = 6
+
+
+class Skill(NamedTuple):
+    """One signal at one horizon. What can't be told is NaN."""
+
+    horizon: int
+    bars: int
+    """From its first score on, those whose outcome is known."""
+    calls: int
+    """Of these, the ones where it took a side and the price moved."""
+    hit_percent: float
+    rank_correlation: float
+    low: float
+    high: float
+    """The ends of the correlation's 95% interval."""
+
+    def to_table(self) -> dict[str, float | None]:
+        return {key: None if math.isnan(value) else value for key, value in self._asdict().items()}
+
+
+def later_returns(closes: Floats, horizon: int) -> Floats:
+    """From each close to the one `horizon` bars on. NaN where that is yet to come."""
+    returns = np.full(len(closes), np.nan)
+    returns[:-horizon] = closes[horizon:] / closes[:-horizon] - 1
+    return returns
+
+
+def from_first_score(net: Floats) -> Floats:
+    """The net scores, with NaN for the warm-up."""
+    return np.where(np.logical_or.accumulate(net != 0), net, np.nan)
+
+
+def measure_skill(net: Floats, returns: Floats, horizon: int) -> Skill:
+    """A row with NaN in either is left out."""
+    known = ~np.isnan(net + returns)
+    net, returns = net[known], returns[known]
+    calls = np.sign(net * returns)
+    hit_percent = 100 * float(np.mean(calls[calls != 0] > 0)) if calls.any() else math.nan
+    return Skill(
+        horizon, len(net), int(np.count_nonzero(calls)), hit_percent, *_correlation(net, returns, horizon)
+    )
+
+
+def _correlation(net: Floats, returns: Floats, horizon: int) -> tuple[float, float, float]:
+    """Spearman's. Neighbouring bars share returns and scores, so its error comes from sums over blocks."""
+    from scipy.special import stdtrit
+
+    if len(net) < 3 or np.ptp(net) == 0 or np.ptp(returns) == 0:
+        return math.nan, math.nan, math.nan
+    x, y = _standard_ranks(net), _standard_ranks(returns)
+    correlation = float(np.mean(x * y))
+    blocks = len(net) // max(_HORIZONS_A_BLOCK * horizon, round(len(net) ** (1 / 3)))
+    if blocks < FEWEST_BLOCKS:
+        return correlation, math.nan, math.nan
+    influence = x * y - correlation * (x**2 + y**2) / 2
+    sums = np.add.reduceat(influence, np.arange(blocks) * len(net) // blocks)
+    margin = float(stdtrit(blocks - 1, 0.975) * sums.std(ddof=1) * math.sqrt(blocks) / len(net))
+    # Never narrower than for independent bars, since a few blocks may agree by chance.
+    margin = max(margin, (1 - correlation**2) * 1.96 / math.sqrt(len(net)))
+    return correlation, max(correlation - margin, -1), min(correlation + margin, 1)
+
+
+def _standard_ranks(values: Floats) -> Floats:
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (counts.cumsum() - counts / 2)[places]
+    return np.asarray((ranks - ranks.mean()) / ranks.std())
+
+
+def track_records(
+    nets: Mapping[str, Floats], horizons: Mapping[str, int], closes: Floats
+) -> dict[str, Skill]:
+    """Of each signal that has a horizon here."""
+    return {
+        name: measure_skill(from_first_score(nets[name]), later_returns(closes, horizon), horizon)
+        for name, horizon in horizons.items()
+    }
+
+
+def skill_finding(skill: Skill) -> str:
+    if math.isnan(skill.low):
+        return "too little to judge"
+    return "some skill" if skill.low > 0 else "worse than chance" if skill.high < 0 else "no proof of skill"
+
+
+def record_line(name: str, skill: Skill) -> str:
+    ahead = "the next bar" if skill.horizon == 1 else f"the next {skill.horizon} bars"
+    if not skill.calls:
+        return f"{name} has no record yet: it has made no call on {ahead} whose outcome is known."
+    text = f"{name} called {ahead} right {skill.hit_percent:.1f}% of {skill.calls:,} times, out of sample"
+    if not math.isnan(skill.low):
+        interval = f"95% interval {skill.low:z.3f} to {skill.high:z.3f}"
+        text += f" (rank correlation {skill.rank_correlation:z.3f}, {interval})"
+    return f"{text}: {skill_finding(skill)}."
+
+
+def learner_horizons(signals: Composition) -> dict[str, int]:
+    """For each signal that learns, how many bars it looks ahead."""
+    horizons = {}
+    for voter in signals.signals():
+        if (kind := voter.signal_class()).learns:
+            settings = kind.Settings.parse(voter.settings)
+            horizons[voter.name] = settings.bars_ahead() if isinstance(settings, LearnerSettings) else 1
+    return horizons
