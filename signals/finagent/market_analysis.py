@@ -15,7 +15,6 @@ from .settings import NetworkSize
 
 # The attention path is three blocks deep, and at full strength its noise hides a faint edge.
 ATTENTION_GAIN = 0.03
-ADDED_GAIN = 0.5
 
 
 def squashed(features: Array) -> Array:
@@ -28,7 +27,7 @@ def bar_embedding(random: Generator, size: NetworkSize) -> Embedding:
     weights = 0.01 * random.standard_normal((size.features, size.width))
     weights[0] = np.resize([0.4, -0.4], size.width)
     for row in range(len(BAR_FEATURES), len(BAR_FEATURES) + size.added):
-        weights[row] = ADDED_GAIN * random.permutation(weights[0])
+        weights[row] = random.permutation(weights[0])
     return Embedding(random, weights, size.window)
 
 

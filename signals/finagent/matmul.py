@@ -8,14 +8,14 @@ import jax
 from jax import Array
 from jax.lax import optimization_barrier
 
-from btwizard.learning.compiling import IN_LINE, ONE_THREAD
+from btwizard.learning.compiling import IN_LINE
 
 LARGEST_INLINE = 32 * 32
 
 COMPILER_OPTIONS = {
     **IN_LINE,
     # Or the barriers below are dropped before they have done their job.
-    "xla_disable_hlo_passes": f"cse_barrier_expander,{ONE_THREAD['xla_disable_hlo_passes']}",
+    "xla_disable_hlo_passes": "cse_barrier_expander",
 }
 
 

@@ -16,7 +16,7 @@ from btwizard.errors import WizardError
 
 MAX_CACHE_BYTES = 500_000_000
 # A step is a chain of tiny operations. Handing them between threads costs up to three times the work itself.
-ONE_THREAD = {
+ONE_THREAD: dict[str, Any] = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_multi_thread_eigen": False,
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
@@ -26,6 +26,9 @@ IN_LINE = {
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_prefer_vector_width": 512,
 }
+# XLA would make a second kernel of a small loop, inside ours, and it can't compile that.
+ONE_KERNEL = {"xla_disable_hlo_passes": "small-while-loop-hoisting"}
+_PASSES = "xla_disable_hlo_passes"
 _DAMAGED_ENTRY = "Error reading persistent compilation cache entry"
 
 
@@ -45,7 +48,9 @@ def compile_lowered(lowered: Any, options: Mapping[str, Any]) -> Any:
 
 
 def _compile(lowered: Any, options: Mapping[str, Any]) -> Any:
-    return lowered.compile(dict(option for option in {**ONE_THREAD, **options}.items() if _is_known(*option)))
+    passes = ",".join(filter(None, (given.get(_PASSES) for given in (ONE_THREAD, options))))
+    wanted = {**ONE_THREAD, **options, _PASSES: passes}
+    return lowered.compile({name: value for name, value in wanted.items() if _is_known(name, value)})
 
 
 @cache

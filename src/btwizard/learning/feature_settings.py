@@ -125,3 +125,7 @@ class NetSettings(FeatureSettings):
     patterns: bool = setting(
         True, "Add what followed each pair of up or down bars that has shown a clear edge"
     )
+
+    def rate_a_pair(self) -> float:
+        """Each pair takes a step. At the full rate, their noise would pile up as fast as their news."""
+        return float(self.learning_rate / self.pairs())  # type: ignore[attr-defined]

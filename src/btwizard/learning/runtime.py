@@ -14,7 +14,7 @@ from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
 
 from btwizard.cores import usable_cores
-from btwizard.learning.compiling import compile_lowered, require_usable
+from btwizard.learning.compiling import ONE_KERNEL, compile_lowered, require_usable
 from btwizard.learning.model import Model
 from btwizard.learning.rounding import rounded
 from btwizard.progress import progress
@@ -148,14 +148,16 @@ class _Call:
             ):
                 loop = partial(_as_one_kernel, loop) if first.model.is_tiny() else loop
                 lowered = jax.jit(loop, donate_argnums=1).lower(*self._arguments(0, 0))
-                _loops[form] = compile_lowered(lowered, first.model.options())
+                _loops[form] = compile_lowered(
+                    lowered, {**first.model.options(), **(ONE_KERNEL if first.model.is_tiny() else {})}
+                )
         self._loop = _loops[form]
 
     def run(self, count: int) -> dict[Member, State]:
         first, chunks, axis = self._members[0], [], int(self._width > 1)
         with jax.enable_x64(first.is_double):
             for start in range(0, count, CHUNK):
-                self._state, answers = self._loop(*self._arguments(start, min(CHUNK, count - start)))
+                self._state, answers, *_ = self._loop(*self._arguments(start, min(CHUNK, count - start)))
                 chunks.append(answers)
         joined = {name: np.concatenate([chunk[name] for chunk in chunks], axis) for name in chunks[0]}
         if not axis:
@@ -181,12 +183,17 @@ class _Call:
         return self._model, self._state, chunk, np.bool_(self._learning), np.int32(count)
 
 
-def _as_one_kernel(loop: Callable[..., Any], *arguments: Any) -> Any:
+def _as_one_kernel(loop: Callable[..., Any], model: Model, state: Any, *rest: Any) -> Any:
     """XLA marks its own small loops so. It spares a call for each operation, which is half the time."""
-    state, answers = jax.jit(loop)(*arguments)
-    return state, answers | {
-        "long": set_xla_metadata(answers["long"], xla_cpu_small_call=True, inlineable=False)
-    }
+
+    @jax.jit
+    def kernel(model: Model, state: Any, *rest: Any) -> Any:
+        # XLA aborts on such a kernel if an argument is unused, so each is given back.
+        return *loop(model, state, *rest), model, rest
+
+    state, answers, *given = kernel(model, state, *rest)
+    marked = set_xla_metadata(answers["long"], xla_cpu_small_call=True, inlineable=False)
+    return state, answers | {"long": marked}, jax.tree.leaves(given)
 
 
 def _loop(

@@ -49,9 +49,7 @@ class IndicatorSignal(Signal):
             is_warm = len(self._feed) > self.warm_up()
             net = float(type(self).score(self._holder.indicator)) if is_warm else 0.0
         except ZeroDivisionError:
-            raise WizardError(
-                "its indicator divided by zero. Many take safediv=True for flat prices."
-            ) from None
+            raise WizardError("its indicator divided by zero, as on flat prices.") from None
         except IndexError:
             raise WizardError(
                 "its indicator reads a bar that isn't there: a later one, or one too far back."
@@ -80,6 +78,8 @@ def from_indicator(
     plain = {
         key: v for key, v in usual.items() if isinstance(v, int | float | str) and not key.startswith("_")
     }
+    # Without it, RSI and its kin divide by zero on flat prices.
+    plain |= {"safediv": True} if "safediv" in plain else {}
     fixed = {key: parameters.pop(key) for key in usual.keys() - plain.keys() if key in parameters}
     declared = with_parameters(Settings, plain).with_defaults(parameters)
 
