@@ -202,7 +202,7 @@ print(any(event.endswith("cache_hits") for event in events), scores.long.tolist(
 
 def test_compiling_is_shown_once_for_all_members_and_runs(monkeypatch):
     shown = []
-    monkeypatch.setattr("btwizard.learning.runtime._compiled_forms", set())
+    monkeypatch.setattr("btwizard.learning.runtime._loops", {})
     monkeypatch.setattr("btwizard.learning.runtime.progress", lambda text: nullcontext(shown.append(text)))
     for seed in (0, 1):
         Adder(Context(seed=seed), members=2).score_history(history_of(np.ones(CHUNK + 1)))

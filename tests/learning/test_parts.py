@@ -11,7 +11,7 @@ from scipy import stats
 from btwizard.learning.losses import Loss
 from btwizard.learning.optimiser import Optimiser, Training
 from btwizard.learning.random import fold_in, uniform
-from btwizard.learning.replay import ReplayBuffer
+from btwizard.learning.replay import Layout, ReplayBuffer
 from btwizard.learning.scaling import RunningScale, net_score, scaled_change
 
 KEY = np.uint32(7)
@@ -80,20 +80,31 @@ def test_the_usual_forecast_scores_58_and_a_faint_one_next_to_nothing():
 def _buffer_of(bars):
     """Bar n's change is n."""
     return jax.lax.fori_loop(
-        1, bars + 1, lambda bar, buffer: buffer.including(bar * 1.0), ReplayBuffer.blank(3, 10)
+        1, bars + 1, lambda bar, buffer: buffer.including(bar[None] * 1.0), ReplayBuffer.blank(Layout(3), 10)
     )
 
 
 @given(st.integers(4, 60))
 def test_a_batch_holds_the_newest_example_and_only_whole_stored_ones(bars):
     buffer = _buffer_of(bars)
-    windows, labels = map(np.array, buffer.examples(buffer.draw(KEY, 3_000, 3), 3))
+    windows, labels = map(np.array, buffer.examples(buffer.draw(KEY, 3_000, Layout(3)), Layout(3)))
     assert labels[0] == bars
     assert set(labels) == set(range(max(4, bars - 9), bars + 1))
-    assert (windows == labels[:, None] + [-3, -2, -1]).all()
-    assert buffer.latest(3).tolist() == [bars - 2, bars - 1, bars]
+    assert (windows[..., 0] == labels[:, None] + [-3, -2, -1]).all()
+    assert buffer.latest(Layout(3))[:, 0].tolist() == [bars - 2, bars - 1, bars]
 
 
 def test_the_chance_of_replay_falls_evenly_with_age():
-    shares = np.bincount(_buffer_of(50).draw(KEY, 3_000, 3)) / 3_000
+    shares = np.bincount(_buffer_of(50).draw(KEY, 3_000, Layout(3))) / 3_000
     np.testing.assert_allclose(shares, np.arange(19, 0, -2) / 100, atol=0.02)
+
+
+@pytest.mark.parametrize("bars", [7, 12, 40])
+def test_an_examples_window_ends_a_horizon_before_its_label(bars):
+    layout = Layout(window=2, features=2, horizon=5, has_label=True)
+    buffer = ReplayBuffer.blank(layout, 10)
+    for bar in range(1, bars + 1):
+        buffer = buffer.including(jnp.array([bar, -bar, 1_000 + bar], jnp.float32))
+    windows, labels = map(np.array, buffer.examples(buffer.draw(KEY, 500, layout), layout))
+    assert (labels[0], labels.min()) == (1_000 + bars, 1_000 + max(7, bars - 9))
+    assert (windows == (labels[:, None, None] - 1_000 - [[6], [5]]) * [1, -1]).all()

@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from btwizard import Needs, SideSeries, find_instrument
 from btwizard.errors import WizardError
-from btwizard.market.side_series import DatedSeries, read_series
+from btwizard.market.side_series import read_series
+from btwizard.signal.side_inputs import SideInputs
+from btwizard.signal.traded_market import TradedMarket
 from tests.market.samples import days, load, save, utc
 
 DAILY = "date,rate\n2023-01-02,1.5\n2023-01-03,.\n2023-01-04,-0.25\n2023-01-05,0\n"
@@ -67,8 +70,9 @@ def test_a_close_stamped_with_the_evening_before_has_its_trading_date(tmp_path):
 
 def test_a_brokers_close_is_not_known_at_the_same_dates_fixing():
     fixings = load("ecb")
-    fixed = fixings.known_from[fixings.trading_day == np.datetime64("2023-01-04")]
-    assert DatedSeries.of_closes(load(days())).at(fixed) == days().close["2023-01-03"]
+    series = SideSeries(name="broker", symbol="EURUSD", path=days())
+    known = SideInputs(Needs(series=(series,)), TradedMarket(find_instrument("EURUSD"))).at(fixings)["broker"]
+    assert known[fixings.trading_day == np.datetime64("2023-01-04")] == days().close["2023-01-03"]
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%Y-%m", "%b %Y"])

@@ -1,6 +1,7 @@
 """The studies, with made-up scores in the learners' place: compiling their fifty forms takes minutes."""
 
 import re
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -34,16 +35,17 @@ def scored(monkeypatch):
     """Every call for scores. They are noise, or for a signal named `seer` the next change itself."""
     calls = []
 
-    def score_all(ensemble, bars, *, first_row, freeze):
-        composition, context = ensemble.composition, ensemble.context
-        calls.append((bars.labels()[0], bars.labels()[first_row] if freeze else None, bars.labels()[-1]))
-        noise = np.random.default_rng(context.seed).uniform(-100, 100, len(bars))
-        ahead = 100 * np.sign(np.diff(bars.close, append=0))
-        nets = {voter.name: ahead if voter.name == "seer" else noise for voter in composition.active}
-        scores = {name: Scores(net.clip(0), (-net).clip(0)) for name, net in nets.items()}
-        return Votes(composition, bars.time, scores)
+    def prepare(ensembles, bars, *, first_row, freeze):
+        for ensemble in ensembles:
+            composition, context = ensemble.composition, ensemble.context
+            calls.append((bars.labels()[0], bars.labels()[first_row] if freeze else None, bars.labels()[-1]))
+            noise = np.random.default_rng(context.seed).uniform(-100, 100, len(bars))
+            ahead = 100 * np.sign(np.diff(bars.close, append=0))
+            nets = {voter.name: ahead if voter.name == "seer" else noise for voter in composition.active}
+            scores = {name: Scores(net.clip(0), (-net).clip(0)) for name, net in nets.items()}
+            ensemble.votes = Votes(composition, bars.time, scores).votes
 
-    monkeypatch.setattr("btwizard.signal.ensemble.Ensemble.score_all", score_all)
+    monkeypatch.setattr("btwizard.signal.ensemble.Ensemble.prepare_side_by_side", staticmethod(prepare))
     return calls
 
 
@@ -93,7 +95,10 @@ def test_a_mistake_is_refused_before_any_scoring(cli, scored, words, message):
 
 def test_a_run_has_the_numbers_of_a_backtest(scored):
     setup = StudySetup.of("EURUSD", market("2021-01-01", "2024-01-01"), {"account.commission": 3}, 1, 10)
-    scored, period = ScoredSignals.of(setup, {"ma": {}}, 4), setup.last_years(1)
+    scored, period = (
+        next(ScoredSignals.each_seed(replace(setup, seeds=range(4, 5)), {"ma": {}})),
+        setup.last_years(1),
+    )
     run = scored.trade(period, stop_level=0)
     spec = setup.strategy({"ma": {}}, 4, period, stop_level=0)
     result = trade_market(
@@ -111,7 +116,7 @@ def test_a_planted_edge_shows_in_the_walk_forward_and_noise_does_not(scored):
             name,
             {
                 "long": [
-                    ScoredSignals.of(setup, {name: {"kind": "ma"}}, seed).walk_forward() for seed in (0, 1)
+                    scored.walk_forward() for scored in ScoredSignals.each_seed(setup, {name: {"kind": "ma"}})
                 ]
             },
         )
@@ -153,7 +158,9 @@ def test_the_forms_of_a_table_are_valid_and_all_differ():
 
 def test_every_module_of_finagent_is_ablated():
     declared = Composition.from_table({"finagent": {}}).voters[0].signal_class().Settings.declarations()
-    assert set(finagent.MODULES) == {setting.name for setting in declared if setting.default is True}
+    assert {*finagent.MODULES, "patterns"} == {
+        setting.name for setting in declared if setting.default is True
+    }
 
 
 def test_the_transformer_study_keeps_the_articles_dates(cli, scored):

@@ -25,6 +25,8 @@ class SharpeEstimate(NamedTuple):
 
     @classmethod
     def of(cls, returns: Floats) -> "SharpeEstimate | None":
+        # A Series would take another degree of freedom.
+        returns = np.asarray(returns)
         if len(returns) < 3 or not returns.std() > 0:
             return None
         scaled = (returns - returns.mean()) / returns.std()

@@ -64,8 +64,7 @@ def study(setup: StudySetup) -> Study:
 
         def measured(label: str, settings: dict[str, Any]) -> StudyRow:
             runs: dict[str, list[Any]] = {name: [] for name in periods}
-            for seed in setup.seeds:
-                scored = ScoredSignals.of(setup, {"mlp": settings}, seed)
+            for scored in ScoredSignals.each_seed(setup, {"mlp": settings}):
                 for name, period in periods.items():
                     runs[name].append(scored.trade(period, stop_level=0))
                 advance(1)

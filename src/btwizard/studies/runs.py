@@ -1,7 +1,7 @@
 """One signal with one seed, scored once and then traded in the ways that the studies need."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.search.dates import DateRange
 from btwizard.search.optimizing import optimize
 from btwizard.search.walk_forward import walkforward
+from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes
 from btwizard.studies.setup import StudySetup
 from btwizard.trading.statistics import Statistics
@@ -21,6 +22,7 @@ from btwizard.trading.totals import bar_returns
 from btwizard.trading.votes import bar_votes
 
 THRESHOLDS = {"orders.threshold_open": (5, 60, 5), "orders.threshold_close": (5, 60, 5)}
+_SEEDS_AT_ONCE = 8
 Signals = Mapping[str, Any]
 
 
@@ -46,12 +48,19 @@ class ScoredSignals:
     votes: Votes
 
     @classmethod
-    def of(cls, setup: StudySetup, signals: Signals, seed: int, frozen: DateRange | None = None) -> Self:
+    def each_seed(
+        cls, setup: StudySetup, signals: Signals, frozen: DateRange | None = None
+    ) -> Iterator[Self]:
         """Learning stops where `frozen` begins."""
-        spec, bars = setup.strategy(signals, seed, setup.long_test), setup.bars
-        first_row = frozen.rows(bars).start if frozen else 0
-        votes = spec.ensemble().score_all(bars, first_row=first_row, freeze=frozen is not None)
-        return cls(setup, signals, seed, votes)
+        first_row = frozen.rows(setup.bars).start if frozen else 0
+        for first in range(0, len(setup.seeds), _SEEDS_AT_ONCE):
+            seeds = setup.seeds[first : first + _SEEDS_AT_ONCE]
+            ensembles = [setup.strategy(signals, seed, setup.long_test).ensemble() for seed in seeds]
+            Ensemble.prepare_side_by_side(
+                ensembles, setup.bars, first_row=first_row, freeze=frozen is not None
+            )
+            for seed, ensemble in zip(seeds, ensembles, strict=True):
+                yield cls(setup, signals, seed, ensemble.votes())
 
     def trade(self, period: DateRange, **orders: float) -> SeedResult:
         spec, bars = self.setup.strategy(self.signals, self.seed, period, **orders), self.setup.bars

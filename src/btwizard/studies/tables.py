@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from btwizard.analysis.luck import sharpe_interval
+from btwizard.arrays import Floats
 from btwizard.printing import Printable
 from btwizard.studies.runs import SeedResult
 from btwizard.studies.setup import StudySetup
@@ -56,13 +57,23 @@ def in_profit(period: str) -> Cell:
 
 def pooled_sharpe(period: str, setup: StudySetup) -> Cell:
     """The 95% interval for an account that shares its money equally among the seeds."""
-    a_year = bars_per_year(setup.bars.time, setup.bars.period)
+    return lambda form, _: _interval(_pooled_returns(form, period), setup)
 
-    def cell(form: StudyRow, _: StudyRow) -> str:
-        ends = sharpe_interval(np.mean([run.returns for run in form.runs[period]], axis=0), a_year)
-        return f"{ends[0]:z.2f} to {ends[1]:z.2f}" if ends else MISSING
 
-    return cell
+def gain_over_first(period: str, setup: StudySetup) -> Cell:
+    """The same interval for that account's returns less those of the first row's account."""
+    return lambda form, first: _interval(
+        _pooled_returns(form, period) - _pooled_returns(first, period), setup
+    )
+
+
+def _pooled_returns(form: StudyRow, period: str) -> Floats:
+    return np.asarray(np.mean([run.returns for run in form.runs[period]], axis=0))
+
+
+def _interval(returns: Floats, setup: StudySetup) -> str:
+    ends = sharpe_interval(returns, bars_per_year(setup.bars.time, setup.bars.period))
+    return f"{ends[0]:z.2f} to {ends[1]:z.2f}" if ends else MISSING
 
 
 def _spelt(values: "pd.Series", spelling: str, *, quartiles: bool = True) -> str:

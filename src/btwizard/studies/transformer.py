@@ -36,11 +36,10 @@ def _two_months(whole: StudySetup, advance: Callable[[int], None]) -> list[Compa
     tuned, tested = [], []
     for label, signals in FORMS.items():
         runs: dict[str, list[SeedResult]] = {"tuned": [], "frozen": [], "still learning": []}
-        for seed in setup.seeds:
-            scored = ScoredSignals.of(setup, signals, seed)
+        both = (ScoredSignals.each_seed(setup, signals, frozen) for frozen in (None, test))
+        for scored, frozen in zip(*both, strict=True):
             thresholds = scored.tune(tuning)
             runs["tuned"].append(scored.trade(tuning, **thresholds))
-            frozen = ScoredSignals.of(setup, signals, seed, frozen=test)
             runs["frozen"].append(frozen.trade(test, **thresholds))
             runs["still learning"].append(scored.trade(test, **thresholds))
             advance(1)

@@ -14,8 +14,8 @@ def compare_walk_forward(
     test, rows = setup.long_test, []
     for label, (signals, frozen) in forms.items():
         runs = []
-        for seed in setup.seeds:
-            runs.append(ScoredSignals.of(setup, signals, seed, test if frozen else None).walk_forward())
+        for scored in ScoredSignals.each_seed(setup, signals, test if frozen else None):
+            runs.append(scored.walk_forward())
             advance(1)
         rows.append(StudyRow(label, {"long": runs}))
     rows.append(StudyRow("Buy and hold", {"long": [run_buy_and_hold(setup, test)]}))

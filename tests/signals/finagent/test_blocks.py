@@ -41,7 +41,7 @@ def test_the_quick_product_and_its_gradients_are_the_ordinary_ones(left, right):
 def test_relative_cross_attention_equals_its_formula_written_out_term_by_term():
     rows, width, heads, k = 3, 5, 2, 4
     block = RelativeCrossAttention(
-        np.random.default_rng(0), NetworkSize(0, 0, heads, k, 0, 0), (rows, width), 7
+        np.random.default_rng(0), NetworkSize(0, 0, heads, k, 0, 0, 0), (rows, width), 7
     )
     w = jax.tree.map(lambda weights: weights + 0.3 * normal(*weights.shape), block)
     x, context = normal(rows, width), normal(6, 7)

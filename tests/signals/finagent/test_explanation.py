@@ -20,6 +20,7 @@ def test_an_explanation_is_read_from_diagnostics_alone():
         "neighbour_similarities": similarities,
         "neighbour_returns": np.full((3, 3), 0.0125),
         "tools": [1, 0, 0, -1],
+        "horizons": [1, 7, 14],
         "record": [[0, 0], [0, 0], [-0.25, 0.001], [0.5, -0.002]],
     }
     scores = Scores(np.array([40.0]), np.zeros(1), diagnostics={k: np.array([v]) for k, v in row.items()})

@@ -8,7 +8,7 @@ from btwizard.learning.planted import plant
 from btwizard.learning.replay import ReplayBuffer
 from btwizard.signal.contract import History
 from btwizard.signals.mlp import Mlp
-from btwizard.signals.mlp.early_stopping import split_batches, stop_early
+from btwizard.signals.mlp.early_stopping import split_ages, stop_early
 from tests.learning.learning_helpers import mean_share, scores_on
 
 NOISE, LINEAR = plant("noise", 2000), plant("linear", 2000)
@@ -115,14 +115,13 @@ def test_early_stopping_keeps_the_best_epoch_before_patience_runs_out(epochs, pa
 
 def test_held_out_examples_are_never_trained_on():
     schedule, trained, judged = Mlp(window=2, replay=20).model().schedule, set(), set()
-    buffer, split = ReplayBuffer.blank(2, 20), jax.jit(split_batches)
+    buffer, split = ReplayBuffer.blank(schedule.layout, 20), jax.jit(split_ages)
     for bar in range(1, 80):
-        buffer = buffer.including(jnp.float32(bar))
+        buffer = buffer.including(jnp.float32([bar]))
         if bar > 6:
-            for seen, (windows, labels) in zip(
-                (trained, judged), split(buffer, np.uint32(bar), schedule), strict=True
-            ):
-                assert (np.array(windows) == np.array(labels)[:, None] + [-2, -1]).all()
+            for seen, ages in zip((trained, judged), split(buffer, np.uint32(bar), schedule), strict=True):
+                windows, labels = buffer.examples(ages, schedule.layout)
+                assert (np.array(windows)[..., 0] == np.array(labels)[:, None] + [-2, -1]).all()
                 seen.update(labels.tolist())
     assert len(judged) > 15
     assert len(trained) > 50

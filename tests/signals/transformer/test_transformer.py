@@ -16,7 +16,7 @@ DEEP = {"stacks": 2, "heads": 2, "width": 6, "hidden": 5, "window": 5}
 def random_net(**settings):
     net, random = Transformer(**settings).model(), np.random.default_rng(0)
     weights = {name: 0.5 * random.standard_normal(shape, np.float32) for name, shape in net.shapes().items()}
-    return net, weights, random.standard_normal((3, net.schedule.window), np.float32)
+    return net, weights, random.standard_normal((3, net.schedule.layout.window, 1), np.float32)
 
 
 @jax.jit
@@ -64,7 +64,7 @@ def test_the_whole_decoder_equals_a_numpy_reference():
 @pytest.mark.parametrize("position", range(5))
 def test_a_token_reaches_every_later_forecast_and_no_earlier_one(position):
     net, weights, windows = random_net(**DEEP)
-    altered = windows + (np.arange(5) == position)
+    altered = windows + (np.arange(5) == position)[:, None]
     moved = decode_all(net, weights, windows)[0] != decode_all(net, weights, altered)[0]
     assert (moved[..., 0] == (np.arange(5) >= position)).all()
 

@@ -14,7 +14,7 @@ from btwizard.report.tables import write_csv
 
 
 def study(
-    name: Literal["regularisation", "transformer", "finagent"],
+    name: Literal["regularisation", "transformer", "finagent", "features"],
     /,
     *,
     data: list[str] | None = None,
@@ -26,7 +26,7 @@ def study(
     out: Path | None = None,
     force: Force = False,
 ) -> None:
-    """Repeat the experiment behind a learning signal, with costs and many seeds. It takes minutes.
+    """Run an experiment on the learning signals, with costs and many seeds. It takes minutes.
 
     Parameters
     ----------
