@@ -31,15 +31,15 @@ def test_the_tables_equal_plain_references():
     assert found.hit_rates.hit_percent.iloc[-1] > found.hit_rates.hit_percent.iloc[0] + 5
 
 
-@pytest.mark.parametrize(("horizon", "memory"), [(1, 0), (1, 0.95), (20, 0.95), (20, 0.995)])
+@pytest.mark.parametrize(("horizon", "memory"), [(1, 0), (1, 0.95), (20, 0.95), (20, 0.999)])
 def test_an_interval_leaves_out_zero_on_noise_about_one_time_in_twenty(horizon, memory):
     random, misses = np.random.default_rng(0), 0
     for _ in range(300):
         changes = random.normal(0, 0.005, 2_000)
-        net = lfilter([1], [1, -memory], changes)
+        net = -lfilter([1], [1, -memory], changes)
         skill = measure_skill(net, later_returns(np.exp(changes.cumsum()), horizon), horizon)
         misses += skill.low > 0 or skill.high < 0
-    assert 0.015 < misses / 300 < 0.09
+    assert 0.01 < misses / 300 < 0.08
 
 
 def test_a_learner_is_judged_at_its_own_horizon_and_run_agrees():

@@ -1,5 +1,7 @@
 """Features and labels against plain references, and the edges that they let a learner find."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,7 +87,7 @@ def test_a_feature_equals_its_formula(feature, expected):
 def test_how_the_bars_are_cut_up_changes_no_feature_or_label(cuts, target):
     settings = {"features": EVERY_KIND, "target": target, "horizon": 6}
     edges, pieces, state = [0, *sorted(cuts), 400], [], None
-    for first, stop in zip(edges, edges[1:], strict=False):
+    for first, stop in pairwise(edges):
         reader = ExampleReader(FeatureSettings.parse(settings))
         reader.restore(state or reader.state())
         pieces.append(reader.read(history_columns(HISTORY.select(slice(first, stop)))))

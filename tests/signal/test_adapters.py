@@ -72,7 +72,7 @@ def test_an_estimator_gets_each_label_a_horizon_after_its_window():
 
 
 def test_a_fitted_estimator_starts_afresh_and_is_left_alone():
-    fitted = SGDRegressor().fit(np.eye(8), 50 * np.arange(8))
+    fitted = SGDRegressor().partial_fit(np.eye(8), 50 * np.arange(8))
     weights = fitted.coef_.copy()
     np.testing.assert_array_equal(*(net(bw.from_estimator(m), FRAME[:200]) for m in (fitted, SGDRegressor())))
     np.testing.assert_array_equal(fitted.coef_, weights)
@@ -124,7 +124,7 @@ def test_an_indicator_scores_as_in_a_cerebro_and_keeps_the_contract():
         bw.from_indicator(bt.ind.RSI, lambda rsi: 2 * (50 - rsi[0]), period=7),
         bt.Cerebro(stdstats=False),
     )
-    cerebro.adddata(bw.feed(FRAME))
+    cerebro.adddata(bw.feed("EURUSD", FRAME))
     cerebro.addindicator(bt.ind.RSI, period=7)
     expected = 2 * (50 - np.array(cerebro.run()[0].getindicators()[0].array))
     np.testing.assert_allclose(net(signal), np.nan_to_num(expected), atol=1e-7)
@@ -133,7 +133,7 @@ def test_an_indicator_scores_as_in_a_cerebro_and_keeps_the_contract():
 
 def test_an_indicator_signal_works_inside_a_strategy_of_backtraders():
     signal, cerebro = bw.from_indicator(bt.ind.RSI, lambda rsi: 2 * (50 - rsi[0])), bt.Cerebro(stdstats=False)
-    cerebro.adddata(bw.feed(FRAME))
+    cerebro.adddata(bw.feed("EURUSD", FRAME))
     cerebro.broker = bw.FxBroker()
     cerebro.addstrategy(bw.WizardStrategy, signals=signal)
     assert not cerebro.run()[0].getindicators()

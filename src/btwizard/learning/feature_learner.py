@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 class FeatureLearner(Learner):
     def start(self) -> None:
         super().start()
-        given = self.settings if isinstance(self.settings, FeatureSettings) else FeatureSettings()
-        self._feature_settings = given = given.without_pair(self.context.instrument.symbol)
+        given = FeatureSettings()
+        if isinstance(self.settings, FeatureSettings):
+            given = self.settings = self.settings.without_pair(self.context.instrument.symbol)
+        self._feature_settings = given
         self._inputs = pool_reader(given, partial(self._reader, given))
 
     @abstractmethod

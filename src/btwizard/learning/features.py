@@ -76,26 +76,30 @@ def _of_prices(running: Running, key: str, feature: Feature, columns: Columns) -
         columns[series_key(f"{source}.{field}") if source else field]
         for field in ("open", "high", "low", "close", "volume")
     )
-    unknown: Floats = close * 0
     match kind:
         case "change":
             return relative_change(running.delayed(key, close, period), close)
         case "body":
             return relative_change(open, close)
         case "range":
-            return relative_change(low, high) + unknown
+            return relative_change(low, high) + _gaps(close)
         case "volume":
             return np.asarray(np.arcsinh(volume))
         case "atr":
             atr = average_true_range(running, key, (high, low, close), period)
-            return divided(atr, np.abs(close)) + unknown
+            return divided(atr, np.abs(close)) + _gaps(close)
         case "ma":
             distance = relative_change(running.mean(key, close, ema_factor(period)), close)
             return np.where(np.abs(distance) > _NOISE, distance, 0)
         case "volatility":
-            squares = relative_change(before := running.delayed(key, close), close) ** 2 + before * 0
-            return np.sqrt(running.mean(f"{key}.squares", squares, ema_factor(period))) + unknown
+            squares = relative_change(before := running.delayed(key, close), close) ** 2 + _gaps(before)
+            return np.sqrt(running.mean(f"{key}.squares", squares, ema_factor(period)))
     moves = close - running.delayed(key, close)
     # RSI less 50 is 50 times the mean move over the mean size of a move.
     drift = running.mean(f"{key}.moves", moves, 1 / period)
     return 50 * divided(drift, running.mean(f"{key}.sizes", np.abs(moves), 1 / period))
+
+
+def _gaps(values: Floats) -> Floats:
+    """NaN where they are, and otherwise 0. Added to a feature, it keeps the unknown out of its mean."""
+    return values * 0

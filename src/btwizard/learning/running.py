@@ -34,10 +34,10 @@ class Running:
         return totals
 
     def mean(self, key: str, values: Floats, share: float) -> Floats:
-        """An exponential average, in which the newest value has this share. It passes over NaN."""
+        """An exponential average, in which the newest value has this share. NaN until one is known."""
         is_known = ~np.isnan(values)
         total, weight = self.total(key, np.array([np.where(is_known, values, 0), is_known]), 1 - share)
-        return divided(total, weight)
+        return np.where(weight > 0, divided(total, weight), np.nan)
 
 
 def divided(part: Floats, whole: Floats) -> Floats:

@@ -68,11 +68,21 @@ def _correlation(net: Floats, returns: Floats, horizon: int) -> tuple[float, flo
     if blocks < FEWEST_BLOCKS:
         return correlation, math.nan, math.nan
     influence = x * y - correlation * (x**2 + y**2) / 2
-    sums = np.add.reduceat(influence, np.arange(blocks) * len(net) // blocks)
-    margin = float(stdtrit(blocks - 1, 0.975) * sums.std(ddof=1) * math.sqrt(blocks) / len(net))
-    # Never narrower than for independent bars, since a few blocks may agree by chance.
-    margin = max(margin, (1 - correlation**2) * 1.96 / math.sqrt(len(net)))
-    return correlation, max(correlation - margin, -1), min(correlation + margin, 1)
+    # The means are those of the whole period, later bars too. On a random walk, that gives a slow signal
+    # which bets on reversals a false correlation. Measured from zero there is none, so both must agree.
+    from_zero = (x - _rank_of_zero(net, x)) * (y - _rank_of_zero(returns, y))
+    starts, reach = np.arange(blocks) * len(net) // blocks, stdtrit(blocks - 1, 0.975) / len(net)
+    ends = []
+    for centre, terms in ((correlation, influence), (from_zero.mean(), from_zero)):
+        margin = reach * np.add.reduceat(terms - terms.mean(), starts).std(ddof=1) * math.sqrt(blocks)
+        # Never narrower than for independent bars, since a few blocks may agree by chance.
+        margin = max(margin, (1 - correlation**2) * 1.96 / math.sqrt(len(net)))
+        ends += [centre - margin, centre + margin]
+    return correlation, max(float(min(ends)), -1), min(float(max(ends)), 1)
+
+
+def _rank_of_zero(values: Floats, ranks: Floats) -> float:
+    return float(np.interp(0, np.sort(values), np.sort(ranks)))
 
 
 def _standard_ranks(values: Floats) -> Floats:
