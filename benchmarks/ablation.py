@@ -6,14 +6,10 @@ python -m benchmarks.ablation [--series N]
 import argparse
 from typing import Any
 
-import numpy as np
-
-from benchmarks.planted import FIRST_SEED
+from benchmarks.planted import FIRST_SEED, captured
 from benchmarks.timing import print_table
-from btwizard.learning.planted import Kind, plant
+from btwizard.learning.planted import Kind
 from btwizard.progress import progress
-from btwizard.signal.contract import Context, History
-from btwizard.signals.finagent import FinAgent
 from btwizard.signals.finagent.constants import MODULES
 
 KINDS: tuple[Kind, ...] = ("linear", "lag", "product", "flip")
@@ -25,11 +21,6 @@ FORMS: dict[str, dict[str, Any]] = {
 }
 
 
-def captured(kind: Kind, seed: int, settings: dict[str, Any]) -> float:
-    series = plant(kind, seed)
-    return series.captured(FinAgent(Context(seed=seed), **settings).score_history(History(series.bars)))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--series", type=int, default=3, help="series of each kind")
@@ -39,8 +30,8 @@ def main() -> None:
         for name, settings in FORMS.items():
             rows.append([name])
             for kind in KINDS:
-                shares = [captured(kind, seed, settings) for seed in seeds]
-                rows[-1].append(f"{np.mean(shares):.2f} ({min(shares):.2f})")
+                # The patterns would find `product` whatever the modules did.
+                rows[-1].append(captured("finagent", seeds, {"kind": kind}, settings | {"patterns": False}))
                 advance(1)
     print(f"Share of the edge captured: the mean (and the worst) of {len(seeds)} series\n")
     print_table(["Form", *KINDS], rows)

@@ -157,3 +157,24 @@ def test_reprs_are_one_short_line():
     ):
         assert len(repr(value)) < 100
     assert "Net profit" in str(result)
+
+
+def test_a_zone_never_puts_a_brokers_close_beside_the_same_days_fixing():
+    vote = bw.score(
+        start="2024",
+        end="2024",
+        settings={"read.tz": "UTC"},
+        **reads(symbol="GBPUSD", path=OTHER.close, tz="UTC"),
+    )
+    same_day = 100 * np.sign(OTHER.close.diff()).reindex(vote.time).to_numpy()
+    assert np.mean(vote.vote == same_day) < 0.7
+
+
+def test_a_feature_whose_symbol_has_ended_is_refused():
+    signal = {
+        "kind": "mlp",
+        "features": ["GBPUSD.change"],
+        "series": [{"name": "GBPUSD", "path": OTHER[:-20]}],
+    }
+    with pytest.raises(bw.WizardError, match="GBPUSD, whose bars end on 2024-12-03"):
+        bw.score(signals=[signal], data=FRAME)

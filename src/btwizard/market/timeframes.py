@@ -15,6 +15,7 @@ MINUTE = np.timedelta64(60, "s")
 DAY = 1440 * MINUTE
 WEEK = 7 * DAY
 MONTH = 30 * DAY
+LONGEST_HOLIDAY = WEEK
 """Stands for a calendar month, whatever its length."""
 
 _UNITS = {

@@ -10,9 +10,9 @@ from pydantic_core import to_jsonable_python
 
 from btwizard.errors import WizardError
 from btwizard.frames import Frame
-from btwizard.market.bars import DAY, Bars
+from btwizard.market.bars import Bars
 from btwizard.market.quotes import stamp_text
-from btwizard.market.timeframes import timeframe_name
+from btwizard.market.timeframes import LONGEST_HOLIDAY, timeframe_name
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.contract import State
 from btwizard.signal.journal import Journal
@@ -21,7 +21,6 @@ from btwizard.storage import OutputKind
 
 FORMAT = ArrayFormat("checkpoint", 2)
 CHECKPOINT = OutputKind("a checkpoint", FORMAT.recognises)
-_LONGEST_HOLIDAY = 7 * DAY
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Checkpoint:
                 f"{self.origin} was saved on other prices: the bar of {stamp_text(last)} closed at "
                 f"{seen.close[-1]:g} in {seen.source}, but at {bars.close[row - 1]:g} in {bars.source}."
             )
-        if not row and len(bars) and bars.time[0] - last > bars.period + _LONGEST_HOLIDAY:
+        if not row and len(bars) and bars.time[0] - last > bars.period + LONGEST_HOLIDAY:
             raise WizardError(
                 f"{self.origin} ends at {stamp_text(last)}, and the data begins at {bars.labels()[0]}. "
                 "Give the bars in between as well."

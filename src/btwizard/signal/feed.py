@@ -52,8 +52,7 @@ class _ClosedBars:
 
     def take(self, traded: Bars) -> tuple[Bars, Ints]:
         first = self._passed
-        known = np.searchsorted(self._other.known(traded), traded.known_from, "right")
-        known = np.maximum.accumulate(np.maximum(known, first))
+        known = np.maximum.accumulate(np.maximum(self._other.closed(traded), first))
         self._passed = int(known.max(initial=first))
         return self._other.bars.select(slice(first, self._passed)), known - first
 

@@ -7,6 +7,7 @@ from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
 from btwizard.market.loading import load_columns
 from btwizard.market.side_series import DatedSeries, read_series
+from btwizard.market.timeframes import LONGEST_HOLIDAY
 from btwizard.signal.contract import BAR_FIELDS, Needs, SideSeries
 from btwizard.signal.traded_market import OtherBars, TradedMarket
 
@@ -23,6 +24,7 @@ class SideInputs:
         self._dated: dict[str, DatedSeries] = (shared._dated if shared else {}) | found
         self._others: list[tuple[OtherBars, dict[str, str]]] = shared._others if shared else []
         self._pool: dict[str, tuple[OtherBars, SideInputs]] = {}
+        self._must_last: list[Bars] = []
         if shared is None:
             self._load(needs, market)
 
@@ -37,26 +39,29 @@ class SideInputs:
                 self._dated[series.name] = read_series(series.path, series.column, series.lag_days, series.tz)
         for series in needs.symbols:
             self._others.append((bars_of(series), {f"{series.name}.{field}": field for field in BAR_FIELDS}))
+            self._must_last.append(self._others[-1][0].bars)
         for series in needs.train_on:
             self._pool[series.name] = bars_of(series), SideInputs(needs, market.market_of(series), self)
 
     def at(self, bars: Bars) -> dict[str, Floats]:
         """The latest values as each bar closes. NaN before the first."""
+        for ended in self._must_last if len(bars) else ():
+            if bars.known_from[-1] > ended.known_by[-1] + ended.period + LONGEST_HOLIDAY:
+                raise WizardError(
+                    f"it reads {ended.symbol}, whose bars end on {ended.trading_day[-1]} in"
+                    f" {ended.source}. Name a file of later ones under `series`, or end sooner with --to."
+                )
         values = {name: series.at(bars.known_from) for name, series in self._dated.items()}
         for other, fields in self._others:
-            rows = _last_closed(other, bars)
+            rows = other.closed(bars) - 1
             values |= {name: _picked(getattr(other.bars, field), rows) for name, field in fields.items()}
         for name, (other, beside) in self._pool.items():
-            rows = _last_closed(other, bars)
+            rows = other.closed(bars) - 1
             seen = other.bars.select(rows.clip(0))
             given = {field: getattr(seen, field) for field in BAR_FIELDS} | {"time": seen.time.astype(float)}
             given |= {f"series.{key}": known for key, known in beside.at(seen).items()}
             values |= {f"{name}/{key}": np.where(rows < 0, np.nan, known) for key, known in given.items()}
         return values
-
-
-def _last_closed(other: OtherBars, bars: Bars) -> Ints:
-    return np.searchsorted(other.known(bars), bars.known_from, "right") - 1
 
 
 def _picked(values: Floats, rows: Ints) -> Floats:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from btwizard.arrays import Times
+from btwizard.arrays import Ints
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument, find_instrument
@@ -25,10 +25,16 @@ class OtherBars:
             for closed in (bars.known_from, bars.known_by)
         )
 
-    def known(self, traded: Bars) -> Times:
-        """When each bar may be read. Bars of one kind, in one zone, close together."""
-        alike = (self.bars.period, self.bars.close_only) == (traded.period, traded.close_only)
-        return self._earliest if self._same_zone and alike else self._latest
+    def closed(self, traded: Bars) -> Ints:
+        """How many have closed, as each traded bar does. Bars of one kind, in one zone, close together."""
+        surely = np.searchsorted(self._latest, traded.known_from, "right")
+        if not self._same_zone or (self.bars.period, self.bars.close_only) != (
+            traded.period,
+            traded.close_only,
+        ):
+            return surely
+        ends = (self._earliest, traded.known_from), (self._latest, traded.known_by)
+        return np.minimum(*(np.searchsorted(ours, theirs, "right") for ours, theirs in ends))
 
 
 class TradedMarket(NamedTuple):
