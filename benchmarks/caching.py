@@ -15,7 +15,7 @@ RUNS = {
     "First, with an empty cache": [],
     "The same again": [],
     "Another stop loss (scores reused)": ["--set", "orders.stop_level=80"],
-    "Another seed (compiled code reused)": ["--seed", "1"],
+    "Five other seeds (compiled code reused)": ["--seed", "5"],
 }
 
 

@@ -3,6 +3,7 @@
 python -m benchmarks.learner_speed
 """
 
+import itertools
 import multiprocessing
 import os
 import tempfile
@@ -13,6 +14,7 @@ from typing import Any
 import psutil
 
 from benchmarks.timing import print_table, seconds, side_by_side
+from btwizard import backtest
 from btwizard.learning.planted import plant
 from btwizard.signal.composition import Voter
 from btwizard.signal.contract import Context, History, Signal
@@ -28,6 +30,26 @@ def build(learner: str) -> Signal:
 
 def score(learner: str, history: History) -> None:
     build(learner).score_history(history)
+
+
+def seeds() -> None:
+    history = History(plant("linear", count=BARS).bars)
+
+    def scores(learner: str, count: int) -> None:
+        signals = [Voter.from_table(learner, {}).build(Context(seed=seed)) for seed in range(count)]
+        type(signals[0]).score_side_by_side(signals, [history] * count)
+
+    def run(learner: str, count: int) -> None:
+        # New bars each time, so that no scores are cached.
+        backtest(signals=learner, data=plant("noise", next(fresh), count=BARS).bars, seeds=count)
+
+    rows, fresh = [], itertools.count()
+    for learner in LEARNERS:
+        rows.append([learner])
+        for job in (scores, run):
+            taken = side_by_side({str(count): partial(job, learner, count) for count in (1, 5)})
+            rows[-1].append(f"{taken['5'] / taken['1']:.2f}")
+    print_table(["Five seeds over one", "Scoring alone", "A backtest"], rows)
 
 
 def first_bar(learner: str) -> float:
@@ -94,6 +116,7 @@ def main() -> None:
             [[name, *(f"{in_new_process(first_bar, name):.1f}" for _ in range(2))] for name in LEARNERS],
         )
         against_torch()
+        seeds()
         print(f"The first {BARS:,} bars / the last {BARS:,} of {LONG_BARS:,}\n")
         print_table(
             ["Learner", "µs a bar", "State, kB", "Process, MB"],

@@ -22,7 +22,7 @@ class TorchNet:
         first = unflatten(learner.state()["member0.training.first"], model.shapes())
         self.first = {name: torch.tensor(np.array(values)) for name, values in first.items()}
         windows = torch.randn(4, self.settings.window)
-        ours = model.forward(first, windows.numpy())[0][:, 0]
+        ours = model.forward(first, windows.numpy()[..., None])[0][:, 0]
         np.testing.assert_allclose(self.forward(self.first, windows), ours, atol=1e-5)
 
     def forward(self, weights: Weights, windows: Tensor) -> Tensor:

@@ -63,6 +63,15 @@ def test_the_pages_links_lead_somewhere(page):
             ]
 
 
+def test_the_readmes_backtest_prints_what_the_readme_shows(cli):
+    readme = PAGES[0].read_text("utf-8")
+    options = re.search(r"run_backtest\.py (--.+)", readme)[1].split()
+    shown = re.search(r"```text\n(.+?)```", readme, re.DOTALL)[1].split("...\n")
+    printed = cli("run", *options).out
+    assert "Net profit" in shown[0]
+    assert [part for part in shown if part not in printed] == []
+
+
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
