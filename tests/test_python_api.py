@@ -178,3 +178,8 @@ def test_a_feature_whose_symbol_has_ended_is_refused():
     }
     with pytest.raises(bw.WizardError, match="GBPUSD, whose bars end on 2024-12-03"):
         bw.score(signals=[signal], data=FRAME)
+
+
+def test_a_run_on_frames_has_a_report(tmp_path):
+    bw.write_report(bw.backtest(data=FRAME, **reads(path=OTHER.close)), path := tmp_path / "report.html")
+    assert "Series" in path.read_text("utf-8")

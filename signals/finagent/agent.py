@@ -70,7 +70,7 @@ class Agent(Model):
     @classmethod
     def of(cls, settings: FinAgentSettings) -> "Agent":
         size = settings.size()
-        rates = settings.rate_a_pair() * layouts(size)[0].pack(rate_multipliers(_template(size)), np)
+        rates = settings.step_rate() * layouts(size)[0].pack(rate_multipliers(_template(size)), np)
         return cls(
             size,
             settings.store_size,

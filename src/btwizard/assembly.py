@@ -15,7 +15,7 @@ from btwizard.signal.composition import Composition, as_table, compose, free_nam
 from btwizard.spec.costs import costs_note, symbol_costs
 from btwizard.spec.signature import signature
 from btwizard.spec.strategy import StrategySpec, changed
-from btwizard.spec.toml import read_toml, strategy_text
+from btwizard.spec.toml import read_toml, require_savable, strategy_text
 from btwizard.storage import OutputKind, write_atomically
 from btwizard.trading.levels import LEVELS, DefaultPips
 
@@ -133,5 +133,6 @@ def save_strategy(
     if is_set_file(path):
         print_notes(*write_set_file(path, spec, like, modules, as_winner=as_winner))
     else:
+        require_savable(spec)
         text = strategy_text(spec, Path(path).parent)
         write_atomically(Path(path), f"# {signature(text)}\n{text}" if as_winner else text)

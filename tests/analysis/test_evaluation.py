@@ -86,3 +86,26 @@ def test_a_horizon_is_a_whole_number_of_bars(horizons):
 
 def test_a_horizon_beyond_the_bars_is_too_little_to_judge():
     assert "too little to judge" in str(bw.evaluate(signals="ma", end="1999", horizons=5_000))
+
+
+def test_scores_with_the_same_ranks_have_the_same_interval():
+    random = np.random.default_rng(0)
+    net, noise = random.normal(size=(2, 2_000))
+    one, other = (measure_skill(scores, 0.15 * net + noise + 0.1, 1) for scores in (net, 50 + 9 * net))
+    assert one[4:] == other[4:]
+    assert 0.05 < one.low < one.high < 0.25
+
+
+def test_an_inverted_signal_is_judged_as_it_votes():
+    member = {"kind": bw.from_function(momentum), "invert": True}
+    signals = bw.compose(
+        plain=member | {"invert": False}, turned=member, group={"invert": True, "signals": {"twice": member}}
+    )
+    found = bw.evaluate(signals=signals, data=PLANTED.frame(), horizons=1).correlations.set_index("signal")
+    assert np.sign(found.rank_correlation).to_dict() == {
+        "plain": 1,
+        "turned": -1,
+        "group": 1,
+        "group.twice": 1,
+        "(vote)": 1,
+    }

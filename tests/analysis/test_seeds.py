@@ -28,7 +28,7 @@ def test_each_seeds_profit_is_that_of_its_own_run_and_the_verdict_is_the_medians
     median = sorted(alone, key=lambda run: run.statistics.net_profit)[2]
     assert result.seeds.luck.sharpe_interval == pytest.approx(median.luck.sharpe_interval)
     assert result.seeds.luck.shifted_p_value == median.luck.shifted_p_value
-    assert verdict(result) == f"{verdict(median)} That is the median of 5 seeds."
+    assert verdict(result) == f"{verdict(median)} That is the median of 5 seeds; the figures are seed 3's."
 
 
 def test_a_lucky_seed_earns_no_verdict_of_profit():

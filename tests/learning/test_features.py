@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import btwizard as bw
+from btwizard.cli.search_options import parse_range
 from btwizard.learning.feature_settings import FeatureSettings
 from btwizard.learning.readers import ExampleReader, history_columns
 from btwizard.signal.conformance import random_walk
@@ -184,3 +185,18 @@ def test_check_passes_with_features_a_horizon_and_pooling(kind):
     report = bw.check_signal(kind, **RESEARCH | ({"scale": "rank"} if kind == "finagent" else {}))
     assert report.passed, report
     assert kind != "finagent" or not report.silent
+
+
+def test_a_column_with_a_features_name_is_read_only_when_that_is_said():
+    planted = bw.plant("side", 2000)
+    frame = planted.frame().rename(columns={"x": "rsi", "a": "spread"})
+    with pytest.raises(bw.WizardError, match="a built-in feature and a column"):
+        bw.score(signals="mlp:features=rsi", data=frame)
+    assert (
+        planted.captured(bw.score(signals="mlp:features=[rsi,spread],series=rsi", data=frame).scores["mlp"])
+        > 0.8
+    )
+
+
+def test_lists_of_features_can_be_searched_from_the_command_line():
+    assert parse_range("features", "[change],[change,rsi:14]") == ["[change]", "[change,rsi:14]"]

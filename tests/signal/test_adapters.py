@@ -7,6 +7,8 @@ import pytest
 from river import forest, linear_model, preprocessing
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier, SGDRegressor
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -29,6 +31,8 @@ def share(signal):
     "model",
     [
         Ridge(),
+        GaussianNB(),
+        KNeighborsRegressor(100),
         SGDRegressor(),
         SGDClassifier(learning_rate="constant", eta0=0.003),
         make_pipeline(StandardScaler(), LogisticRegression()),
@@ -60,7 +64,7 @@ def test_an_estimator_gets_each_label_a_horizon_after_its_window():
         seen = []  # noqa: RUF012
 
         def partial_fit(self, windows, labels):
-            self.seen.append((windows.item(), labels.item()))
+            self.seen += zip(windows[:, 0], labels, strict=True)
 
         def predict(self, windows):
             return np.zeros(len(windows))
@@ -110,8 +114,11 @@ def test_a_function_may_give_both_sides_and_drop_rows():
         lambda frame: momentum(frame).where(frame.close.diff().shift(-1) * momentum(frame) >= 0, 0),
         lambda frame: np.sign(frame.close.resample("W").transform("last") - frame.close) * 100,
         lambda frame: 100 * np.sign(frame.x.shift(-1)),
+        lambda frame: np.tanh(frame.x).mask(
+            (move := frame.close.pct_change().shift(-1)).abs() > 0.015, np.sign(move)
+        ),
     ],
-    ids=["shift", "centred", "mean", "rank", "rare lows", "filter", "week's end", "column"],
+    ids=["shift", "centred", "mean", "rank", "rare lows", "filter", "week's end", "column", "rare moves"],
 )
 def test_a_leaking_function_is_caught(leak):
     with pytest.raises(bw.WizardError, match="looks ahead"):
@@ -157,6 +164,9 @@ class Peeker(bt.Indicator):
         (lambda: bw.from_function(lambda frame: frame.close * 1_000), "scale or clip"),
         (lambda: bw.from_function(lambda frame: 1.0), "a score a bar"),
         (lambda: bw.from_function(lambda frame, weight=1: frame.x), "another name"),
+        (lambda: bw.from_function(lambda frame: momentum(FRAME).shift(-1)), "no row of its frame"),
+        (lambda: bw.from_function(lambda frame: momentum(frame).tz_localize("UTC")), "keep its times"),
+        (Ridge, "bw.from_function or bw.from_estimator"),
         (lambda: bw.from_estimator(Ridge), "not its class"),
         (lambda: bw.from_estimator(StandardScaler()), "no regressor or classifier"),
         (lambda: bw.from_estimator(Ridge(), featurs=["x"]), "Did you mean 'features'"),
@@ -165,3 +175,30 @@ class Peeker(bt.Indicator):
 def test_a_mistake_is_named(make, cause):
     with pytest.raises(bw.WizardError, match=cause):
         net(make())
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        bw.from_estimator(Ridge(), features=["x"]),
+        bw.from_function(lambda frame: 30 * frame.x.rolling(20).mean()),
+        "mlp:features=x",
+    ],
+    ids=["estimator", "function", "mlp"],
+)
+def test_next_remembers_the_columns_that_later_data_lacks(signal, tmp_path):
+    for rows in np.s_[:500, 495:505, 505:510]:
+        advice = bw.next_orders(None, tmp_path / "state", signals=signal, data=FRAME[rows])
+    assert advice.vote == pytest.approx(net(signal)[509]) != 0
+
+
+def test_an_empty_cell_reaches_a_function_empty():
+    events = FRAME.assign(event=np.where(np.arange(len(FRAME)) % 10, np.nan, 1))
+    np.testing.assert_array_equal(
+        net(bw.from_function(lambda frame: 100 * frame.event), events), 100 * events.event.fillna(0)
+    )
+
+
+def test_a_class_that_no_file_names_is_not_saved(tmp_path):
+    with pytest.raises(bw.WizardError, match="can't name the signal 'momentum'"):
+        bw.save_strategy(bw.assemble(signals=bw.from_function(momentum)), tmp_path / "strategy.toml")

@@ -14,7 +14,7 @@ from btwizard.analysis.backtest import score_market
 from btwizard.arrays import Floats
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.errors import WizardError
-from btwizard.learning.skill import Skill, from_first_score, later_returns, learner_horizons, measure_skill
+from btwizard.learning.skill import Skill, as_voted, later_returns, learner_horizons, measure_skill
 from btwizard.market.bars import Bars
 from btwizard.printing import Printable
 from btwizard.signal.vote import Votes
@@ -40,7 +40,7 @@ class Evaluation(Printable):
     def _nets(self) -> dict[str, Floats]:
         nets = {name: scores.long - scores.short for name, scores in self.votes.scores.items()}
         nets |= {VOTE: self.votes.vote} if len(self.votes.composition.active) > 1 else {}
-        return {name: from_first_score(net) for name, net in nets.items()}
+        return {name: as_voted(self.votes.composition, name, net) for name, net in nets.items()}
 
     @cached_property
     def main_horizons(self) -> dict[str, int]:

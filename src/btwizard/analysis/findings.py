@@ -23,8 +23,8 @@ _INTEREST = {"files": " and the interest rates", "policy": " and the policy rate
 
 def verdict(result: Result) -> str:
     if seeds := result.seeds:
-        sentence = _verdict(result, seeds.median, seeds.luck)
-        return f"{sentence} That is the median of {len(seeds.profits)} seeds."
+        basis = f"That is the median of {len(seeds.profits)} seeds; the figures are seed {seeds.seeds[0]}'s."
+        return f"{_verdict(result, seeds.median, seeds.luck)} {basis}"
     return _verdict(result, result.statistics, result.luck)
 
 
@@ -139,8 +139,7 @@ def findings(result: Result) -> list[str]:
     if seeds := result.seeds:
         found.append(
             f"Over {len(seeds.profits)} learner seeds, net profit runs from {min(seeds.profits):,.2f} to"
-            f" {max(seeds.profits):,.2f}, and the median is {seeds.median.net_profit:,.2f}. The other figures"
-            f" are those of seed {seeds.seeds[0]}."
+            f" {max(seeds.profits):,.2f}, and the median is {seeds.median.net_profit:,.2f}."
         )
     found += [record_line(one_line(name), skill) for name, skill in result.track_records.items()]
     if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:

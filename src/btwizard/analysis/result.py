@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from btwizard.arrays import Floats
-from btwizard.learning.skill import Skill, learner_horizons, track_records
+from btwizard.learning.skill import Skill, track_records
 from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
 from btwizard.market.timeframes import timeframe_name
@@ -150,10 +150,7 @@ class Result(Printable):
     def track_records(self) -> dict[str, Skill]:
         """Of each learner, over the traded bars."""
         nets = {name: scores.long - scores.short for name, scores in self.votes.scores.items()}
-        horizons = learner_horizons(self.votes.composition)
-        return track_records(
-            nets, {name: horizons[name] for name in horizons if name in nets}, self.bars.close
-        )
+        return track_records(self.votes.composition, nets, self.bars.close)
 
     @property
     def scores(self) -> pd.DataFrame:

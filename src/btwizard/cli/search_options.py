@@ -75,7 +75,9 @@ def parse_range(key: str, text: str) -> Any:
             ) from None
         return start, stop, step
     values = parse_value(f"[{text}]")
-    return values if isinstance(values, list) else [parse_value(word.strip()) for word in text.split(",")]
+    # A comma inside brackets belongs to its value.
+    words = re.split(r",(?![^\[\]]*\])", text)
+    return values if isinstance(values, list) else [parse_value(word.strip()) for word in words]
 
 
 class SearchCommand:

@@ -88,7 +88,9 @@ class Estimator(LearningSignal):
             by_model = self._forecasts(inputs, count)
         forecasts, net = np.mean(by_model, axis=0), np.zeros(count)
         if not np.all(np.abs(forecasts) < 1e6):
-            raise WizardError("its model's forecasts have run away. Lower the model's learning rate.")
+            raise WizardError(
+                "its model forecasts NaN or a huge number. If it has a learning rate, lower that."
+            )
         for row, forecast in enumerate(forecasts):
             self._forecast_size, net[row] = net_score(self._forecast_size, forecast)
         answers = {"long": np.maximum(net, 0), "short": np.maximum(-net, 0), "forecast": forecasts}

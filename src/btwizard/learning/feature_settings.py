@@ -1,10 +1,12 @@
 """What a learner reads, what it forecasts, and on which pairs it trains."""
 
+import math
+import re
 from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from btwizard.learning.features import LEVEL, Feature
+from btwizard.learning.features import KINDS, LEVEL, Feature
 from btwizard.learning.learning_signal import LearnerSettings
 from btwizard.market.instrument import is_known, plain_symbol
 from btwizard.settings import setting
@@ -45,7 +47,9 @@ class FeatureSettings(LearnerSettings):
         if isinstance(given, tuple) and len(given) == 1 and isinstance(given[0], str):
             given = given[0]
         if isinstance(given, str):
-            return [name.strip() for name in given.strip("[] ").split(",") if name.strip()]
+            return [
+                name.strip() for name in re.sub(r"^\s*\[(.*)\]\s*$", r"\1", given).split(",") if name.strip()
+            ]
         return given
 
     @model_validator(mode="after")
@@ -118,7 +122,15 @@ class FeatureSettings(LearnerSettings):
             elif source:
                 series[source] = given.get(source) or self.symbol_named(source) or SideSeries(name=source)
         trained = tuple(filter(None, map(self.symbol_named, self.train_on)))
-        return Needs(series=tuple(series.values()), symbols=tuple(symbols.values()), train_on=trained)
+        # A vendor's `change` and `volume` are what ours are.
+        bare = {text.strip().lower() for text in self.features or () if text.strip() not in given}
+        ambiguous = tuple(bare & set(KINDS) - {"change", "volume"})
+        return Needs(
+            series=tuple(series.values()),
+            symbols=tuple(symbols.values()),
+            train_on=trained,
+            not_columns=ambiguous,
+        )
 
 
 class NetSettings(FeatureSettings):
@@ -126,6 +138,6 @@ class NetSettings(FeatureSettings):
         True, "Add what followed each pair of up or down bars that has shown a clear edge"
     )
 
-    def rate_a_pair(self) -> float:
-        """Each pair takes a step. At the full rate, their noise would pile up as fast as their news."""
-        return float(self.learning_rate / self.pairs())  # type: ignore[attr-defined]
+    def step_rate(self) -> float:
+        """Each pair takes a step, and labels that overlap repeat their noise. Either would pile it up."""
+        return float(self.learning_rate / (self.pairs() * math.sqrt(self.bars_ahead())))  # type: ignore[attr-defined]

@@ -49,7 +49,7 @@ class Schedule(eqx.Module):
             settings.batch,
             settings.epochs,
             float(settings.averaging * settings.pairs()),
-            Optimiser(settings.optimiser, settings.rate_a_pair()),
+            Optimiser(settings.optimiser, settings.step_rate()),
             loss,
             Screen.of(settings, settings.patterns and not loss.classifies),
         )

@@ -73,7 +73,7 @@ def _river_seeds(model: Any, seed: int) -> dict[str, Any]:
 
 
 class _ScikitLearn(OutsideModel):
-    def __init__(self, template: Any, seed: int, replay: int, refit: int) -> None:
+    def __init__(self, template: Any, seed: int, settings: Any) -> None:
         from sklearn.base import clone, is_classifier
 
         unset = [
@@ -82,28 +82,31 @@ class _ScikitLearn(OutsideModel):
             if key.endswith("random_state") and value is None
         ]
         super().__init__(clone(template).set_params(**dict.fromkeys(unset, seed)))
-        self._classifies, self._refit = is_classifier(template), refit
-        self._recent, self._bars_unfitted = deque[tuple[Floats, Floats]](maxlen=replay), 0
+        self._classifies, self._refit = is_classifier(template), settings.refit
+        # Many models fail on a handful of examples.
+        self._first_fit = min(max(_FEWEST_EXAMPLES, settings.warm_up), settings.replay)
+        self._recent, self._bars_unfitted = deque[tuple[Floats, Floats]](maxlen=settings.replay), 0
 
     def learn(self, windows: Floats, labels: Floats) -> None:
         if self._classifies:
             windows, labels = windows[labels != 0], np.sign(labels[labels != 0])
         if not len(labels):
             return
-        if hasattr(self.model, "partial_fit"):
-            self._settle()
-            self.model.partial_fit(windows, labels, **{"classes": [-1, 1]} if self._classifies else {})
-            self._is_fitted = True
-            return
         self._recent.append((windows, labels))
         self._bars_unfitted += 1
-        first = min(_FEWEST_EXAMPLES, self._recent.maxlen or 0)
-        if self._bars_unfitted >= (self._refit if self._is_fitted else first):
-            windows, labels = map(np.concatenate, zip(*self._recent, strict=True))
-            if np.ptp(labels):
-                self._settle()
-                self.model.fit(windows, labels)
-                self._is_fitted, self._bars_unfitted = True, 0
+        is_online = hasattr(self.model, "partial_fit")
+        if self._bars_unfitted < ((1 if is_online else self._refit) if self._is_fitted else self._first_fit):
+            return
+        windows, labels = map(np.concatenate, zip(*self._recent, strict=True))
+        self._settle()
+        if is_online:
+            self.model.partial_fit(windows, labels, **{"classes": [-1, 1]} if self._classifies else {})
+            self._recent.clear()
+        elif np.ptp(labels):
+            self.model.fit(windows, labels)
+        else:
+            return
+        self._is_fitted, self._bars_unfitted = True, 0
 
     def _predict(self, windows: Floats) -> Any:
         if self._classifies and hasattr(self.model, "predict_proba"):
@@ -119,5 +122,5 @@ def adapted(template: Any, seed: int, settings: Any) -> OutsideModel:
     if hasattr(template, "learn_one") and hasattr(template, "predict_one"):
         return _River(template, seed)
     if all(hasattr(template, method) for method in ("fit", "predict", "get_params")):
-        return _ScikitLearn(template, seed, settings.replay, settings.refit)
+        return _ScikitLearn(template, seed, settings)
     raise WizardError(f"{type(template).__name__} is no regressor or classifier of scikit-learn or river.")

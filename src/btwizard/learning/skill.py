@@ -40,8 +40,12 @@ def later_returns(closes: Floats, horizon: int) -> Floats:
     return returns
 
 
-def from_first_score(net: Floats) -> Floats:
-    """The net scores, with NaN for the warm-up."""
+def as_voted(signals: Composition, name: str, net: Floats) -> Floats:
+    """The net scores with NaN for the warm-up, and turned round by each `invert` on the way to the vote."""
+    group: Composition | None = signals
+    for part in name.split("."):
+        for voter in (voter for voter in (group.voters if group else ()) if voter.name == part):
+            net, group = -net if voter.common.invert else net, voter.members
     return np.where(np.logical_or.accumulate(net != 0), net, np.nan)
 
 
@@ -58,6 +62,7 @@ def measure_skill(net: Floats, returns: Floats, horizon: int) -> Skill:
 
 def _correlation(net: Floats, returns: Floats, horizon: int) -> tuple[float, float, float]:
     """Spearman's. Neighbouring bars share returns and scores, so its error comes from sums over blocks."""
+    import pandas as pd
     from scipy.special import stdtrit
 
     if len(net) < 3 or np.ptp(net) == 0 or np.ptp(returns) == 0:
@@ -68,21 +73,19 @@ def _correlation(net: Floats, returns: Floats, horizon: int) -> tuple[float, flo
     if blocks < FEWEST_BLOCKS:
         return correlation, math.nan, math.nan
     influence = x * y - correlation * (x**2 + y**2) / 2
-    # The means are those of the whole period, later bars too. On a random walk, that gives a slow signal
-    # which bets on reversals a false correlation. Measured from zero there is none, so both must agree.
-    from_zero = (x - _rank_of_zero(net, x)) * (y - _rank_of_zero(returns, y))
+    # A score's rank is among the whole period's, later ones too. On a random walk, that gives a slow signal
+    # which bets on reversals a false correlation. Ranked among the earlier scores alone, it has none.
+    novelty = (pd.Series(net).expanding().rank().to_numpy() - 0.5) / np.arange(1, len(net) + 1) - 0.5
+    move = y - np.interp(0, np.sort(returns), np.sort(y))
+    causal = novelty * move / np.sqrt(np.mean(novelty**2) * np.mean(move**2))
     starts, reach = np.arange(blocks) * len(net) // blocks, stdtrit(blocks - 1, 0.975) / len(net)
     ends = []
-    for centre, terms in ((correlation, influence), (from_zero.mean(), from_zero)):
+    for centre, terms in ((correlation, influence), (causal.mean(), causal)):
         margin = reach * np.add.reduceat(terms - terms.mean(), starts).std(ddof=1) * math.sqrt(blocks)
         # Never narrower than for independent bars, since a few blocks may agree by chance.
         margin = max(margin, (1 - correlation**2) * 1.96 / math.sqrt(len(net)))
         ends += [centre - margin, centre + margin]
     return correlation, max(float(min(ends)), -1), min(float(max(ends)), 1)
-
-
-def _rank_of_zero(values: Floats, ranks: Floats) -> float:
-    return float(np.interp(0, np.sort(values), np.sort(ranks)))
 
 
 def _standard_ranks(values: Floats) -> Floats:
@@ -91,13 +94,12 @@ def _standard_ranks(values: Floats) -> Floats:
     return np.asarray((ranks - ranks.mean()) / ranks.std())
 
 
-def track_records(
-    nets: Mapping[str, Floats], horizons: Mapping[str, int], closes: Floats
-) -> dict[str, Skill]:
-    """Of each signal that has a horizon here."""
+def track_records(signals: Composition, nets: Mapping[str, Floats], closes: Floats) -> dict[str, Skill]:
+    """Of each learner that has net scores here."""
     return {
-        name: measure_skill(from_first_score(nets[name]), later_returns(closes, horizon), horizon)
-        for name, horizon in horizons.items()
+        name: measure_skill(as_voted(signals, name, nets[name]), later_returns(closes, horizon), horizon)
+        for name, horizon in learner_horizons(signals).items()
+        if name in nets
     }
 
 

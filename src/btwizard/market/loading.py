@@ -79,10 +79,8 @@ def load_columns(
 
     def read(name: str, strict: bool) -> DatedSeries:
         values = quotes.further[name](strict)[bars.volume.astype(int)]
-        given = np.isfinite(values)
-        return DatedSeries(
-            bars.trading_day[given], values[given], np.maximum.accumulate(bars.known_from)[given]
-        )
+        known = np.maximum.accumulate(bars.known_from)
+        return DatedSeries(bars.trading_day, np.where(np.isfinite(values), values, np.nan), known)
 
     return {name: partial(read, name) for name in quotes.further}
 

@@ -18,7 +18,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     ]
     sections = [part for name in evaluation.main_horizons for part in _signal(evaluation, name)]
     note = "One interval in 20 leaves out 0 by chance alone, so a lone row among many proves little."
-    return paragraphs(heading, *sections, bullets([note]))
+    return paragraphs(heading, *sections, bullets([note] * int(evaluation.correlations.low.notna().any())))
 
 
 def _signal(evaluation: Evaluation, name: str) -> list[list[str]]:

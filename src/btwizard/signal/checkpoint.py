@@ -1,7 +1,7 @@
 """An ensemble on disk: each signal's settings and state, and the bars that led to them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from btwizard.storage import OutputKind
 FORMAT = ArrayFormat("checkpoint", 2)
 CHECKPOINT = OutputKind("a checkpoint", FORMAT.recognises)
 
+_GROUPS = {"states": "state", "series": "series", "next_series": "next_series"}
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -31,6 +33,10 @@ class Checkpoint:
     """By name, what `_identity` gave."""
     states: Mapping[str, State]
     """A signal that gives no state has none here, and replays the journal."""
+    series: Mapping[str, State]
+    """For such a signal, its side series on those bars. Version 1 kept none."""
+    next_series: Mapping[str, State] = field(default_factory=dict)
+    """For `next`, which takes its last bar in again: each signal's side series on that bar."""
     origin: str = "the checkpoint"
 
     @classmethod
@@ -38,25 +44,28 @@ class Checkpoint:
         if not journal:
             raise WizardError("There is nothing to save before the first bar.")
         states = {runner.name: state for runner in runners if (state := runner.state()) is not None}
-        return cls(journal.copy(), seed, {runner.name: _identity(runner) for runner in runners}, states)
+        series = {runner.name: read for runner in runners if (read := runner.series_read())}
+        return cls(
+            journal.copy(), seed, {runner.name: _identity(runner) for runner in runners}, states, series
+        )
 
     def pack(self) -> tuple[dict[str, Any], State]:
         market, arrays = self.journal.pack()
         # Numbered, since a signal's name may hold any character.
-        for number, state in enumerate(self.states.values()):
-            arrays |= nest(f"state{number}", state)
-        return {
-            "market": market,
-            "seed": self.seed,
-            "signals": self.signals,
-            "states": [*self.states],
-        }, arrays
+        for key, noun in _GROUPS.items():
+            for number, group in enumerate(getattr(self, key).values()):
+                arrays |= nest(f"{noun}{number}", group)
+        names = {key: [*getattr(self, key)] for key in _GROUPS}
+        return {"market": market, "seed": self.seed, "signals": self.signals, **names}, arrays
 
     @classmethod
     def unpack(cls, description: Mapping[str, Any], arrays: State, origin: str) -> "Checkpoint":
-        states = {name: under(f"state{number}", arrays) for number, name in enumerate(description["states"])}
+        states, series, next_series = (
+            {name: under(f"{noun}{number}", arrays) for number, name in enumerate(description.get(key, ()))}
+            for key, noun in _GROUPS.items()
+        )
         journal = Journal.unpack(description["market"], arrays)
-        return cls(journal, description["seed"], description["signals"], states, origin)
+        return cls(journal, description["seed"], description["signals"], states, series, next_series, origin)
 
     def write(self, path: Path) -> None:
         FORMAT.write(path, *self.pack())

@@ -174,6 +174,10 @@ def free_name(kind: str | type, taken: Mapping[str, Any]) -> str:
 def as_table(given: str | type | Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(given, Signal):
         raise WizardError(f"Give the class {type(given).__name__}, not an object: each run builds its own.")
+    if not isinstance(given, str | type | Mapping):
+        raise WizardError(
+            f"A {type(given).__name__} is no signal. Make one with bw.from_function or bw.from_estimator."
+        )
     if isinstance(given, str) and "=" in given:
         return parse_signal(given)
     return dict(given) if isinstance(given, Mapping) else {"kind": given}

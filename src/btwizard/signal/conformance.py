@@ -48,6 +48,8 @@ class ConformanceTests:
         ensemble = self._build()
         # These tests go further than a spot check, and name the promise that is broken.
         ensemble.runners[0].spot_checks = False
+        # They also make up bars, later than any of another symbol.
+        ensemble.runners[0].feed.side.must_last.clear()
         return ensemble
 
     @cached_property

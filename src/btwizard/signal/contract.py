@@ -100,6 +100,8 @@ class Needs:
     other series was when that bar closed."""
     columns: bool = False
     """Every further column of numbers in the strategy's data, as a series."""
+    not_columns: tuple[str, ...] = ()
+    """Names that the signal has a meaning of its own for. A column of that name is refused as ambiguous."""
 
 
 @dataclass(frozen=True)

@@ -184,7 +184,9 @@ class Ensemble:
             if runner.name in saved.states:
                 runner.restore(saved.states[runner.name], saved.journal.bars)
             else:
+                runner.feed.saved_series = dict(saved.series.get(runner.name, {}))
                 _replay(runner, saved.journal)
+            runner.feed.saved_series = dict(saved.next_series.get(runner.name, {}))
         self._journal = saved.journal.copy()
         return saved
 

@@ -11,7 +11,7 @@ from btwizard.market.next_bar import following
 from btwizard.market.resampling import bar_names, join_bars, resample
 from btwizard.market.timeframes import DAY, MONTH, period_of
 from btwizard.signal.composition import CommonSettings
-from btwizard.signal.contract import History, Needs
+from btwizard.signal.contract import History, Needs, State
 from btwizard.signal.side_inputs import SideInputs
 from btwizard.signal.traded_market import OtherBars, TradedMarket
 
@@ -26,7 +26,10 @@ class Feed:
         if common.timeframe is not None:
             self._stages.append(_CoarserBars(common.timeframe))
         self._next_time = needs.next_time
-        self._side = SideInputs(needs, read)
+        self.side = SideInputs(needs, read)
+        self.saved_series: State = {}
+        """What the side series were on the bars to come, when those are taken in again from a checkpoint."""
+        self.last_series: State = {}
 
     @property
     def reads_traded_bars(self) -> bool:
@@ -38,7 +41,16 @@ class Feed:
         for stage in self._stages:
             bars, counts = stage.take(bars)
             closed = np.concatenate([[0], counts])[closed]
-        series = {name: _read_only(values) for name, values in self._side.at(bars).items()}
+        series = self.side.at(bars)
+        for name, saved in self.saved_series.items():
+            fresh = series.get(name, np.full(len(bars), np.nan))
+            series[name] = np.concatenate([saved[: len(bars)], fresh[len(saved) :]])
+        self.saved_series = {
+            name: v[len(bars) :] for name, v in self.saved_series.items() if len(v) > len(bars)
+        }
+        if len(bars):
+            self.last_series = {name: values[-1:] for name, values in series.items()}
+        series = {name: _read_only(values) for name, values in series.items()}
         next_time = following(bars).time if self._next_time else None
         bars = replace(bars, **{name: _read_only(values) for name, values in bars.columns().items()})
         return History(bars, next_time, series), closed

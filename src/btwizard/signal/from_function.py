@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 Declared = TypeVar("Declared", bound=Settings)
 
-CUTS = 48
+CUTS = 60
 _TOLERANCE = 1e-6
 
 
@@ -52,14 +52,14 @@ class FunctionSignal(Signal):
         return int(self.settings.warm_up)
 
     def update(self, bar: Bar) -> None:
-        values = {field: getattr(bar, field) for field in BAR_FIELDS} | dict(bar.series)
+        values = dict(bar.series) | {field: getattr(bar, field) for field in BAR_FIELDS}
         self._take(np.array([bar.time], "datetime64[s]"), {name: [value] for name, value in values.items()})
 
     def score_history(self, history: History) -> Scores:
         if not len(history):
             return Scores.silent(0)
         prices = {field: getattr(history.bars, field) for field in BAR_FIELDS}
-        long, short = self._take(history.bars.time, prices | dict(history.series)).T
+        long, short = self._take(history.bars.time, dict(history.series) | prices).T
         return Scores(long, short)
 
     def long_condition(self) -> float:
@@ -78,14 +78,20 @@ class FunctionSignal(Signal):
         return self._scores[len(earlier) :]
 
     def _cuts(self, first: int) -> list[int]:
-        """A look ahead shows most in the last row before a cut, and a rare one where the score changes."""
+        """A look ahead shows most in the last row before a cut. A rare one shows where the score changes
+        most, where the next move is largest, or where it pays best."""
         rows = np.arange(max(first, self.warm_up(), min(100, len(self._scores) // 2)), len(self._scores) - 1)
-        changes = rows[(self._scores[rows] != self._scores[rows - 1]).any(axis=1)]
-        random = np.random.default_rng(0)
-        picks = [
-            random.permutation(among)[:count]
-            for among, count in ((changes, CUTS * 2 // 3), (rows, CUTS // 3))
-        ]
+        net, closes = self._scores @ [1, -1], self._columns["close"]
+        moves, random = closes[rows + 1] / closes[rows] - 1, np.random.default_rng(0)
+        jumps, earned = np.abs(net[rows] - net[rows - 1]), net[rows] * moves
+        orders = (
+            jumps,
+            np.abs(moves),
+            earned,
+            random.random(len(rows)) * (jumps > 0),
+            random.random(len(rows)),
+        )
+        picks = [rows[np.argsort(-order, kind="stable")[: CUTS // len(orders)]] for order in orders]
         return (np.unique(np.concatenate(picks)) + 1).tolist()  # type: ignore[no-any-return]
 
     def _require_same(self, shorter: Floats) -> None:
@@ -117,6 +123,11 @@ def _as_scores(given: Any, index: "pd.DatetimeIndex") -> Floats:
     import pandas as pd
 
     if isinstance(given, pd.Series | pd.DataFrame) and isinstance(given.index, pd.DatetimeIndex):
+        if len(astray := given.index[~given.index.isin(index)]):
+            raise WizardError(
+                f"its function gave a score for {astray[0]}, which is no row of its frame. It must work from"
+                " that frame alone, and keep its times."
+            )
         given = given.reindex(index)
     has_sides = isinstance(given, pd.DataFrame) and set(SIDES) <= set(given.columns)
     values = np.array(given[[*SIDES]] if has_sides else given, float)

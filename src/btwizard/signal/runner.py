@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from btwizard.arrays import Ints, Times
+from btwizard.arrays import Floats, Ints, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import DAY, Bars
 from btwizard.progress import progress
@@ -54,6 +54,7 @@ class SignalRunner:
         self._pieces: list[Scores] = []
         self._answers: list[Answer] = []
         self._held, self._held_until = Answer(), np.datetime64(0, "s")
+        self._series_read: list[Mapping[str, Floats]] = []
         self._key: str | None = None
         self._unread: list[tuple[History, bool]] = []
         """What the cache has answered for, and the signal itself is yet to see."""
@@ -69,7 +70,7 @@ class SignalRunner:
     def score_side_by_side(runners: Sequence["SignalRunner"], traded: Bars, frozen: bool) -> None:
         """Runners of one name, which differ in their seeds or settings."""
         with reporting_errors(runners[0].name, runners[0]._kind):
-            taken = {runner: runner.feed.take(traded) for runner in runners}
+            taken = {runner: runner._take(traded) for runner in runners}
             found = {runner: runner._fetch(history, frozen) for runner, (history, _) in taken.items()}
             unscored = defaultdict[tuple[type, int], dict[SignalRunner, History]](dict)
             for runner, (history, _) in taken.items():
@@ -91,7 +92,7 @@ class SignalRunner:
     def step(self, traded: Bars, frozen: bool, account: AccountView | None) -> Answer:
         """Take in one traded bar."""
         with reporting_errors(self.name, self._kind):
-            history, closed = self.feed.take(traded)
+            history, closed = self._take(traded)
             self._catch_up()
         self._key, self.signal.frozen = None, frozen
         answers = []
@@ -131,7 +132,7 @@ class SignalRunner:
     def restore(self, state: State, traded: Bars) -> None:
         """Go on from `state`, which the signal had after these traded bars."""
         with reporting_errors(self.name, self._kind):
-            history, closed = self.feed.take(traded)
+            history, closed = self._take(traded)
             try:
                 self.signal.restore(state)
             except KeyError as missing:
@@ -140,6 +141,25 @@ class SignalRunner:
             if len(history) and not self.feed.reads_traded_bars:
                 last = history.select(slice(-1, None))
                 self._hold(Scores.of([ask(self.signal)]), last, np.minimum(closed, 1), traded)
+
+    def series_read(self) -> State:
+        """A value for each bar so far. A replay needs them, since later data may hold just the new bars."""
+        pieces = self._series_read
+        return (
+            {
+                name: np.concatenate([piece[name] for piece in pieces])
+                for name in pieces[0]
+                if all(name in piece for piece in pieces)
+            }
+            if pieces
+            else {}
+        )
+
+    def _take(self, traded: Bars) -> tuple[History, Ints]:
+        history, closed = self.feed.take(traded)
+        if history.series and len(history) and self._kind.state is Signal.state:
+            self._series_read.append(history.series)
+        return history, closed
 
     def _fetch(self, history: History, frozen: bool) -> Scores | None:
         if not len(history):

@@ -19,12 +19,11 @@ class SideInputs:
         """A pair in `train_on` reads what the traded pair reads, but its own file's columns come first."""
         if len({series.name for series in needs.series}) < len(needs.series):
             raise WizardError("two of its side series have the same name.")
-        columns = [series for series in needs.series if series.path is None and series.symbol is None]
-        found = _columns(market, columns, every=needs.columns, required=shared is None)
+        found = _columns(market, needs, required=shared is None)
         self._dated: dict[str, DatedSeries] = (shared._dated if shared else {}) | found
         self._others: list[tuple[OtherBars, dict[str, str]]] = shared._others if shared else []
         self._pool: dict[str, tuple[OtherBars, SideInputs]] = {}
-        self._must_last: list[Bars] = []
+        self.must_last: list[Bars] = []
         if shared is None:
             self._load(needs, market)
 
@@ -39,13 +38,13 @@ class SideInputs:
                 self._dated[series.name] = read_series(series.path, series.column, series.lag_days, series.tz)
         for series in needs.symbols:
             self._others.append((bars_of(series), {f"{series.name}.{field}": field for field in BAR_FIELDS}))
-            self._must_last.append(self._others[-1][0].bars)
+            self.must_last.append(self._others[-1][0].bars)
         for series in needs.train_on:
             self._pool[series.name] = bars_of(series), SideInputs(needs, market.market_of(series), self)
 
     def at(self, bars: Bars) -> dict[str, Floats]:
         """The latest values as each bar closes. NaN before the first."""
-        for ended in self._must_last if len(bars) else ():
+        for ended in self.must_last if len(bars) else ():
             if bars.known_from[-1] > ended.known_by[-1] + ended.period + LONGEST_HOLIDAY:
                 raise WizardError(
                     f"it reads {ended.symbol}, whose bars end on {ended.trading_day[-1]} in"
@@ -68,14 +67,22 @@ def _picked(values: Floats, rows: Ints) -> Floats:
     return np.where(rows < 0, np.nan, values[rows])
 
 
-def _columns(
-    market: TradedMarket, wanted: list[SideSeries], *, every: bool, required: bool
-) -> dict[str, DatedSeries]:
-    if not (wanted or every):
+def _columns(market: TradedMarket, needs: Needs, *, required: bool) -> dict[str, DatedSeries]:
+    wanted = [series for series in needs.series if series.path is None and series.symbol is None]
+    if not (wanted or needs.columns or needs.not_columns):
         return {}
     columns = load_columns(market.data, market.instrument, market.reading)
     by_plain_name = {name.strip().lower(): read for name, read in columns.items()}
-    found = {name: values for name, read in columns.items() if every and len(values := read(False))}
+    found = {
+        name: values
+        for name, read in columns.items()
+        if needs.columns and not np.isnan((values := read(False)).values).all()
+    }
+    for name in by_plain_name.keys() & needs.not_columns:
+        raise WizardError(
+            f"'{name}' is a built-in feature and a column of the data. For the column, name it under"
+            " `series` as well. For the feature, give its period, or rename the column."
+        )
     for series in wanted:
         if read := by_plain_name.get((series.column or series.name).strip().lower()):
             found[series.name] = read(True).delayed(series.lag_days or 0)

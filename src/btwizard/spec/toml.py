@@ -12,6 +12,7 @@ import tomlkit
 
 from btwizard.errors import WizardError
 from btwizard.frames import holds_frame, with_frames
+from btwizard.plugins import kind_name
 from btwizard.settings import MAX_DEPTH, Settings
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.spec.file_names import move_paths
@@ -66,14 +67,23 @@ def _advice(line: str) -> str:
     return next((f"\n{advice}" for pattern, advice in causes.items() if re.search(pattern, line)), "")
 
 
-def strategy_text(spec: StrategySpec, folder: Path) -> str:
-    """Every setting, each with its line of help."""
+def require_savable(spec: StrategySpec) -> None:
     if not isinstance(spec.data, str | Path):
         raise WizardError(
             "A strategy file can't hold prices given in Python. Save them, and name the file as data."
         )
     if holds_frame(with_frames([dict(spec.given), spec.signals.to_table(defaults=False)])):
         raise WizardError("A strategy file can't hold a pandas object. Save it, and name the file instead.")
+    for voter in spec.signals.signals(ignored=True):
+        if "<locals>" in kind_name("signals", voter.kind):
+            raise WizardError(
+                f"A strategy file can't name the signal '{voter.name}', whose class a function made. Give"
+                " the class a name in a file, and use it as file.py:Name."
+            )
+
+
+def strategy_text(spec: StrategySpec, folder: Path) -> str:
+    """Every setting, each with its line of help."""
 
     def from_folder(name: str) -> str:
         # Windows has no relative path to another drive.

@@ -1,6 +1,7 @@
 """Daily use: take in the new bars, and say which orders to send."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -69,6 +70,9 @@ class _DailyRun:
             self._first_row = self._start = _first_row(spec, bars)
         else:
             self._after_gap = saved.leaves_gap_before(bars)
+            if bars.time[0] <= saved.last_bar.time[0]:
+                # The data has that bar, and may have revised its columns.
+                self._saved = saved = replace(saved, signals=replace(saved.signals, next_series={}))
             remedy = "To start afresh, delete the state or give another --state."
             try:
                 saved.signals.require_same_signals(self._ensemble.runners, spec.symbol, spec.seed)
@@ -119,13 +123,16 @@ class _DailyRun:
         paper.trade(row)
         paper.correct(real)
         ballot = self._ensemble.step(bars, row, account_view(book))
+        feeds = {
+            runner.name: runner.feed for runner in self._ensemble.runners if runner.feed.reads_traded_bars
+        }
+        signals = replace(signals, next_series={name: feed.last_series for name, feed in feeds.items()})
         position, pending = book.position, paper.pending
         held = Instruction.for_position("hold", position, spec.instrument) if position.side else None
         waiting = Instruction.for_order("wait", pending, spec.instrument) if pending else None
         events = paper.events()
         orders = paper.decide(bar_vote(ballot, spec.orders))
-        horizons = learner_horizons(spec.signals)
-        nets = {name: self._net_scores(name) for name in horizons}
+        nets = {name: self._net_scores(name) for name in learner_horizons(spec.signals)}
         advice = Advice(
             symbol=spec.symbol,
             time=bars.labels()[row],
@@ -135,7 +142,7 @@ class _DailyRun:
             vote=ballot.vote,
             veto=ballot.veto,
             signals=shares_of(self._ensemble.votes()),
-            track_records=track_records(nets, horizons, bars.close),
+            track_records=track_records(spec.signals, nets, bars.close),
             orders=tuple(orders),
             position=held,
             pending=waiting,

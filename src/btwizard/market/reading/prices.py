@@ -82,7 +82,7 @@ def _quotes(table: DatedTable, instrument: Instrument, options: ReadOptions, fil
         table.lines,
         from_yahoo=from_yahoo and repair_columns is None,
         repair_columns=repair_columns,
-        further=_further(table, columns.values()),
+        further=_further(table, [columns[field] for field in PRICES if field in columns]),
         notes=tuple(filter(None, (*table.notes, stamps.note, roles and f"columns: {roles}"))),
     )
 
