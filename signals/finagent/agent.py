@@ -70,7 +70,11 @@ class Agent(Model):
     @classmethod
     def of(cls, settings: FinAgentSettings) -> "Agent":
         size = settings.size()
-        rates = settings.step_rate() * layouts(size)[0].pack(rate_multipliers(_template(size)), np)
+        rates = (
+            settings.learning_rate
+            / settings.dilution()
+            * layouts(size)[0].pack(rate_multipliers(_template(size)), np)
+        )
         return cls(
             size,
             settings.store_size,
@@ -81,7 +85,7 @@ class Agent(Model):
             settings.account == "paper",
             Optimiser("adam", rates),
             settings.weight_decay,
-            float(settings.averaging * settings.pairs()),
+            settings.averaging * settings.dilution(),
         )
 
     def init(self, random: np.random.Generator) -> AgentState:

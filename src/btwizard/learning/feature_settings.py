@@ -138,6 +138,9 @@ class NetSettings(FeatureSettings):
         True, "Add what followed each pair of up or down bars that has shown a clear edge"
     )
 
-    def step_rate(self) -> float:
-        """Each pair takes a step, and labels that overlap repeat their noise. Either would pile it up."""
-        return float(self.learning_rate / (self.pairs() * math.sqrt(self.bars_ahead())))  # type: ignore[attr-defined]
+    def dilution(self) -> float:
+        """What divides the rate and multiplies the averaging, so that noise doesn't pile up.
+
+        Each pair takes a step of its own, and labels that overlap repeat their noise.
+        """
+        return self.pairs() * math.sqrt(self.bars_ahead())

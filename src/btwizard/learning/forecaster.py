@@ -48,8 +48,8 @@ class Schedule(eqx.Module):
             settings.replay,
             settings.batch,
             settings.epochs,
-            float(settings.averaging * settings.pairs()),
-            Optimiser(settings.optimiser, settings.step_rate()),
+            settings.averaging * settings.dilution(),
+            Optimiser(settings.optimiser, settings.learning_rate / settings.dilution()),
             loss,
             Screen.of(settings, settings.patterns and not loss.classifies),
         )
