@@ -49,7 +49,7 @@ def test_numbas(tmp_path, suffix, damage):
 
 def test_jaxs(tmp_path):
     run(tmp_path, JAX, "0")
-    (entry,) = tmp_path.rglob("jit__*kernel*-cache")
+    (entry,) = tmp_path.rglob("jit_*kernel*-cache")
     entry.write_bytes(b"damaged")
     assert run(tmp_path, JAX, "1") == ["True"]
     assert entry.stat().st_size > 1000

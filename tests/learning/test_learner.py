@@ -16,8 +16,8 @@ from hypothesis import given, strategies as st
 
 from btwizard.errors import WizardError
 from btwizard.learning.learner import Learner
+from btwizard.learning.loop import CHUNK
 from btwizard.learning.model import Model
-from btwizard.learning.runtime import CHUNK
 from btwizard.signal.contract import Context, Scores, Signal
 from tests.learning.learning_helpers import assert_same_scores, history_of
 

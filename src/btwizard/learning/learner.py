@@ -15,8 +15,8 @@ from btwizard.signal.array_file import under
 from btwizard.signal.contract import Bar, History, Scores, State
 
 if TYPE_CHECKING:
+    from btwizard.learning.member import Member
     from btwizard.learning.model import Model
-    from btwizard.learning.runtime import Member
 
 # Labels are scaled to about 1, so only a runaway model has a loss like this.
 DIVERGED_LOSS = 1e6
@@ -93,7 +93,7 @@ class Learner(LearningSignal):
     @cached_property
     def members(self) -> "list[Member]":
         """The ensemble, built when it is first needed."""
-        from btwizard.learning.runtime import Member
+        from btwizard.learning.member import Member
 
         model, seed = self._whole_model(), self.context.seed % 2**64
         return [Member(model, np.random.default_rng([seed, n])) for n in range(self.settings.members)]
