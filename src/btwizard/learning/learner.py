@@ -140,7 +140,9 @@ def _advance(
 def _mean(by_member: list[Any]) -> Any:
     """Whole numbers and flags have none, so the first member's stand."""
     first, *others = by_member
-    return sum(others, first.astype(float)) / len(by_member) if first.dtype.kind == "f" else first
+    if first.dtype.kind != "f":
+        return first
+    return sum(others, first.astype(float)) / len(by_member) if others else first.astype(float)
 
 
 def _layout(state: State) -> dict[str, Any]:

@@ -24,7 +24,9 @@ def as_one_kernel(loop: Callable[..., Any], model: Model, state: Any, *rest: Any
 
     state, answers, *given = kernel(model, state, *rest)
     marked = set_xla_metadata(answers["long"], xla_cpu_small_call=True, inlineable=False)
-    return state, answers | {"long": marked}, jax.tree.leaves(given)
+    # As one array, since each that is handed back costs microseconds.
+    used = jnp.stack([leaf.ravel()[0].astype(float) for leaf in jax.tree.leaves(given) if leaf.size])
+    return state, answers | {"long": marked}, used
 
 
 def loop_bars(

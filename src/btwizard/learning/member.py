@@ -12,34 +12,40 @@ from btwizard.learning.compiling import require_usable
 from btwizard.learning.model import Model
 from btwizard.signal.contract import State
 
+_forms: dict[Hashable, object] = {}
+
 
 class Member:
-    """One seed's model and state."""
+    """One seed's model and state. They are kept flat too, as flattening takes longer than a bar does."""
 
     def __init__(self, model: Model, random: np.random.Generator) -> None:
         require_usable()
         self.is_double = model.double_precision
         with jax.enable_x64(False):
             first = model.init(random)
-        self.model, self.arrays = self._on_processor(model), self._on_processor(first)
+        self._hold(model, first)
+
+    def _hold(self, model: Model, state: Any) -> None:
+        self.model, state = self._on_processor((model, state))
+        self.model_leaves, (self.leaves, self.structure) = (
+            jax.tree.leaves(self.model),
+            jax.tree.flatten(state),
+        )
+        shapes = tuple((leaf.shape, leaf.dtype) for leaf in (*self.model_leaves, *self.leaves))
+        self.form = _forms.setdefault((jax.tree.structure(self.model), self.structure, shapes), object())
+        """Members of one form run the same compiled code."""
+        self.side_by_side = model.side_by_side()
+
+    @property
+    def arrays(self) -> Any:
+        """The state."""
+        return jax.tree.unflatten(self.structure, self.leaves)
 
     @cached_property
     def seedless(self) -> list[bool]:
         """For each array of the state, whether members that have read the same inputs share it."""
         fields = set(self.model.seedless_fields())
         return [not fields.isdisjoint(name.split(".")) for name in self._leaves()]
-
-    def stacked_axes(self) -> Any:
-        """A tree like the state: where the members lie in what `stack` gives."""
-        return jax.tree.unflatten(jax.tree.structure(self.arrays), [None if s else 0 for s in self.seedless])
-
-    def form(self) -> Hashable:
-        """Members of one form run the same compiled code."""
-        return jax.tree.structure(self.model), self._shapes
-
-    @cached_property
-    def _shapes(self) -> tuple[Any, ...]:
-        return tuple((leaf.shape, leaf.dtype) for leaf in jax.tree.leaves((self.model, self.arrays)))
 
     def read(self, reader: Callable[[Any], Array]) -> Any:
         """What a pure function makes of the traded pair's state."""
@@ -54,7 +60,7 @@ class Member:
     def restore(self, state: State) -> None:
         require_usable()
         leaves = [state[name].reshape(leaf.shape) for name, leaf in self._leaves().items()]
-        self.arrays = self._on_processor(jax.tree.unflatten(jax.tree.structure(self.arrays), leaves))
+        self.leaves = self._on_processor(leaves)
 
     def _leaves(self) -> dict[str, Array]:
         places = jax.tree.leaves_with_path(self.arrays)
@@ -67,29 +73,27 @@ class Member:
             return jax.device_put(jax.tree.map(lambda x: _as_width(x, width), tree), jax.devices("cpu")[0])
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self.model, self.arrays = self._on_processor((self.model, self.arrays))
+        self.is_double = attributes["is_double"]
+        self._hold(attributes["model"], attributes["arrays"])
 
     def __getstate__(self) -> dict[str, Any]:
         # Outside double precision, JAX would unpickle its arrays as float32.
-        return vars(self) | dict(jax.tree.map(np.array, {"model": self.model, "arrays": self.arrays}))
+        plain = jax.tree.map(np.array, {"model": self.model, "arrays": self.arrays})
+        return {"is_double": self.is_double, **plain}
 
 
-def stack(members: Sequence[Member]) -> tuple[Any, Any]:
-    """Their models and their states, with a first axis for the members on all but what they share."""
-    first, columns = members[0], zip(*(jax.tree.leaves(member.arrays) for member in members), strict=True)
-    leaves = [np.array(v[0] if shared else v) for v, shared in zip(columns, first.seedless, strict=True)]
-    models = jax.tree.map(lambda *values: np.stack(values), *(member.model for member in members))
-    return models, jax.tree.unflatten(jax.tree.structure(first.arrays), leaves)
+def stack(members: Sequence[Member]) -> tuple[list[Any], list[Any]]:
+    """The leaves of their models and states, with a first axis for the members on all that differs."""
+    models = zip(*(member.model_leaves for member in members), strict=True)
+    states = zip(zip(*(member.leaves for member in members), strict=True), members[0].seedless, strict=True)
+    return list(map(np.stack, models)), [np.array(v[0] if shared else v) for v, shared in states]
 
 
-def unstack(state: Any, members: Sequence[Member]) -> None:
-    leaves, structure = jax.tree.flatten(jax.device_get(state))
+def unstack(leaves: list[Any], members: Sequence[Member]) -> None:
+    leaves = jax.device_get(leaves)
     for place, member in enumerate(members):
-        parts = [
-            np.array(v if shared else v[place]) for v, shared in zip(leaves, member.seedless, strict=True)
-        ]
-        member.arrays = jax.tree.unflatten(structure, parts)
+        pairs = zip(leaves, member.seedless, strict=True)
+        member.leaves = [np.array(v if shared else v[place]) for v, shared in pairs]
 
 
 def _as_width(leaf: Any, width: type) -> Any:

@@ -29,25 +29,27 @@ class Job(NamedTuple):
     learning: bool
 
     def form(self) -> Hashable:
-        return self.member.form(), *((name, v.shape[1:], v.dtype.kind) for name, v in self.inputs.items())
+        return self.member.form, *((name, v.shape[1:], v.dtype.kind) for name, v in self.inputs.items())
 
     def shared(self) -> Hashable:
         """What must be equal among the members of one call."""
-        if self.member.model.side_by_side() == 1:
+        if self.member.side_by_side == 1:
             return None
-        seedless = compress(jax.tree.leaves(self.member.arrays), self.member.seedless)
+        seedless = compress(self.member.leaves, self.member.seedless)
         return self.learning, *(np.asarray(v).tobytes() for v in (*self.inputs.values(), *seedless))
 
 
 def advance(jobs: Sequence[Job], count: int) -> list[State]:
     """Take each member through `count` bars, and give its answers. The work is shared among the cores."""
     require_usable()
+    if len(jobs) == 1:
+        return [*_Call([*jobs], 1).run(count).values()]
     alike, cores = defaultdict[Hashable, list[Job]](list), usable_cores()
     for job in jobs:
-        alike[job.form(), len(jobs) > 1 and job.shared()].append(job)
+        alike[job.form(), job.shared()].append(job)
     calls = []
     for group in alike.values():
-        most = group[0].member.model.side_by_side()
+        most = group[0].member.side_by_side
         rounds = -(-len(group) // (cores * most))
         width = -(-len(group) // (cores * rounds))
         calls += [_Call(group[first : first + width], width) for first in range(0, len(group), width)]
@@ -63,7 +65,7 @@ class _Call:
     def __init__(self, jobs: list[Job], width: int) -> None:
         self._members, self._width = [job.member for job in jobs], width
         first, self._inputs, self._learning = jobs[0]
-        self._model, self._state = first.model, first.arrays
+        self._model, self._state = first.model_leaves, first.leaves
         if width > 1:
             self._model, self._state = stack(self._members + self._members[-1:] * (width - len(jobs)))
         if (form := (jobs[0].form(), width)) not in _loops:
@@ -72,10 +74,15 @@ class _Call:
         self._loop = _loops[form]
 
     def _compile(self, member: Member) -> Any:
-        loop: Any = loop_bars
+        def flat_loop(model: list[Any], state: list[Any], *rest: Any) -> Any:
+            whole = jax.tree.unflatten(jax.tree.structure(member.model), model)
+            after, answers = loop_bars(whole, jax.tree.unflatten(member.structure, state), *rest)
+            return member.structure.flatten_up_to(after), answers
+
+        loop: Any = flat_loop
         options = dict(member.model.options())
         if self._width > 1:
-            axes = member.stacked_axes()
+            axes = [None if shared else 0 for shared in member.seedless]
             loop = jax.vmap(loop, in_axes=(0, axes, None, None, None), out_axes=(axes, 0))
         if member.model.is_tiny():
             loop, options = partial(as_one_kernel, loop), options | ONE_KERNEL
@@ -83,18 +90,22 @@ class _Call:
             return compile_lowered(jax.jit(loop, donate_argnums=1).lower(*self._arguments(0, 0)), options)
 
     def run(self, count: int) -> dict[Member, State]:
-        first, chunks, is_stacked = self._members[0], [], self._width > 1
-        with jax.enable_x64(first.is_double):
+        chunks, members = [], (slice(None),) * (self._width > 1)
+        with jax.enable_x64(self._members[0].is_double):
             for start in range(0, count, CHUNK):
-                self._state, answers, *_ = self._loop(*self._arguments(start, min(CHUNK, count - start)))
-                chunks.append(answers)
-        joined = {name: np.concatenate([c[name] for c in chunks], int(is_stacked)) for name in chunks[0]}
-        if not is_stacked:
-            first.arrays = self._state
-            return {first: {name: rows[:count] for name, rows in joined.items()}}
+                bars = min(CHUNK, count - start)
+                self._state, answers, *_ = self._loop(*self._arguments(start, bars))
+                chunks.append((answers, (*members, slice(bars))))
+        joined = {
+            name: np.concatenate([np.asarray(answers[name])[rows] for answers, rows in chunks], len(members))
+            for name in answers
+        }
+        if not members:
+            self._members[0].leaves = self._state
+            return {self._members[0]: joined}
         unstack(self._state, self._members)
         places = enumerate(self._members)
-        return {member: {name: rows[n, :count] for name, rows in joined.items()} for n, member in places}
+        return {member: {name: rows[n] for name, rows in joined.items()} for n, member in places}
 
     def _arguments(self, start: int, count: int) -> tuple[Any, ...]:
         chunk = {}
