@@ -8,7 +8,7 @@ from benchmarks.random_votes import LIMIT, MARKET, SPREAD, STOP, daily_strategy,
 from benchmarks.timing import market_file, print_table
 from btwizard.engines.compiled.sweep import Sweep
 from btwizard.market.bars import Bars
-from btwizard.spec.strategy import load_market
+from btwizard.spec.markets import load_market
 
 SETTINGS = MARKET + LIMIT + STOP
 

@@ -16,12 +16,13 @@ os.environ["NUMBA_CACHE_DIR"] = os.environ.get("NUMBA_CACHE_DIR") or tempfile.mk
 from benchmarks import peers
 from benchmarks.timing import market_file, print_table, seconds, side_by_side
 from btwizard import assemble, optimize
-from btwizard.analysis.backtest import trade_market
+from btwizard.analysis.backtest import trade_markets
 from btwizard.engines.compiled.sweep import Passes, Sweep, require_compilable
 from btwizard.market.bars import Bars
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.spec.strategy import MarketData, StrategySpec, load_market
+from btwizard.spec.markets import MarketData, load_market
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.votes import bar_votes
 
 BARS = 5000
@@ -66,8 +67,10 @@ def main() -> None:
     single = {
         "backtesting.py": peers.backtesting_py(frame, vote),
         "stock backtrader": peers.stock_backtrader(frame, vote),
-        "btwizard on backtrader": lambda: trade_market(spec, MarketData(bars, 0), votes, doubts=False),
-        "the same, with path seeds and tests of luck": lambda: trade_market(spec, MarketData(bars, 0), votes),
+        "btwizard on backtrader": lambda: trade_markets(spec, [MarketData(bars, 0)], [votes], doubts=False),
+        "the same, with path seeds and tests of luck": lambda: trade_markets(
+            spec, [MarketData(bars, 0)], [votes]
+        ),
     }
     times = side_by_side(many | single, rounds=5)
     each = {name: taken / (count if name in many else 1) for name, taken in times.items()}

@@ -15,7 +15,7 @@ from benchmarks.random_votes import LIMIT, SEEDS, SPREAD, STOP, daily_strategy, 
 from benchmarks.synthetic import brownian_bars
 from benchmarks.timing import market_file, print_table
 from btwizard.engines.compiled.sweep import Sweep
-from btwizard.spec.strategy import load_market
+from btwizard.spec.markets import load_market
 
 PENDING = LIMIT + STOP
 UNFITTED = {

@@ -7,31 +7,48 @@ import backtrader as bt
 from btwizard import BarVote, Composition, Context, Decision, FxBroker, Order, Orders, WizardError, compose
 from btwizard.engines.backtrader.feed import BarsFeed
 from btwizard.engines.backtrader.runner import SettingsWindow
+from btwizard.engines.backtrader.symbol_feed import SymbolFeed
+from btwizard.engines.backtrader.symbol_trader import SymbolTrader
 from btwizard.engines.backtrader.translation import EXEC_TYPES
 from btwizard.errors import suggest
+from btwizard.market.instrument import plain_symbol
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import VoteSource
-from btwizard.spec.rules import RuleSpec
+from btwizard.spec.basket import basket_names
+from btwizard.spec.rules import RuleSpec, read_exits
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.commands import Cancel, Close, Command, Place, apply, lots_to_close
-from btwizard.trading.levels import StopLimits, orders_for
+from btwizard.trading.levels import orders_for
 from btwizard.trading.records import MARKET
-from btwizard.trading.trader import Trader, account_view
-from btwizard.trading.votes import bar_vote, require_proposals
+from btwizard.trading.trader import deciding_order
 
 
 class WizardStrategy(bt.Strategy):
-    """Trades the first feed. Its parameters are the keys of `[orders]`, and:
+    """Trades the first feed, or a basket. Its parameters are the keys of `[orders]`, and:
 
-    - `signals`: from `compose`, or ready votes from `score`
-    - `money`, `trailing`: from the functions of those names
+    - `signals`: from `compose`, or ready votes from `score`; for a basket, a dict by symbol will do too
+    - `money`, `trailing`: from the functions of those names; `exits`: a list from `exit_rule`
+    - `symbols`: the names of the feeds to trade on one account
     - `spec`: a loaded strategy, for whatever the other parameters leave out
     - `seed`: the signals'; by default the strategy's, or else the broker's
 
-    A subclass may override `decide` or `enter`. `self.vote` is the latest vote.
+    A subclass may override `decide` or `enter`. Both are about the feed `self.traded`, whose latest vote is
+    `self.vote`.
     """
 
     params = dict.fromkeys(
-        ["signals", "money", "trailing", "spec", "seed", "windows", "checks_stop", *Orders.model_fields]
+        [
+            "signals",
+            "money",
+            "trailing",
+            "exits",
+            "symbols",
+            "spec",
+            "seed",
+            "windows",
+            "checks_stop",
+            *Orders.model_fields,
+        ]
     )
 
     def __init__(self, **unknown: Any) -> None:
@@ -48,87 +65,95 @@ class WizardStrategy(bt.Strategy):
                 ' Add the line: cerebro.broker = btwizard.FxBroker("EURUSD")'
             )
         spec = self.p.spec
-        if spec and {"account", "fills"} & spec.given.keys() and not self.broker.serves(spec):
+        tables = {"account", "fills", "limits", *(("overrides", "costs") if spec and spec.basket else ())}
+        if spec and tables & spec.given.keys() and not self.broker.serves(spec):
             raise WizardError(
-                "The broker's account or fills differ from the strategy's."
+                "The broker's account, limits or fills differ from the strategy's."
                 " Add the line: cerebro.broker = btwizard.FxBroker.for_strategy(spec)"
             )
-        self.symbol_feed = self.broker.symbol_feed(self.data)
-        self.symbol_feed.claim(self)
-        self._windows = list(reversed(self.p.windows or [self._only_window()]))
-        self._begin(self._windows.pop())
-        self._bars_taken = 0
+        self.symbol_traders = [self._symbol_trader(data, member) for data, member in self._traded_feeds()]
+        self._turn_to(self.symbol_traders[0])
         self.vote = 0.0
 
-    def _only_window(self) -> SettingsWindow:
-        spec, given = self.p.spec, self.p._getkwargs()
-        signals = given["signals"] if given["signals"] is not None else spec and spec.signals
+    def _traded_feeds(self) -> list[tuple[Any, StrategySpec | None]]:
+        """Each with its own strategy, if there is one."""
+        spec = self.p.spec
+        if self.p.symbols is None and not (spec and spec.basket):
+            return [(self.data, spec)]
+        spec = spec.with_settings({"symbols": self.p.symbols}) if spec and self.p.symbols else spec
+        members = {plain_symbol(member.symbol): member for member in spec.members} if spec else {}
+        feeds = {plain_symbol(data._name): data for data in reversed(self.datas)}
+        names = [*members] or list(map(plain_symbol, basket_names(self.p.symbols)))
+        # A search leaves out a symbol that has no bars in its period.
+        if (missing := [name for name in names if name not in feeds]) and self.p.checks_stop is not False:
+            raise WizardError(
+                f'No feed is named {missing[0]}. Add one, as in adddata(feed, name="{missing[0]}").'
+            )
+        return [(feeds[name], members.get(name)) for name in names if name in feeds]
+
+    def _symbol_trader(self, data: Any, spec: StrategySpec | None) -> SymbolTrader:
+        feed = self.broker.symbol_feed(data)
+        feed.claim(self)
+        windows = _own(self.p.windows, feed) or [self._only_window(feed, spec)]
+        return SymbolTrader(feed, windows, checks_stop=self.p.checks_stop is not False)
+
+    def _only_window(self, feed: SymbolFeed, spec: StrategySpec | None) -> SettingsWindow:
+        given = self.p._getkwargs()
+        signals = _own(given["signals"], feed) if given["signals"] is not None else spec and spec.signals
         if signals is None:
             raise WizardError('WizardStrategy needs signals, as in signals=btwizard.compose("mlp").')
         orders = {key: given[key] for key in Orders.model_fields if given[key] is not None}
-        table, instrument = (
-            (spec.given.get("orders", {}) if spec else {}) | orders,
-            self.symbol_feed.instrument,
-        )
+        table = (spec.given.get("orders", {}) if spec else {}) | orders
+        exits = (spec.exits if spec else {}) if given["exits"] is None else given["exits"]
         return SettingsWindow(
-            signals if isinstance(signals, VoteSource) else self._fresh_signals(signals),
-            spec.orders if spec and not orders else orders_for(instrument, table, section=""),
+            signals if isinstance(signals, VoteSource) else self._fresh_signals(signals, feed, spec),
+            spec.orders if spec and not orders else orders_for(feed.instrument, table, section=""),
             RuleSpec.of("money", given["money"] or (spec.money if spec else {})),
             RuleSpec.of("trailing", given["trailing"] or (spec.trailing if spec else {})),
+            [*read_exits(exits).values()],
         )
 
-    def _fresh_signals(self, given: Any) -> Ensemble:
+    def _fresh_signals(self, given: Any, feed: SymbolFeed, spec: StrategySpec | None) -> Ensemble:
         if not isinstance(given, Composition):
             given = compose(*given) if isinstance(given, list | tuple) else compose(given)
-        feed, source = self.symbol_feed, self.data.source if isinstance(self.data, BarsFeed) else "ecb"
-        seed = self.p.seed if self.p.seed is not None else (self.p.spec or self.broker).seed
-        ensemble = Ensemble(given, Context(feed.instrument, seed), source, self.broker.reading)
+        source = feed.data.source if isinstance(feed.data, BarsFeed) else "ecb"
+        seed = self.p.seed if self.p.seed is not None else (spec or self.broker).seed
+        ensemble = Ensemble(given, Context(feed.instrument, seed), source, feed.venue.reading)
         if feed.known:
             ensemble.prepare(feed.bars, first_row=feed.first_row)
         return ensemble
 
-    def _begin(self, window: SettingsWindow) -> None:
-        feed = self.symbol_feed
-        money, trailing = (
-            rule.build(feed.instrument, feed.period) for rule in (window.money, window.trailing)
-        )
-        for rule in (money, trailing):
-            rule.check(feed.instrument, window.orders)
-        self._trader = Trader(window.orders, money, trailing)
-        self._signals, self._next_ballot = window.signals, window.signals.ballots()
-        if not window.signals.needs_account:
-            require_proposals(window.signals.votes(), window.orders)
-
     def prenext(self) -> None:
-        self._take_bar()
+        """In a basket, a symbol doesn't wait for those whose bars begin later."""
+        warm = {
+            id(data) for data, least in zip(self.datas, self._minperiods, strict=True) if len(data) >= least
+        }
+        self._take_bars(warm if len(self.symbol_traders) > 1 else set())
 
     def next(self) -> None:
-        vote = self._take_bar()
-        if vote is not None and not self.symbol_feed.book.at_end:
-            for command in self.decide(vote).commands():
-                self._send(command)
+        self._take_bars(None)
 
-    def _take_bar(self) -> BarVote | None:
+    def _take_bars(self, warm: set[int] | None) -> None:
         # backtrader keeps every notification there, and nothing reads them.
         self._orders.clear()
-        if len(self.data) == self._bars_taken:
-            return None
-        self._bars_taken = len(self.data)
-        feed = self.symbol_feed
-        # `backtest` and the searches have checked it already, on their whole period.
-        is_due = self._bars_taken == 1 and self.p.checks_stop is not False
-        if is_due and (feed.known or self._trader.orders.unit == "pips"):
-            StopLimits(feed.bars, feed.priced).require(self._trader.orders)
-        if self._windows and self._windows[-1].first_row <= feed.row:
-            self._begin(self._windows.pop())
-        self._trader.observe(feed.bars, feed.row)
-        account = account_view(feed.book) if self._signals.needs_account else None
-        vote = bar_vote(self._next_ballot(feed.bars, feed.row, account), self._trader.orders)
-        self.vote = vote.vote
-        return vote
+        votes = [symbol_trader.take_bar() for symbol_trader in self.symbol_traders]
+        for number in deciding_order(self.broker.machine, votes):
+            if (vote := votes[number]) is not None:
+                self._turn_to(self.symbol_traders[number])
+                self.vote = vote.vote
+                if not self.symbol_feed.book.at_end and (warm is None or id(self.traded) in warm):
+                    for command in self.decide(vote).commands():
+                        self._send(command)
+
+    def _turn_to(self, symbol_trader: SymbolTrader) -> None:
+        self._trader, self.symbol_feed, self.traded = (
+            symbol_trader.trader,
+            symbol_trader.feed,
+            symbol_trader.feed.data,
+        )
 
     def decide(self, vote: BarVote) -> Decision:
-        return Decision.of(self._trader.decide(self.symbol_feed.book, vote))
+        return Decision.of(self._trader.decide(self.broker.machine, self.symbol_feed.book, vote))
 
     def _send(self, command: Command) -> None:
         """By way of backtrader's own calls where it has one, so that its orders and notifications follow."""
@@ -139,13 +164,14 @@ class WizardStrategy(bt.Strategy):
             case Cancel(order):
                 self.cancel(self.broker.order_of(order))
             case Close():
-                self.close(size=feed.units(lots_to_close(command, feed.book)), command=command)
+                self.close(feed.data, size=feed.units(lots_to_close(command, feed.book)), command=command)
             case _:
                 apply(command, feed.book)
 
     def enter(self, entry: Order) -> Any:
         """Place an entry. Its stop, target and expiry travel with it, and its prices are in ticks."""
         return (self.buy if entry.side > 0 else self.sell)(
+            self.traded,
             size=self.symbol_feed.units(entry.lots),
             price=None if entry.kind == MARKET else self.symbol_feed.price(entry.level),
             exectype=EXEC_TYPES[entry.kind],
@@ -159,3 +185,16 @@ class WizardStrategy(bt.Strategy):
             for order in late:
                 self._addnotification(order, self.cerebro.p.quicknotify)
             self._notify()
+
+
+def _own(given: Any, feed: SymbolFeed) -> Any:
+    """The symbol's value, where there is one for each symbol."""
+    if not (
+        isinstance(given, dict)
+        and all(isinstance(v, VoteSource | Composition | list) for v in given.values())
+    ):
+        return given
+    for symbol, value in given.items():
+        if plain_symbol(symbol) == plain_symbol(feed.instrument.symbol):
+            return value
+    raise WizardError(f"signals has nothing for {feed.instrument.symbol}.")

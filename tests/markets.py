@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from btwizard.analysis.backtest import trade_markets
+from btwizard.analysis.reruns import single_passes
 from btwizard.engines.backtrader.runner import run_strategy
-from btwizard.engines.compiled.sweep import Passes, Sweep
+from btwizard.engines.compiled.sweep import BasketSweep
 from btwizard.market.bars import Bars
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
+from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec, changed
 from btwizard.trading.records import Position
 from btwizard.trading.statistics import Statistics
-from btwizard.trading.votes import bar_votes
 
 MONDAY = np.datetime64("2021-03-01")
 VOTER = compose(voter="ma")
@@ -58,7 +60,12 @@ def spec_of(symbol="EURUSD", **tables):
     """A strategy with no costs unless it is given some. Keys may be dotted, with `__` for the dot."""
     dotted = {key.replace("__", "."): tables.pop(key) for key in list(tables) if "__" in key}
     account = {"spread": 0, "swap_markup": 0, "interest": "none", **tables.pop("account", {})}
-    table = {"symbol": symbol, "signals": VOTER, **tables, "account": account}
+    table = {
+        "symbols" if isinstance(symbol, list) else "symbol": symbol,
+        "signals": VOTER,
+        **tables,
+        "account": account,
+    }
     return StrategySpec.from_table(changed(table, dotted))
 
 
@@ -70,15 +77,22 @@ class Outcome(NamedTuple):
 
 
 def on_backtrader(spec, bars, votes):
-    broker = run_strategy(spec, bars, 0, votes).broker
+    """For a basket, `bars` and `votes` are lists."""
+    broker = run_strategy(spec, *_listed(bars, votes)).broker
     ledger = broker.machine.ledger
     return Outcome(ledger.trades, ledger.equities, ledger.troughs, broker.statistics())
 
 
 def compiled(spec, bars, votes):
-    trace = Sweep(spec, bars).trace(Passes(1, [bar_votes(votes, spec.orders)]))
+    markets, votes = _listed(bars, votes)
+    trace = BasketSweep.of(spec, markets).trace(single_passes(spec, votes))
     trades = [Position(*trade) for trade in trace.trades.tolist()]
     return Outcome(trades, trace.equity.tolist(), trace.trough.tolist(), trace.statistics)
+
+
+def _listed(bars, votes):
+    bars, votes = (bars, votes) if isinstance(bars, list) else ([bars], [votes])
+    return [MarketData(own, 0) for own in bars], votes
 
 
 ENGINE = on_backtrader
@@ -87,3 +101,7 @@ ENGINE = on_backtrader
 
 def outcome_of(spec, bars, votes):
     return ENGINE(spec, bars, votes)
+
+
+def trade_market(spec, market, votes, **options):
+    return trade_markets(spec, [market], [votes], **options)

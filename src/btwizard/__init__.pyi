@@ -43,11 +43,12 @@ from .signal.contract import (
 )
 from .signal.from_function import from_function as from_function
 from .signal.vote import Votes as Votes
-from .spec.rules import money as money, trailing as trailing
+from .spec.rules import exit_rule as exit_rule, money as money, trailing as trailing
 from .spec.strategy import StrategySpec as StrategySpec
 from .strategies.wizard import WizardStrategy as WizardStrategy
 from .trading.plugins import (
     Entry as Entry,
+    ExitRule as ExitRule,
     Holding as Holding,
     MoneyRule as MoneyRule,
     TrailingRule as TrailingRule,

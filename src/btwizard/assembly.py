@@ -31,7 +31,10 @@ class Options(TypedDict, total=False):
     signals: Composition | str | type | Sequence[Any] | None
     """They join the strategy's own signals."""
     symbol: str | None
+    symbols: Sequence[str] | str | None
+    """A basket to trade on one account."""
     data: Any
+    """For a basket, a name with `{symbol}` in it, or a dict by symbol."""
     start: date | str | None
     end: date | str | None
     seed: int | None
@@ -46,11 +49,23 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
     for key in options.keys() - Options.__annotations__.keys():
         raise WizardError(f"Unknown option '{key}'. {suggest(key, Options.__annotations__)}")
     signals = options.get("signals")
-    keys = {"symbol": "symbol", "data": "data", "from": "start", "to": "end", "seed": "seed"}
+    keys = {
+        "symbol": "symbol",
+        "symbols": "symbols",
+        "data": "data",
+        "from": "start",
+        "to": "end",
+        "seed": "seed",
+    }
     general = {key: value for key, option in keys.items() if (value := options.get(option)) is not None}
+    if {"symbol", "symbols"} <= general.keys():
+        raise WizardError("Give either symbol or symbols, not both.")
+    if isinstance(by_symbol := general.get("data"), Mapping):
+        general["data"] = None
+        general |= {f"overrides.{plain_symbol(name)}.data": prices for name, prices in by_symbol.items()}
     changes: dict[str, Any] = general | dict(options.get("settings") or {})
     if isinstance(strategy, StrategySpec):
-        table = strategy.table_for(changes.get("symbol"))
+        table = strategy.table_for(changes.get("symbol") or changes.get("symbols"))
     elif isinstance(strategy, Mapping):
         table = changed(strategy, {})
     elif isinstance(strategy, str | Path):
@@ -64,10 +79,13 @@ def assemble(strategy: Strategy = None, **options: Unpack[Options]) -> StrategyS
     if signals:
         table["signals"] = _joined(table.get("signals", {}), signals)
     spec = StrategySpec.from_table(changed(table, changes))
-    if (owner := plain_symbol(table.get("symbol", ""))) in spec.costs and not symbol_costs(
-        dict(spec.account)
-    ):
-        print_notes(*costs_note(owner, table.get("account", {}), [spec.symbol]))
+    if isinstance(by_symbol, Mapping):
+        for name in {member.symbol for member in spec.members if "data" not in member.given}:
+            raise WizardError(f"data has no prices for {name}.")
+    owner = plain_symbol(table.get("symbol", ""))
+    if owner and (owner in spec.costs or spec.basket):
+        others = [member.symbol for member in spec.members if not symbol_costs(dict(member.account))]
+        print_notes(*costs_note(owner, table.get("account", {}), others))
     return spec
 
 

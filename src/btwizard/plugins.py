@@ -17,7 +17,7 @@ from btwizard.errors import WizardError, suggest
 from btwizard.storage import typed_path
 
 Group = Literal[
-    "signals", "money", "trailing", "sources", "wrappers", "strategies", "instruments", "printers"
+    "signals", "money", "trailing", "exits", "sources", "wrappers", "strategies", "instruments", "printers"
 ]
 Base = TypeVar("Base")
 
@@ -29,6 +29,7 @@ NOUNS = {
     "signals": "signal",
     "money": "money rule",
     "trailing": "trailing rule",
+    "exits": "exit rule",
     "sources": "data source",
     "wrappers": "strategy wrapper",
 }

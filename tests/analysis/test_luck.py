@@ -3,11 +3,10 @@ import pytest
 
 import btwizard as bw
 from benchmarks.synthetic import brownian_bars
-from btwizard.analysis.backtest import trade_market
 from btwizard.analysis.findings import verdict
 from btwizard.analysis.luck import sharpe_interval
-from btwizard.spec.strategy import MarketData
-from tests.markets import random_votes, spec_of, votes_of
+from btwizard.spec.markets import MarketData
+from tests.markets import random_votes, spec_of, trade_market, votes_of
 
 
 def test_the_interval_covers_the_true_sharpe_ratio_about_95_times_in_100():

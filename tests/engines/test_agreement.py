@@ -11,6 +11,7 @@ from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.engines.compiled.passes import PassResults
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
+from btwizard.spec.markets import MarketData
 from btwizard.spec.rules import money
 from btwizard.trading.records import STOP_OUT
 from btwizard.trading.statistics import Statistics
@@ -92,7 +93,7 @@ def tables(draw):
 
 
 def assert_same(spec, bars, votes, first_row=0):
-    broker = run_strategy(spec, bars, first_row, votes).broker
+    broker = run_strategy(spec, [MarketData(bars, first_row)], [votes]).broker
     traced = Sweep(spec, bars, first_row).trace(Passes(1, [bar_votes(votes, spec.orders)]))
     trades = np.array([astuple(trade) for trade in broker.machine.ledger.trades], float)
     np.testing.assert_allclose(np.array(traced.trades.tolist(), float), trades, rtol=1e-9, atol=1e-6)
@@ -143,6 +144,6 @@ def test_passes_that_take_turns_equal_backtraders_also_when_some_are_stopped_out
     swept = Sweep(spec, bars).run(passes).statistics
     for row in (0, 15, 16, 21, 22, 39):
         own = spec.with_settings({"orders.take_level": takes[row], "money": sizes[size_of[row]]})
-        broker = run_strategy(own, bars, 0, votes).broker
+        broker = run_strategy(own, [MarketData(bars, 0)], [votes]).broker
         np.testing.assert_allclose(swept[row], broker.statistics(), rtol=1e-6, atol=1e-4)
         assert any(trade.reason == STOP_OUT for trade in broker.machine.ledger.trades) == (row == 21)

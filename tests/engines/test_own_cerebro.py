@@ -6,10 +6,9 @@ import pytest
 
 import btwizard
 from btwizard import FxBroker, SignalIndicator, Stats, WizardError, WizardStrategy, compose
-from btwizard.analysis.backtest import trade_market
-from btwizard.spec.strategy import MarketData
+from btwizard.spec.markets import MarketData
 from tests.engines.scripts import Scripted, flat
-from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, weekdays
+from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, trade_market, weekdays
 
 BARS = bars_of(fine_walk(300, 40, 7))
 RULES = {

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import btwizard as bw
-from btwizard.analysis.backtest import trade_market
 from btwizard.analysis.buy_and_hold import held_beside
 from btwizard.analysis.measures import hits
 from btwizard.report.html import write_report
@@ -17,9 +16,9 @@ from btwizard.report.html.learner_blocks import learner_blocks
 from btwizard.report.html.price_chart import price_chart
 from btwizard.report.html.run_page import run_page
 from btwizard.report.html.statistics_tables import LABELS
-from btwizard.spec.strategy import MarketData
+from btwizard.spec.markets import MarketData
 from btwizard.trading.statistics import Statistics
-from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, votes_of
+from tests.markets import bars_of, candles, fine_walk, random_votes, spec_of, trade_market, votes_of
 
 NO_LEVELS = {"stop_level": 0, "take_level": 0}
 

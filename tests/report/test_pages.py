@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 import btwizard as bw
-from btwizard.analysis.backtest import trade_market
 from btwizard.market.bars import Bars
 from btwizard.report.html import write_report
-from btwizard.spec.strategy import MarketData
-from tests.markets import bars_of, fine_walk, random_votes, spec_of
+from btwizard.spec.markets import MarketData
+from tests.markets import bars_of, fine_walk, random_votes, spec_of, trade_market
 
 STRATEGY = ("--signal", "ma", "--from", "2018", "--to", "2021")
 RANGES = ("--range", "orders.stop_level=40:120:40", "--range", "orders.take_level=40:120:40")

@@ -5,7 +5,7 @@ import pytest
 import btwizard as bw
 from btwizard.search.pass_specs import PassSpecs
 from btwizard.search.space import Space
-from btwizard.spec.strategy import load_market
+from btwizard.spec.markets import load_market
 from tests.search.toys import options
 
 RANGES = {"orders.stop_level": [20, 40, 60], "orders.take_level": [30, 50]}

@@ -9,18 +9,17 @@ import pandas as pd
 import pytest
 
 from btwizard import WizardError
-from btwizard.analysis.backtest import trade_market
 from btwizard.market.bars import Bars
 from btwizard.report.study_text import _markdown
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
-from btwizard.spec.strategy import MarketData
+from btwizard.spec.markets import MarketData
 from btwizard.studies import finagent, regularisation, tables
 from btwizard.studies.runs import ScoredSignals, SeedResult
 from btwizard.studies.setup import StudySetup
 from btwizard.studies.tables import Comparison, StudyRow
-from tests.markets import fine_walk
+from tests.markets import fine_walk, trade_market
 
 
 def market(first, last, step="D"):

@@ -5,8 +5,10 @@ Prices are pips from 1.1000, as seen by a long. With no spread, a short earns th
 
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
+from btwizard.market.bars import Bars
 from btwizard.trading.records import EXIT_REASONS
 from tests.markets import candles, outcome_of, spec_of, votes_of
 
@@ -29,6 +31,12 @@ def mirrored(side, rows, **rest):
         for open, high, low, close in rows
     ]
     return candles([[1.1 + pips / 10_000 for pips in row] for row in seen], **rest)
+
+
+def hourly(side, rows, first_day):
+    daily = mirrored(side, rows)
+    times = first_day + np.arange(len(rows)).astype("timedelta64[h]")
+    return Bars.of("EURUSD", times, daily.close, daily.open, daily.high, daily.low)
 
 
 def play(side, rows, vote, veto=None, days=None, **tables):

@@ -5,7 +5,7 @@ import pytest
 from btwizard.trading.advance import advance
 from btwizard.trading.commands import Cancel, Close, Modify, Place, apply
 from btwizard.trading.machine import Machine
-from btwizard.trading.records import FORCED, LIMIT, MARKET, SIGNAL, Order
+from btwizard.trading.records import FORCED, LIMIT, MARKET, SIGNAL, AccountLimits, Order
 from btwizard.trading.trader import Decision
 from tests.markets import spec_of
 from tests.trading.candle_table import FLAT, Trade, both_sides, mirrored, trades_of
@@ -17,7 +17,7 @@ def ticks(side, pips):
 
 def run(side, rows, *commands):
     """The commands of list n are applied at the close of bar n."""
-    priced, machine = spec_of().venue().price(mirrored(side, rows)), Machine(10_000)
+    priced, machine = spec_of().venue().price(mirrored(side, rows)), Machine(AccountLimits(10_000))
     book = machine.add_symbol(priced.terms)
     for row in range(len(rows)):
         book.load_bar(priced, row, at_end=row == len(rows) - 1)
@@ -60,7 +60,8 @@ def test_cancel_takes_out_one_order_and_the_others_add_up(side):
     orders = [Order(side, LIMIT, ticks(side, pips), 0.1) for pips in (-10, -20, -40)]
     machine = run(side, [FLAT, FLAT, (0, 0, -50, 0)], map(Place, orders), [Cancel(orders[1])])
     assert trades_of(side, machine.ledger) == [Trade(2, -25, 2, 0, "end")]
-    assert (machine.account.placed, machine.account.filled, machine.account.cancelled) == (3, 2, 1)
+    counts = machine.book(0).counts
+    assert (counts.placed, counts.filled, counts.cancelled) == (3, 2, 1)
 
 
 def test_a_decision_keeps_every_command():

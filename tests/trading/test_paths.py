@@ -7,7 +7,7 @@ from benchmarks.intrabar import UNFITTED, errors
 from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
-from btwizard.spec.strategy import load_market
+from btwizard.spec.markets import load_market
 from btwizard.trading import paths
 from btwizard.trading.records import HIGH_FIRST, LOW_FIRST, Leg
 from btwizard.trading.votes import bar_votes

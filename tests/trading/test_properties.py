@@ -11,6 +11,7 @@ from hypothesis import given, strategies as st
 from btwizard import WizardStrategy, backtest
 from btwizard.engines.backtrader.runner import build_cerebro
 from btwizard.errors import WizardError
+from btwizard.spec.markets import MarketData
 from btwizard.trading.records import END
 from tests.engines.test_agreement import MONEY, TRAILING, assert_same, markets, tables
 from tests.markets import bars_of, fine_walk, outcome_of, random_votes, spec_of, weekdays
@@ -35,8 +36,8 @@ class Listener(bt.Analyzer):
 @given(markets, tables(), sizing, pick(TRAILING))
 def test_the_balance_is_the_deposit_plus_the_trades_and_backtrader_agrees(bars, table, money, trailing):
     spec = spec_of(bars.symbol, money=money, trailing=trailing, **table)
-    cerebro = build_cerebro(spec, bars, 0)
-    cerebro.addstrategy(WizardStrategy, spec=spec, signals=random_votes(bars, 0))
+    cerebro = build_cerebro(spec, [MarketData(bars, 0)])
+    cerebro.addstrategy(WizardStrategy, spec=spec, signals=random_votes(bars, 0), checks_stop=False)
     cerebro.addanalyzer(Listener)
     (strategy,) = cerebro.run()
     trades, heard = cerebro.broker.machine.ledger.trades, strategy.analyzers[0]

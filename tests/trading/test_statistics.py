@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 from scipy.stats import linregress
 
 from btwizard.trading.ledger import Ledger
-from btwizard.trading.records import AccountState, Position
+from btwizard.trading.records import OrderCounts, Position
 from btwizard.trading.statistics import as_table, measure
 from btwizard.trading.totals import BLOCKS, Curves, Totals, add_bars, add_up, block_start
 
@@ -16,16 +16,14 @@ PROFITS = [100, -50, -150, 200, 0, 300, -100]
 
 def of_trades(profits, deposit=1000):
     trades = [Position(side=(-1) ** n, profit=profit, exit_row=n) for n, profit in enumerate(profits)]
-    return as_table(
-        measure(*add_up(Ledger(trades, {}, [deposit], [deposit], [0]), deposit), AccountState(0), 260)
-    )
+    return as_table(measure(*add_up(Ledger(trades, [deposit], [deposit], [0]), deposit), OrderCounts(), 260))
 
 
 def of_curves(equity, trough=None, margin=None):
     ledger = Ledger(
-        [Position(profit=equity[-1] - 1000)], {}, equity, trough or equity, margin or [0] * len(equity)
+        [Position(profit=equity[-1] - 1000)], equity, trough or equity, margin or [0] * len(equity)
     )
-    return as_table(measure(*add_up(ledger, 1000), AccountState(0), 260))
+    return as_table(measure(*add_up(ledger, 1000), OrderCounts(), 260))
 
 
 def test_sums_counts_and_streaks_of_trades():

@@ -1,12 +1,14 @@
 """From a strategy to its bars, its votes and its result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
+from btwizard.analysis.collecting import result_of
 from btwizard.analysis.result import Result
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.backtrader.runner import run_strategy
@@ -16,7 +18,9 @@ from btwizard.learning.skill import learner_horizons
 from btwizard.signal.checkpoint import CHECKPOINT
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes, VoteSource
-from btwizard.spec.strategy import MarketData, StrategySpec, load_market
+from btwizard.spec.basket import SLOT, filled
+from btwizard.spec.markets import MarketData, about, load_market, load_markets
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.levels import StopLimits
 from btwizard.trading.settings import MAX_SEED
 
@@ -24,19 +28,25 @@ SEEDS = 5
 MAX_SEEDS = 100
 
 
-def trade_market(
-    spec: StrategySpec, market: MarketData, signals: VoteSource, *, doubts: bool = True
+def trade_markets(
+    spec: StrategySpec, markets: Sequence[MarketData], signals: Sequence[VoteSource], *, doubts: bool = True
 ) -> Result:
-    """One backtest on backtrader, on ready votes or a prepared ensemble."""
-    strategy = run_strategy(spec, *market, signals)
-    votes = signals.votes()
-    result = Result.of(spec, strategy, votes)
+    """One backtest on backtrader. Each symbol has a market, and ready votes or a prepared ensemble."""
+    strategy = run_strategy(spec, markets, signals)
+    votes = [source.votes() for source in signals]
+    result = result_of(spec, strategy, votes)
     if not doubts:
         return result
     # It imports numba, which takes longer than a short backtest does.
-    from btwizard.analysis.luck import judge_luck
+    from btwizard.analysis.luck import judge_luck, resampled_outlook
 
-    return replace(result, luck=judge_luck(result, market, votes, strategy.symbol_feed.priced))
+    traded = [place for place, market in enumerate(markets) if len(market.traded)]
+    run = [markets[place] for place in traded], [votes[place] for place in traded]
+    priced = [trader.feed.priced for trader in strategy.symbol_traders]
+    judged = replace(result, spec=spec.with_members([spec.members[place] for place in traded]))
+    return replace(
+        result, luck=judge_luck(judged, *run, priced), outlook=resampled_outlook(judged, *run, priced)
+    )
 
 
 def backtest(
@@ -55,20 +65,42 @@ def backtest(
     `doubts=False` leaves out the other seeds and paths, and the tests of luck.
     """
     spec = assemble(strategy, **options)
-    CHECKPOINT.check(save, force)
+    saves, loads = _checkpoints(spec, save), _checkpoints(spec, load)
+    for path in saves:
+        CHECKPOINT.check(path, force)
     specs = _reseeded(spec, (SEEDS if doubts and not load else 1) if seeds is None else seeds, bool(load))
-    market, ensembles = load_market(spec), [seeded.ensemble() for seeded in specs]
-    StopLimits(market.bars, spec.venue().price(*market)).require(spec.orders)
-    ensembles = _prepared(ensembles, market, freeze, load or None)
-    ensemble, *others = ensembles
-    result = trade_market(spec, market, ensemble, doubts=doubts)
+    markets, by_symbol = load_markets(spec), []
+    for member, market in zip(spec.members, markets, strict=True):
+        with about(spec, member):
+            StopLimits(market.bars, member.venue().price(*market)).require(member.orders)
+    for place, (member, market) in enumerate(zip(spec.members, markets, strict=True)):
+        with about(spec, member):
+            ensembles = [seeded.members[place].ensemble() for seeded in specs]
+            by_symbol.append(_prepared(ensembles, market, freeze, loads[place]))
+    own, *others = (
+        [each[step % len(each)] for each in by_symbol] for step in range(max(map(len, by_symbol)))
+    )
+    result = trade_markets(spec, markets, own, doubts=doubts)
     if others:
         from btwizard.analysis.seeds import seed_spread
 
-        result = replace(result, seeds=seed_spread(result, market, list(zip(specs[1:], others, strict=True))))
-    if save is not None:
-        ensemble.save(save)
+        result = replace(
+            result, seeds=seed_spread(result, markets, list(zip(specs[1:], others, strict=True)))
+        )
+    for ensemble, path in zip(own, saves, strict=True):
+        if path is not None:
+            ensemble.save(path)
     return replace(result, frozen=freeze, loaded=str(load) if load else None)
+
+
+def _checkpoints(spec: StrategySpec, path: Path | str | None) -> list[Any]:
+    if path and spec.basket and SLOT not in str(path):
+        raise WizardError(f"A checkpoint holds one symbol's signals. For a basket, put {SLOT} in its name.")
+    return [filled(path or None, member.symbol) for member in spec.members]
+
+
+def _learns(spec: StrategySpec) -> bool:
+    return any(learner_horizons(member.signals) for member in spec.members)
 
 
 def _reseeded(spec: StrategySpec, count: int, is_loaded: bool) -> list[StrategySpec]:
@@ -76,8 +108,12 @@ def _reseeded(spec: StrategySpec, count: int, is_loaded: bool) -> list[StrategyS
         raise WizardError(f"The number of seeds is 1 to {MAX_SEEDS}, not {count}.")
     if is_loaded and count > 1:
         raise WizardError("A checkpoint holds the learners of one seed, so --load runs no other seeds.")
-    steps = range(1, count if learner_horizons(spec.signals) else 1)
-    return [spec, *(replace(spec, seed=(spec.seed + step) % (MAX_SEED + 1)) for step in steps)]
+    return [
+        spec.with_members(
+            [replace(member, seed=(member.seed + step) % (MAX_SEED + 1)) for member in spec.members]
+        )
+        for step in range(count if _learns(spec) else 1)
+    ]
 
 
 def _prepared(

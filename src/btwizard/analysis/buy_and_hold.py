@@ -8,12 +8,12 @@ import numpy as np
 
 from btwizard.analysis.result import Result
 from btwizard.arrays import Floats
-from btwizard.engines.compiled.sweep import Passes, PassTrace, Sweep
+from btwizard.engines.compiled.sweep import BasketSweep, Passes, PassTrace, Sweep
 from btwizard.market.bars import Bars
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.records import STOP_OUT, BarVote, layout
-from btwizard.trading.settings import Orders
+from btwizard.trading.settings import Limits, Orders
 from btwizard.trading.statistics import Statistics
 from btwizard.trading.totals import bar_returns
 from btwizard.wording import counted
@@ -32,29 +32,39 @@ class BuyAndHold(NamedTuple):
 
 def held_beside(result: Result) -> BuyAndHold:
     """At the median size of the first trades. With none: at the fixed size that was set, or the smallest."""
-    spec, sizes = result.spec, [trade.lots for trade in result.ledger.trades[:SIZING_TRADES]]
-    lots = median_low(sizes) if sizes else spec.money.to_table().get("lots", spec.instrument.min_lots)
-    return buy_and_hold(spec, result.bars, round(lots, 8))
+    holdings = []
+    for part in result.symbols:
+        spec, sizes = part.spec, [trade.lots for trade in part.ledger.trades[:SIZING_TRADES]]
+        lots = median_low(sizes) if sizes else spec.money.to_table().get("lots", spec.instrument.min_lots)
+        holdings.append((spec, part.bars, round(lots, 8)))
+    return buy_and_hold(*holdings)
 
 
-def buy_and_hold(spec: StrategySpec, bars: Bars, lots: float) -> BuyAndHold:
-    """Buy at the first price that a strategy could get, and sell at the last close."""
-    holding = replace(
-        spec,
-        wrapper="wizard",
-        orders=Orders.parse({"stop_level": 0, "take_level": 0}),
-        money=RuleSpec.of("money", {"kind": "fixed_lot", "lots": lots, "percent": 0}),
-        trailing=RuleSpec.of("trailing", {}),
-    )
-    votes = np.full(len(bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
-    votes["vote"][0] = 100
-    traced = Sweep(holding, bars).trace(Passes(1, [votes]))
+def buy_and_hold(*holdings: tuple[StrategySpec, Bars, float]) -> BuyAndHold:
+    """Buy so many lots of each symbol at the first price that a strategy could get, and sell at the last."""
+    sweeps, passes = [], []
+    for spec, bars, lots in holdings:
+        holding = replace(
+            spec,
+            wrapper="wizard",
+            orders=Orders.parse({"stop_level": 0, "take_level": 0}),
+            money=RuleSpec.of("money", {"kind": "fixed_lot", "lots": lots, "percent": 0}),
+            trailing=RuleSpec.of("trailing", {}),
+            exits={},
+            limits=Limits(),
+        )
+        votes = np.full(len(bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
+        votes["vote"][0] = 100
+        sweeps.append(Sweep(holding, bars))
+        passes.append(Passes(1, [votes]))
+    traced = BasketSweep(sweeps).trace(passes)
     returns = bar_returns(spec.account.deposit, traced.equity.tolist())
-    return BuyAndHold(traced.statistics, traced.equity, returns, _terms(traced, lots))
+    size = f"{lots:g} lots," if len(holdings) == 1 else "a long in every symbol, at"
+    return BuyAndHold(traced.statistics, traced.equity, returns, _terms(traced, size))
 
 
-def _terms(traced: PassTrace, lots: float) -> str:
-    terms = f"Buy and hold is {lots:g} lots, the strategy's usual size, with the same costs."
+def _terms(traced: PassTrace, size: str) -> str:
+    terms = f"Buy and hold is {size} the strategy's usual size, with the same costs."
     if not len(traced.trades):
         return f"{terms} The deposit can't pay that position's margin."
     if traced.trades[0]["reason"] == STOP_OUT:

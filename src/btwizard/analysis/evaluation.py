@@ -18,7 +18,8 @@ from btwizard.learning.skill import Skill, as_voted, later_returns, learner_hori
 from btwizard.market.bars import Bars
 from btwizard.printing import Printable
 from btwizard.signal.vote import Votes
-from btwizard.spec.strategy import StrategySpec, load_market
+from btwizard.spec.markets import load_market
+from btwizard.spec.strategy import StrategySpec
 
 HORIZONS = (1, 5, 20)
 MAX_HORIZONS = 32

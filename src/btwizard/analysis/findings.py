@@ -82,9 +82,18 @@ def cost_terms(spec: StrategySpec, bars: Bars, swap_a_night: tuple[float, float]
     }
 
 
+def costs_charged(result: Result) -> dict[str, str]:
+    """`cost_terms`, where a basket's symbols share them."""
+    each = [cost_terms(part.spec, part.bars, part.swap_a_night) for part in result.symbols]
+    return {
+        kind: terms if all(own[kind] == terms for own in each) else "each symbol's own"
+        for kind, terms in each[0].items()
+    }
+
+
 def path_finding(result: Result) -> str:
     guessed, rule = result.statistics.path_dependent_trades, result.spec.fills.intrabar
-    if result.bars.close_only and not result.bridged:
+    if not result.bridged and all(part.bars.close_only for part in result.symbols):
         return _jumps_finding(result)
     trades = counted(result.statistics.trades, "trade")
     path = "drawn between two closes" if result.bridged else f"inside a bar ({rule})"
@@ -106,7 +115,7 @@ def _jumps_finding(result: Result) -> str:
         and abs(trade.gross + trade.spread + trade.slippage) < 1e-3 * trade.spread + 1e-9
         for trade in result.ledger.trades
     )
-    if result.spec.orders.price_level and brief > result.statistics.trades / 10:
+    if not result.spec.orders.at_market and brief > result.statistics.trades / 10:
         text += (
             f" {counted(brief, 'trade')} lost just the costs: the close that filled the order had also passed"
             " its stop or target, or turned the vote."
@@ -115,11 +124,13 @@ def _jumps_finding(result: Result) -> str:
 
 
 def _silence_finding(result: Result) -> str:
+    result = max(result.symbols, key=lambda part: np.abs(part.votes.vote * ~part.votes.veto).max())
     vote, veto = result.votes.vote[:-1], result.votes.veto[:-1]
     strongest, threshold = np.abs(vote[~veto]).max(initial=0), result.spec.orders.threshold_open
     if veto.all():
         return "No order was placed: a signal vetoed every bar."
     text = f"No order was placed. The strongest vote was {strongest:.1f}; threshold_open is {threshold:g}."
+    text += f" Only {result.spec.orders.sides}s may be entered." * (result.spec.orders.sides != "both")
     return f"{text} A signal vetoed {counted(veto.sum(), 'bar')}." if veto.any() else text
 
 
@@ -133,6 +144,44 @@ def _interest_finding(result: Result) -> str:
     )
 
 
+def _outlook_findings(result: Result) -> list[str]:
+    found = []
+    if result.halt:
+        limit = {"daily_loss": "daily loss limit", "drawdown": "drawdown limit"}.get(
+            result.halt.reason, "profit target"
+        )
+        found.append(f"Trading stopped on {result.halt.time}, at the {limit}.")
+    if outlook := result.outlook:
+        low, middle, high = outlook.drawdown_percent
+        ends = {"the profit target": outlook.target_first, "a loss limit": outlook.loss_limit_first}
+        chances = [f"{end} first in {share:.0%}" for end, share in ends.items() if share is not None]
+        found.append(
+            f"With its {outlook.days:,} days drawn again in blocks{' and no limits' * bool(chances)}, the"
+            f" deepest drawdown is typically {middle:.1f}%, and {low:.1f} to {high:.1f}% in nine histories"
+            " of ten."
+        )
+        found += [f"The account reaches {', and '.join(chances)} of those histories."] * bool(chances)
+    return found
+
+
+def _symbol_findings(result: Result) -> list[str]:
+    found = []
+    if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:
+        more = f", and in {counted(len(gaps) - _LISTED_GAPS, 'more place')}" * (len(gaps) > _LISTED_GAPS)
+        found.append(f"The data has a gap: no bars between {'; '.join(gaps[:_LISTED_GAPS])}{more}.")
+    orders = result.spec.orders
+    widest = max(abs(getattr(orders, level) or 0) for level in LEVELS)
+    if orders.unit == "atr" and widest >= 20:
+        found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
+    if result.nights_without_interest:
+        found.append(_interest_finding(result))
+    if capped := result.statistics.orders_capped:
+        found.append(
+            f"Cut to the maximum of {result.spec.instrument.max_lots:g} lots: {counted(capped, 'order')}."
+        )
+    return found
+
+
 def findings(result: Result) -> list[str]:
     """What the user should know beyond the figures."""
     statistics, found = result.statistics, []
@@ -142,25 +191,19 @@ def findings(result: Result) -> list[str]:
             f" {max(seeds.profits):,.2f}, and the median is {seeds.median.net_profit:,.2f}."
         )
     found += [record_line(one_line(name), skill) for name, skill in result.track_records.items()]
-    if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:
-        more = f", and in {counted(len(gaps) - _LISTED_GAPS, 'more place')}" * (len(gaps) > _LISTED_GAPS)
-        found.append(f"The data has a gap: no bars between {'; '.join(gaps[:_LISTED_GAPS])}{more}.")
     if statistics.trades:
         found.append(path_finding(result))
-    elif not statistics.orders_placed + statistics.orders_refused_size:
+    elif not statistics.orders_placed + statistics.orders_refused_size + statistics.orders_refused_limit:
         found.append(_silence_finding(result))
     if (p_value := result.luck.shifted_p_value) is not None:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
-    orders = result.spec.orders
-    widest = max(abs(getattr(orders, level) or 0) for level in LEVELS)
-    if orders.unit == "atr" and widest >= 20:
-        found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
-    if result.nights_without_interest:
-        found.append(_interest_finding(result))
-    if capped := statistics.orders_capped:
-        found.append(
-            f"Cut to the maximum of {result.spec.instrument.max_lots:g} lots: {counted(capped, 'order')}."
-        )
+    found += _outlook_findings(result)
+    for part in result.symbols:
+        found += [
+            f"{part.spec.symbol}: " * bool(result.parts) + finding for finding in _symbol_findings(part)
+        ]
+    if over := statistics.orders_refused_limit:
+        found.append(f"Not placed because of the caps on positions or exposure: {counted(over, 'order')}.")
     if refused := statistics.orders_refused_margin:
         found.append(f"Refused for want of free margin: {counted(refused, 'order')}.")
     if skipped := statistics.orders_refused_size:

@@ -1,14 +1,17 @@
 """A finished backtest, as plain values and as DataFrames."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from btwizard.analysis.outlook import Outlook
 from btwizard.arrays import Floats
 from btwizard.learning.skill import Skill, track_records
 from btwizard.market.bars import Bars
@@ -28,10 +31,11 @@ FEWEST_TRADES = 30
 TRADE_COLUMNS = (
     *("side", "lots", "entry_time", "entry_price", "exit_time", "exit_price", "profit", "exit_reason"),
     *("stop_loss", "take_profit", "spread", "commission", "swap", "slippage", "mfe", "mae", "path_dependent"),
+    "symbol",
 )
 ORDER_COLUMNS = (
     *("time", "side", "kind", "lots", "price"),
-    *("stop_distance", "take_distance", "end_time", "fate"),
+    *("stop_distance", "take_distance", "end_time", "fate", "symbol"),
 )
 
 
@@ -56,6 +60,13 @@ class SeedSpread:
     """That run's too."""
 
 
+class Halt(NamedTuple):
+    """The account limit that stopped the trading, and the bar in which it did."""
+
+    reason: str
+    time: str
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Printable):
     spec: StrategySpec
@@ -64,6 +75,7 @@ class Result(Printable):
     votes: Votes
     statistics: Statistics
     ledger: Ledger
+    entries: Sequence[EntryOrder]
     levels: Floats
     """Shaped (bar, 2): the stop and target in force as each bar opened, or NaN."""
     warm_up_bars: int = 0
@@ -81,33 +93,15 @@ class Result(Printable):
     frozen: bool = False
     loaded: str | None = None
     """The checkpoint that the signals went on from."""
+    halt: Halt | None = None
+    outlook: Outlook | None = None
+    parts: Mapping[str, "Result"] = field(default_factory=dict)
+    """Of a basket: each symbol's trades, and what they did to the deposit."""
 
-    @classmethod
-    def of(cls, spec: StrategySpec, strategy: Any, votes: Votes) -> "Result":
-        """From a finished `WizardStrategy`, and votes whose last rows are those of its bars."""
-        feed, broker = strategy.symbol_feed, strategy.broker
-        bars = feed.bars.select(slice(feed.first_row, None))
-        levels = np.array(feed.levels) / 10**spec.instrument.digits
-        levels[~np.isfinite(levels) | (levels <= 0)] = np.nan
-        votes = votes.select(slice(len(votes.time) - len(bars), None))
-        priced, ledger = feed.priced, broker.machine.ledger
-        entries, exits = (
-            [getattr(trade, row) for trade in ledger.trades] for row in ("entry_row", "exit_row")
-        )
-        nights = np.cumsum([priced.nights, priced.nights * ~priced.interest_known], axis=1)
-        return cls(
-            spec,
-            bars,
-            votes,
-            broker.statistics(),
-            ledger,
-            levels,
-            feed.first_row,
-            priced.fine_bars,
-            priced.terms.bridged,
-            priced.swap_a_night,
-            *(nights[:, exits] - nights[:, entries]).sum(axis=1).tolist(),
-        )
+    @property
+    def symbols(self) -> list["Result"]:
+        """A result for each symbol that was traded."""
+        return [*self.parts.values()] or [self]
 
     @property
     def lacks_interest(self) -> bool:
@@ -172,20 +166,34 @@ class Result(Printable):
         exit = self._labels[trade.exit_row], self._price(trade.exit), _tidy(trade.profit)
         ending = EXIT_REASONS[trade.reason], self._price(trade.stop), self._price(trade.take)
         money = map(_tidy, (trade.spread, trade.commission, trade.swap, trade.slippage, trade.mfe, trade.mae))
-        return _side(trade.side), _tidy(trade.lots), *entry, *exit, *ending, *money, bool(trade.guessed)
+        return (
+            _side(trade.side),
+            _tidy(trade.lots),
+            *entry,
+            *exit,
+            *ending,
+            *money,
+            bool(trade.guessed),
+            self.spec.symbol,
+        )
 
     @property
     def order_rows(self) -> list[dict[str, Any]]:
-        return [
-            dict(zip(ORDER_COLUMNS, self._order(entry), strict=True))
-            for entry in self.ledger.entries.values()
-        ]
+        return [dict(zip(ORDER_COLUMNS, self._order(entry), strict=True)) for entry in self.entries]
 
     def _order(self, entry: EntryOrder) -> tuple[Any, ...]:
         order, ended = entry.order, None if entry.ended_row is None else self._labels[entry.ended_row]
         placed = self._labels[entry.placed_row], _side(order.side), ORDER_KINDS[order.kind], _tidy(order.lots)
         price = None if order.kind == MARKET else self._price(order.level)
-        return *placed, price, self._price(order.stop), self._price(order.take), ended, entry.fate
+        return (
+            *placed,
+            price,
+            self._price(order.stop),
+            self._price(order.take),
+            ended,
+            entry.fate,
+            self.spec.symbol,
+        )
 
     @property
     def data(self) -> dict[str, Any]:
@@ -225,10 +233,45 @@ class Result(Printable):
                 "net_profit_by_seed": [_tidy(profit) for profit in self.seeds.profits],
                 "median_net_profit": _tidy(self.seeds.median.net_profit),
             },
+            "halt": self.halt and self.halt._asdict(),
+            "outlook": self.outlook and asdict(self.outlook),
+            "symbols": {name: {"data": part.data, "stats": part.stats} for name, part in self.parts.items()},
             "track_records": {name: skill.to_table() for name, skill in self.track_records.items()},
             "trades": self.trade_rows,
             "version": version("btwizard"),
         }
+
+
+class BasketResult(Result):
+    """Its `bars` are the clock, with no prices. Votes, orders and levels are in its `parts`."""
+
+    @cached_property
+    def track_records(self) -> dict[str, Skill]:
+        parts = self.parts.items()
+        return {
+            f"{symbol} {name}": skill for symbol, part in parts for name, skill in part.track_records.items()
+        }
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        return pd.concat(
+            [part.scores.add_prefix(f"{symbol}_") for symbol, part in self.parts.items()], axis=1, sort=True
+        )
+
+    @property
+    def trade_rows(self) -> list[dict[str, Any]]:
+        return sorted((row for part in self.symbols for row in part.trade_rows), key=itemgetter("exit_time"))
+
+    @property
+    def order_rows(self) -> list[dict[str, Any]]:
+        return sorted((row for part in self.symbols for row in part.order_rows), key=itemgetter("time"))
+
+    @property
+    def data(self) -> dict[str, Any]:
+        repairs = [
+            f"{symbol}: {repair}" for symbol, part in self.parts.items() for repair in part.bars.repairs
+        ]
+        return super().data | {"repairs": repairs}
 
 
 def scores_frame(votes: Votes, *, forecasts: bool = False) -> pd.DataFrame:

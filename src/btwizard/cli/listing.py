@@ -11,7 +11,7 @@ from btwizard.errors import WizardError
 from btwizard.plugins import NOUNS, Group, Plugin, find_plugin, headline, registered
 from btwizard.signal.composition import CommonSettings
 
-_GROUPS: tuple[Group, ...] = ("signals", "money", "trailing")
+_GROUPS: tuple[Group, ...] = ("signals", "money", "trailing", "exits")
 
 
 def print_everything() -> None:

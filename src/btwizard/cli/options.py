@@ -22,8 +22,10 @@ class StrategyOptions:
     """Add a signal: KIND or KIND:key=value,... KIND is a registered name or file.py:Class. Repeatable."""
     symbol: str | None = None
     """What to trade, such as USDJPY."""
+    symbols: list[str] | None = None
+    """A basket on one account, such as EURUSD,USDJPY. To scout: those to try, by default the seven majors."""
     data: str | None = None
-    """ecb (built in), yahoo, or a price file."""
+    """ecb (built in), yahoo, or a price file. For several symbols, put {symbol} in its name."""
     start: Annotated[str | None, Parameter(name="--from")] = None
     """The first day of trading. Signals warm up and learn on earlier bars."""
     end: Annotated[str | None, Parameter(name="--to")] = None
@@ -47,6 +49,7 @@ class StrategyOptions:
             strategy,
             signals=[parse_signal(text) for text in self.signal],
             symbol=self.symbol,
+            symbols=",".join(self.symbols) if self.symbols else None,
             data=self.data,
             start=self.start,
             end=self.end,

@@ -112,7 +112,9 @@ def is_currency(code: str) -> bool:
 @cache
 def reference_tables() -> dict[str, dict[str, Any]]:
     """Those of every installed file of instruments, merged."""
-    merged: dict[str, dict[str, Any]] = {"instruments": {}, "currencies": {}, "policy_rates": {}}
+    merged: dict[str, dict[str, Any]] = {
+        name: {} for name in ("instruments", "currencies", "policy_rates", "rate_changes")
+    }
     for point in registered("instruments").values():
         for name, table in tomllib.loads(point.load().read_text("utf-8")).items():
             merged[name].update(table)

@@ -16,7 +16,7 @@ from btwizard.signal.composition import GROUP, CommonSettings
 from btwizard.spec.signature import signature
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import write_atomically
-from btwizard.trading.settings import Orders
+from btwizard.trading.settings import Limits, Orders
 
 TomlTable = Mapping[str, Any]
 
@@ -47,7 +47,12 @@ class ExpertInputs:
     def __init__(
         self, spec: StrategySpec, template: Path | str | None, supplied: Mapping[str, str] | None
     ) -> None:
+        if spec.basket:
+            raise _inexpressible("symbols", spec.symbol, "the expert trades one symbol")
+        for name, rule in spec.exits.items():
+            raise _inexpressible(f"exits.{name}.kind", rule.name, "the expert has no exit rules")
         table = spec.to_table()
+        _refuse_others("limits", table["limits"], (), Limits().to_table())
         self.heading = (
             f"Written by btwizard, for {table['symbol']}. The symbol and the account are set in the tester."
         )

@@ -11,11 +11,31 @@ _REASONS = {
     "signal": "the vote is against it",
     "forced": "its loss is over the limit",
     "no_stop": "it has no stop, and the price has passed the strategy's",
+    "not_needed": "it goes with an order or a position that has ended",
+    "time": "it has been held for long enough",
+    "session": "the session is over",
+    "exit_rule": "an exit rule says so",
+    "profit_target": "the account has reached its profit target",
+    "daily_loss": "the account has reached its daily loss limit",
+    "drawdown": "the account has reached its drawdown limit",
 }
 
 
 def advice_text(advice: Advice) -> str:
-    return "\n".join(_Wording(advice).lines())
+    if not advice.parts:
+        return "\n".join(_Wording(advice).lines())
+    wordings = {part.symbol: _Wording(part) for part in advice.parts}
+    lines = [f"{len(wordings)} symbols on {advice.time}", f"Balance {advice.balance:,.2f} {advice.currency}"]
+    lines += [f"  Repaired: {repair}" for repair in advice.repairs]
+    for wording in wordings.values():
+        lines += ["", *wording.part_lines()]
+    sent = [f"  {order.symbol}  {wordings[order.symbol].instruction(order)}" for order in advice.orders]
+    lines += [
+        "\nBefore the next bar",
+        *(sent or ["  Nothing to do"]),
+        *(f"\nNote: {note}" for note in advice.notes),
+    ]
+    return "\n".join(lines)
 
 
 class _Wording:
@@ -33,20 +53,34 @@ class _Wording:
             yield f"  {one_line(part.name):<{width}}  {scores} adds {part.share:+6.1f}{'  veto' * part.veto}"
         yield from (f"  {record_line(one_line(name), skill)}" for name, skill in advice.track_records.items())
         yield f"\nBalance {advice.balance:,.2f} {advice.currency}"
-        yield from (f"  {event}" for event in advice.events)
-        if held := advice.position:
-            yield f"  Position: {self._position(held)}, {self._levels(held)}"
-        elif waiting := advice.pending:
-            yield f"  Pending: {self._order(waiting)}, {self._levels(waiting)}{_life(waiting)}"
-        else:
-            yield "  No position and no pending order"
+        yield from self._holdings()
         yield "\nBefore the next bar"
-        yield from (f"  {self._instruction(order)}" for order in advice.orders)
+        yield from (f"  {self.instruction(order)}" for order in advice.orders)
         if not advice.orders:
             yield "  Nothing to do"
         yield from (f"\nNote: {note}" for note in advice.notes)
 
-    def _instruction(self, order: Instruction) -> str:
+    def part_lines(self) -> Iterator[str]:
+        """For one symbol of a basket."""
+        advice = self._advice
+        vote = f"vote {advice.vote:+.1f}{', vetoed' * advice.veto}"
+        yield f"{advice.symbol} closed at {self._price(advice.close)} on {advice.time}, {vote}"
+        yield from (f"  {record_line(one_line(name), skill)}" for name, skill in advice.track_records.items())
+        yield from self._holdings()
+
+    def _holdings(self) -> Iterator[str]:
+        advice = self._advice
+        yield from (f"  {event}" for event in advice.events)
+        if held := advice.position:
+            yield f"  Position: {self._position(held)}, {self._levels(held)}"
+        for waiting in advice.pending_orders:
+            yield f"  Pending: {self._order(waiting)}, {self._levels(waiting)}{_life(waiting)}"
+        if not (held or advice.pending):
+            yield "  No position and no pending order"
+
+    def instruction(self, order: Instruction) -> str:
+        if order.action == "flatten":
+            return "FLATTEN as the next bar closes: close any position, and cancel every order"
         if order.action == "cancel":
             return f"CANCEL  {self._order(order)}: {_REASONS[str(order.reason)]}"
         if order.action == "close":
@@ -55,7 +89,9 @@ class _Wording:
             subject = self._position(order) if order.type == "position" else self._order(order)
             reason = ": it has no stop" * (order.reason == "no_stop")
             return f"MODIFY  {subject}, to {self._levels(order)}{reason}"
-        return f"PLACE   {self._order(order)}, {self._levels(order)}{_life(order)}"
+        remark = {"straddle": "; a fill cancels the other side", "add": "; it adds to the position"}
+        placed = f"PLACE   {self._order(order)}, {self._levels(order)}{_life(order)}"
+        return placed + remark.get(str(order.reason), "")
 
     def _position(self, held: Instruction) -> str:
         return f"{held.side} {held.lots:g} lots from {self._price(held.price)}"
@@ -74,7 +110,10 @@ class _Wording:
             distance = f" ({pips:.1f} pips from the fill)" if order.type == "market" else ""
             return f"{name} {self._price(price)}{distance}"
 
-        return f"{level('stop loss', order.stop_loss)}, {level('take profit', order.take_profit)}"
+        parts = (level(f"close {lots:g} lots at", price) for lots, price in order.partials)
+        return ", ".join(
+            [level("stop loss", order.stop_loss), *parts, level("take profit", order.take_profit)]
+        )
 
     def _price(self, price: float) -> str:
         return f"{price:.{self._instrument.digits}f}"

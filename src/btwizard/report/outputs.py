@@ -15,7 +15,7 @@ def _is_report(path: Path) -> bool:
 
 
 REPORT = OutputKind("an earlier report", _is_report)
-TRADES = _table("an earlier list of trades", "side,lots,entry_time,entry_price,.*,path_dependent")
+TRADES = _table("an earlier list of trades", "side,lots,entry_time,entry_price,.*,path_dependent(,symbol)?")
 SEARCH_TABLE = _table(
     "the table of an earlier search",
     r".*,path_dependent_trades,bars(,criterion(,forward_\w+)*)?|train_from,.*,deflated_sharpe,pbo",

@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Iterable
 
-from btwizard.analysis.findings import cost_terms, findings, verdict
+from btwizard.analysis.findings import costs_charged, findings, verdict
 from btwizard.analysis.result import Result
-from btwizard.wording import counted, figure
+from btwizard.wording import counted, figure, one_line
 
 WIDTH = 100
 _LABEL = 17
@@ -15,6 +15,7 @@ def result_text(result: Result) -> str:
     return paragraphs(
         [heading(result.spec.title, result), verdict(result)],
         aligned(_outcome(result).items()),
+        parts_table(result),
         aligned(_costs(result)),
         aligned(_data(result)),
         bullets(findings(result)),
@@ -44,7 +45,33 @@ def aligned(rows: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def heading(title: str, result: Result) -> str:
-    return f"{title}: {result.spec.symbol} {result.data['timeframe']}, {dates_text(result)}"
+    return f"{title}: {symbols_text(result)} {result.data['timeframe']}, {dates_text(result)}"
+
+
+def symbols_text(result: Result) -> str:
+    members = result.spec.members
+    return ", ".join(member.symbol for member in members) if len(members) < 5 else f"{len(members)} symbols"
+
+
+def part_cells(result: Result) -> list[list[str]]:
+    """A heading, then a row for each symbol of a basket."""
+    rows = [["Symbol", "Net profit", "Sharpe", "Drawdown", "Trades", "Won %", "Spread paid", "Swap paid"]]
+    for symbol, part in result.parts.items():
+        stats = part.statistics
+        money = (f"{amount:z,.2f}" for amount in (stats.spread_paid, stats.swap_paid))
+        outcome = f"{stats.net_profit:+z,.2f}", figure(stats.sharpe), f"{stats.equity_drawdown:,.2f}"
+        rows.append(
+            [one_line(symbol), *outcome, f"{stats.trades:,.0f}", figure(stats.win_percent, ".1f"), *money]
+        )
+    return rows
+
+
+def parts_table(result: Result) -> list[str]:
+    if not result.parts:
+        return []
+    rows = part_cells(result)
+    first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    return ["  ".join([label.ljust(first), *map(str.rjust, cells, others)]) for label, *cells in rows]
 
 
 def dates_text(result: Result) -> str:
@@ -90,12 +117,12 @@ def _costs(result: Result) -> list[tuple[str, str]]:
     currency = result.spec.account.currency
     return [
         (f"{kind.title()} paid", f"{getattr(result.statistics, f'{kind}_paid'):,.2f} {currency} ({terms})")
-        for kind, terms in cost_terms(result.spec, result.bars, result.swap_a_night).items()
+        for kind, terms in costs_charged(result).items()
     ]
 
 
 def _data(result: Result) -> list[tuple[str, str]]:
     bars = result.bars
     earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
-    repairs = [("Repaired", repair) for repair in bars.repairs or ["nothing"]]
+    repairs = [("Repaired", repair) for repair in result.data["repairs"] or ["nothing"]]
     return [("Data", f"{bars.source}: {counted(len(bars), 'bar')}{earlier}"), *repairs]

@@ -8,7 +8,16 @@ import numpy as np
 
 from btwizard.analysis.findings import findings
 from btwizard.analysis.result import Result
-from btwizard.report.result_text import WIDTH, aligned, bullets, dates_text, heading, paragraphs, sharpe_text
+from btwizard.report.result_text import (
+    WIDTH,
+    aligned,
+    bullets,
+    dates_text,
+    heading,
+    paragraphs,
+    parts_table,
+    sharpe_text,
+)
 from btwizard.search.criteria import column
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, Scouting, Search, WalkForward, ranked
 from btwizard.search.significance import CONFIDENCE, Luck
@@ -38,6 +47,7 @@ def optimization_text(search: Optimization) -> str:
         [heading(search.spec.title, best.result), _verdict(search.luck, len(search.points), "passes")],
         _summary(search, facts, f", with at least {counted(search.min_trades, 'trade')}"),
         _table([*_heads(search), *_HEADS, *(["Forward profit", "Sharpe"] if search.forward else [])], rows),
+        parts_table(best.result),
         bullets([*search.notes, *_edges(search), *findings(best.result)]),
     )
 
@@ -81,6 +91,7 @@ def walk_forward_text(search: WalkForward) -> str:
         _table(
             ["Test", *_heads(search), "Trained profit", "Sharpe", "Test profit", "Sharpe", "Trades"], rows
         ),
+        parts_table(result),
         bullets([*search.notes, *(findings(result) if result.statistics.trades else [])]),
     )
 

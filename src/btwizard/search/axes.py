@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import IntEnum
 from numbers import Real
@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from btwizard.errors import WizardError, suggest
+from btwizard.market.instrument import plain_symbol
 from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.settings import Declaration, Settings
 from btwizard.signal.composition import CommonSettings, Voter
+from btwizard.spec.basket import SHARED_KEYS, read_overrides, sets_key
 from btwizard.spec.costs import belongs_to_symbol
-from btwizard.spec.strategy import SECTIONS, General, StrategySpec
+from btwizard.spec.strategy import SECTIONS, General, StrategySpec, naming
 from btwizard.trading.levels import LEVELS, PIPS_AN_ATR
 
 MAX_VALUES = 10_000_000
@@ -27,7 +29,12 @@ _ORDER = (
     "The order is START:STOP:STEP, with the step last, unlike MetaTrader's. To try just these values, list"
     " them: A,B,C, or [A, B, C] in Python."
 )
-_UNSEARCHABLE = {"from": _SAME_DATES, "to": _SAME_DATES, "name": "it changes no trade"}
+_UNSEARCHABLE = {
+    "from": _SAME_DATES,
+    "to": _SAME_DATES,
+    "name": "it changes no trade",
+    "symbols": "run each basket by itself",
+}
 
 
 class Role(IntEnum):
@@ -40,10 +47,13 @@ class Role(IntEnum):
     """Scoring a signal again."""
     TRAILING = 3
     MONEY = 4
-    VOTE = 5
+    EXITS = 5
+    VOTE = 6
     """Counting the vote again."""
-    ORDERS = 6
+    ORDERS = 7
     """Nothing but the pass: thresholds and levels."""
+    UNUSED = 8
+    """For a symbol of a basket that the key doesn't reach."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +92,8 @@ def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]
     spelt = {spell_key(key): given for key, given in ranges.items()}
     if len(spelt) < len(ranges):
         raise WizardError("A key has two ranges.")
+    if spec.basket:
+        return _basket_axes(spec, spelt)
     if "symbol" in spelt:
         refuse_one_symbols_keys(spelt)
     if "orders.unit" in spelt and (usual := [key for key in LEVEL_KEYS if spelt.get(key, ()) is None]):
@@ -90,17 +102,57 @@ def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]
     return tuple(_axis(spec, key, given, kinds) for key, given in spelt.items())
 
 
+def keys_for(spec: StrategySpec, member: StrategySpec, keys: Iterable[str]) -> dict[str, str]:
+    """The searched keys that reach a symbol of a basket, each with the name that it has there."""
+    prefix = f"overrides.{plain_symbol(member.symbol)}."
+    own = {key: key.removeprefix(prefix) for key in keys if key.startswith(prefix)}
+    given = read_overrides(dict(spec.given), [other.symbol for other in spec.basket])
+    override = given.get(plain_symbol(member.symbol), {})
+    shared = (key for key in keys if not key.startswith("overrides.") and key not in own.values())
+    return {key: key for key in shared if not sets_key(override, key)} | own
+
+
+def _basket_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]:
+    for key in ranges:
+        if key == "symbol":
+            raise WizardError("A basket trades all of its symbols. To choose among them, use scout.")
+        if key.startswith("overrides.") and any(
+            f"{bare_key(key)}.".startswith(f"{shared}.") for shared in SHARED_KEYS
+        ):
+            raise WizardError(f"All symbols share {bare_key(key)}, so search that.")
+    axes: dict[str, Axis] = {}
+    for member in spec.basket:
+        names = keys_for(spec, member, ranges)
+        with naming(member.symbol):
+            own = make_axes(member, {name: ranges[key] for key, name in names.items()})
+        for key, axis in zip(names, own, strict=True):
+            if not np.array_equal(axes.setdefault(key, replace(axis, key=key)).values, axis.values):
+                raise WizardError(f"The usual range of {key} differs from symbol to symbol. Give one.")
+    for key in ranges.keys() - axes.keys():
+        raise WizardError(
+            f"'{key}' reaches no symbol of the basket. Search one symbol's as overrides.SYMBOL.KEY."
+        )
+    return tuple(axes[key] for key in ranges)
+
+
+def bare_key(key: str) -> str:
+    """Without the symbol that it may be an override for."""
+    return key.split(".", 2)[-1] if key.startswith("overrides.") else key
+
+
 def refuse_one_symbols_keys(keys: Iterable[str]) -> None:
     for key in filter(belongs_to_symbol, keys):
         raise WizardError(f"{key} holds for one symbol, so it can't be searched over several.")
 
 
 def spell_key(key: str) -> str:
-    """In lower case, apart from the names of signals."""
+    """In lower case, apart from the names of signals and symbols."""
     parts, is_name = [], False
     for part in key.strip().split("."):
         parts.append(part if is_name else part.lower())
         is_name = parts[-1] == "signals" and not is_name
+    if parts[0] == "overrides" and len(parts) > 1:
+        parts[1] = plain_symbol(parts[1])
     return ".".join(parts)
 
 
@@ -139,7 +191,7 @@ def _role(key: str) -> Role:
         return Role.VOTE if name in ("weight", "invert", "ignore") else Role.SIGNAL
     if section == "orders":
         return Role.VOTE if name in ("levels_from", "size_from") else Role.ORDERS
-    if section in ("money", "trailing"):
+    if section in ("money", "trailing", "exits"):
         return Role.RULE_KIND if name == "kind" else Role[section.upper()]
     return Role.ENVIRONMENT
 
@@ -150,6 +202,12 @@ def _schemas(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_
     if section in ("money", "trailing"):
         choice = getattr(spec, section)
         return _plugin_schemas(choice.group, choice.kind, choice.settings, kinds)
+    if section.startswith("exits."):
+        if (choice := spec.exits.get(section.removeprefix("exits."))) is None:
+            raise WizardError(
+                f"'{key}' can't be searched: the strategy has no [{section}]. Add it with --set."
+            )
+        return _plugin_schemas("exits", choice.kind, choice.settings, kinds)
     if section.startswith("signals."):
         voter = _voter(spec, key)
         if name in CommonSettings.model_fields or voter.members:
@@ -158,7 +216,9 @@ def _schemas(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_
     if section in SECTIONS and section != "signals" and name != "kind":
         part = getattr(spec, section)
         return [_Schema(type(part), part.to_table())]
-    if section == "signals" or name in SECTIONS:
+    if key.startswith("overrides."):
+        raise WizardError(f"'{key}' is for a basket. Search {bare_key(key)}.")
+    if section in ("signals", "exits") or name in (*SECTIONS, "exits"):
         raise WizardError(f"'{key}' is a table. Search one of its settings, as {key}.KEY.")
     if name not in General.model_fields or section:
         if not section and (meant := _plugin_keys(spec, name)):
@@ -171,7 +231,7 @@ def _schemas(spec: StrategySpec, key: str, kinds: NDArray[Any] | None) -> list[_
 def _plugin_keys(spec: StrategySpec, name: str) -> list[str]:
     """The full keys of the signals' and rules' settings of this name."""
     keys = [f"signals.{voter.name.replace('.', '.signals.')}.{name}" for voter in spec.signals.signals()]
-    keys += [f"money.{name}", f"trailing.{name}"]
+    keys += [f"money.{name}", f"trailing.{name}", *(f"exits.{rule}.{name}" for rule in spec.exits)]
     return [key for key in keys if _schemas(spec, key, None)[0].declaration(name)]
 
 
@@ -198,13 +258,10 @@ def _voter(spec: StrategySpec, key: str) -> Voter:
 
 
 def _declared_range(spec: StrategySpec, key: str, declared: Declaration) -> Any:
-    if declared.search and key in LEVEL_KEYS and spec.orders.unit == "atr":
+    is_distance = key in (*LEVEL_KEYS, "orders.add_step") or "in orders.unit" in declared.help
+    if declared.search and is_distance and spec.orders.unit == "atr":
         return tuple(end / PIPS_AN_ATR for end in declared.search)
-    if (
-        declared.search
-        and (key in LEVEL_KEYS or "in pips" in declared.help)
-        and not spec.instrument.suits_pips
-    ):
+    if declared.search and (is_distance or "in pips" in declared.help) and not spec.instrument.suits_pips:
         raise WizardError(
             f"The usual range of {key} is in the pips of an ordinary pair, and a pip of {spec.symbol} is"
             f" {spec.instrument.pip:g}. Give one, as {key}=START:STOP:STEP."

@@ -21,27 +21,40 @@ _SWEEP_SIZES = (64, 16_384)
 _SECONDS_GATHERING = 1.0
 
 
-class PassSetup(NamedTuple):
-    """What passes share when they differ in thresholds and levels alone."""
-
+class SymbolSetup(NamedTuple):
     environment: Environment
     spec: StrategySpec
     votes: Votes | None
     """None when a signal reads the account."""
+
+
+class PassSetup(NamedTuple):
+    """What passes share when they differ in thresholds and levels alone."""
+
+    symbols: list[SymbolSetup]
     engine: str
+
+    @property
+    def bars(self) -> int:
+        return sum(len(symbol.environment.market.bars) for symbol in self.symbols)
 
     def task_size(self, even_split: int) -> int:
         """The most such passes in a task. `even_split` passes a task would keep every core busy."""
-        bars, (fewest, most) = len(self.environment.market.bars), _SWEEP_SIZES
+        bars, (fewest, most) = self.bars, _SWEEP_SIZES
         if self.engine == "compiled":
-            return max(1, min(_BARS_A_SWEEP // bars, max(even_split, fewest), most))
-        return 1 if self.votes is None else max(1, min(_BARS_A_CEREBRO // bars, even_split))
+            return max(
+                1, min(_BARS_A_SWEEP * min(len(self.symbols), 4) // bars, max(even_split, fewest), most)
+            )
+        reads_account = any(symbol.votes is None for symbol in self.symbols)
+        return 1 if reads_account else max(1, min(_BARS_A_CEREBRO // bars, even_split))
 
     @property
     def task_key(self) -> tuple[Any, ...]:
         """What all the passes of a task must share."""
-        signals = None if self.engine == "compiled" else self.spec.signals
-        return self.environment, self.spec.money.kind, self.spec.trailing.kind, signals
+        return tuple(
+            (environment, [rule.kind for rule in spec.rules], self.engine == "compiled" or spec.signals)
+            for environment, spec, _ in self.symbols
+        )
 
 
 Batch = list[tuple[PassSetup, Ints]]
@@ -68,7 +81,7 @@ def batches(groups: Iterable[tuple[PassSetup, Ints]], even_split: int) -> Iterat
         if batch and (
             setup.task_key != batch[0][0].task_key
             or passes + len(rows) > setup.task_size(even_split)
-            or len(batch) * len(setup.environment.market.bars) > _TABLE_CELLS
+            or len(batch) * setup.bars > _TABLE_CELLS
             or time.monotonic() - began > _SECONDS_GATHERING
         ):
             yield batch

@@ -17,8 +17,6 @@ from btwizard.search.tasks import Environment, PassTask, Task, explain, name_pas
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 _RECOUNT_SECONDS = 5
-_SENT_APART: Any = None
-"""Stands for a task's environment, which is sent once and not with every task."""
 
 
 class ClusterExecutor(Executor):
@@ -73,14 +71,16 @@ class ClusterExecutor(Executor):
 
     def submit(self, task: Task) -> Future[Any]:
         self._require_scheduler()
-        environment = task.environment
-        if environment not in self._environments:
-            # Made here, so that the sweep needs none of the files that it is read from.
-            _ = environment.priced
-            # As a task, not scattered: the scheduler can then make it again if its worker is lost.
-            self._environments[environment] = self._client.submit(lambda same: same, environment, pure=False)
-        bare = replace(task, environment=_SENT_APART)
-        future: Future[Any] = self._executor.submit(_run, self._environments[environment], bare)
+        for environment in task.environments:
+            if environment not in self._environments:
+                # Made here, so that the sweep needs none of the files that it is read from.
+                _ = environment.priced
+                # As a task, not scattered: the scheduler can then make it again if its worker is lost.
+                self._environments[environment] = self._client.submit(
+                    lambda same: same, environment, pure=False
+                )
+        sent = [self._environments[environment] for environment in task.environments]
+        future: Future[Any] = self._executor.submit(_run, replace(task, environments=()), *sent)
         return future
 
     def collect(self, future: Future[PassResults], task: PassTask) -> PassResults:
@@ -109,5 +109,6 @@ class ClusterExecutor(Executor):
         return WizardError(f"The Dask scheduler at {self._address} was lost.")
 
 
-def _run(environment: Environment, task: Task) -> Any:
-    return replace(task, environment=environment).run()
+def _run(task: Task, *environments: Environment) -> Any:
+    """The environments are sent once, and not with every task."""
+    return replace(task, environments=environments).run()

@@ -9,7 +9,8 @@ import pandas as pd
 
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
-from btwizard.spec.strategy import MarketData, read_day
+from btwizard.spec.markets import MarketData
+from btwizard.spec.strategy import read_day
 
 MAX_WINDOWS = 1000
 FEWEST_BARS = 2
@@ -46,14 +47,16 @@ class DateRange(NamedTuple):
         return f"{self.first} to {self.last}"
 
 
-def traded_rows(market: MarketData, dates: DateRange) -> slice:
+def rows_within(market: MarketData, dates: DateRange) -> slice:
+    """Those that are traded. A symbol of a basket may have none."""
     rows = dates.rows(market.bars)
-    first = max(rows.start, market.first_row)
-    if (count := rows.stop - first) < FEWEST_BARS:
-        raise WizardError(
-            f"Too few bars: {max(count, 0)} from {dates}, and at least {FEWEST_BARS} are needed."
-        )
-    return slice(first, rows.stop)
+    return slice(min(max(rows.start, market.first_row), rows.stop), rows.stop)
+
+
+def require_bars(market: MarketData, dates: DateRange) -> None:
+    rows = rows_within(market, dates)
+    if (count := rows.stop - rows.start) < FEWEST_BARS:
+        raise WizardError(f"Too few bars: {count} from {dates}, and at least {FEWEST_BARS} are needed.")
 
 
 def hold_back(whole: DateRange, forward: str | date) -> tuple[DateRange, DateRange]:

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.analysis.backtest import trade_market
+from btwizard.analysis.backtest import trade_markets
 from btwizard.analysis.result import LuckTests, Result
 from btwizard.arrays import Ints
 from btwizard.engines.compiled.plugins import NotCompilableError
-from btwizard.engines.compiled.sweep import Passes, require_compilable
+from btwizard.engines.compiled.sweep import Passes, compile_for_strategy, require_compilable
 from btwizard.errors import WizardError
 from btwizard.search.axes import Role
-from btwizard.search.batching import Batch, PassSetup, batches, group_rows
-from btwizard.search.dates import DateRange, traded_rows
+from btwizard.search.batching import Batch, PassSetup, SymbolSetup, batches, group_rows
+from btwizard.search.dates import DateRange, require_bars, rows_within
 from btwizard.search.executors import Executor
 from btwizard.search.outcomes import Winner
 from btwizard.search.pass_specs import ClashError, PassSpecs
@@ -28,7 +28,7 @@ from btwizard.search.store import fingerprint
 from btwizard.search.tasks import CerebroTask, Environment, PassTask, SweepTask, name_passes, signals_for
 from btwizard.search.vote_cache import VoteCache
 from btwizard.signal.vote import Votes, VoteSource
-from btwizard.spec.strategy import MarketData, StrategySpec, load_market
+from btwizard.spec.markets import MarketData, about, clock_of, load_markets
 from btwizard.trading.statistics import Statistics
 
 _TRAINED_TOGETHER = 7
@@ -43,35 +43,47 @@ class MismatchError(WizardError):
 
 class Evaluator:
     def __init__(
-        self, space: Space, engine: str | None, votes: Votes | None = None, market: MarketData | None = None
+        self, space: Space, engine: str | None, votes: Votes | None = None, markets: Sequence[MarketData] = ()
     ) -> None:
+        if votes and space.spec.basket:
+            raise WizardError("Ready votes belong to one symbol, so a basket can't use them.")
         self.space, self._engine, self._ready_votes = space, engine, votes
-        self.market = market or load_market(space.spec)
-        self.dates = DateRange.of(self.market.bars, slice(self.market.first_row, None))
+        self.markets = markets or load_markets(space.spec)
+        self.clock = clock_of(self.markets)
+        self.dates = DateRange.of(self.clock.bars, slice(self.clock.first_row, None))
         self.frozen_from: DateRange | None = None
         """Learners stop learning as these dates start."""
-        self._specs, self._votes = PassSpecs(space, self.market), VoteCache()
+        self._specs, self._votes = list(map(PassSpecs, space.members, self.markets)), VoteCache()
         self._engines: dict[Hashable, str] = {}
         if votes:
-            self._votes.adopt(Environment(space.spec, self.market), votes)
+            self._votes.adopt(Environment(space.spec, self.clock), votes)
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.space, self.market.bars, self._ready_votes, self._engine)
+        return fingerprint(
+            self.space, [market.bars for market in self.markets], self._ready_votes, self._engine
+        )
 
     def setup(self, point: Point, *, diagnostics: bool = False) -> PassSetup:
         """Asking scores the pass's signals and compiles its rules, if that has not been done."""
-        environment, spec = self._specs.at(point)
-        try:
-            votes = self._votes.get(environment, spec.signals, self.frozen_from, diagnostics=diagnostics)
-        except WizardError as error:
-            if not self.space.having(Role.ENVIRONMENT, Role.SIGNAL):
-                raise
-            raise WizardError(f"{name_passes([self.space.describe(point)])} failed: {error}") from error
-        kinds = spec.wrapper, spec.money.kind, spec.trailing.kind, votes is None
+        symbols = []
+        for environment, spec in [specs.at(point) for specs in self._specs]:
+            try:
+                with about(self.space.spec, spec):
+                    votes = self._votes.get(
+                        environment, spec.signals, self.frozen_from, diagnostics=diagnostics
+                    )
+            except WizardError as error:
+                if not self.space.having(Role.ENVIRONMENT, Role.SIGNAL):
+                    raise
+                raise WizardError(f"{name_passes([self.space.describe(point)])} failed: {error}") from error
+            symbols.append(SymbolSetup(environment, spec, votes))
+        kinds = tuple(
+            (spec.wrapper, *(rule.kind for rule in spec.rules), votes is None) for _, spec, votes in symbols
+        )
         if kinds not in self._engines:
-            self._engines[kinds] = _choose_engine(self._engine, spec, votes)
-        return PassSetup(environment, spec, votes, self._engines[kinds])
+            self._engines[kinds] = _choose_engine(self._engine, symbols)
+        return PassSetup(symbols, self._engines[kinds])
 
     def tasks(
         self, points: Ints, rows: Ints, dates: DateRange, executor: Executor, skip: Skip
@@ -79,7 +91,8 @@ class Evaluator:
         """The tasks for these rows of `points`, made as they are asked for."""
         even_split = -(-len(rows) // (2 * executor.slots()))
         groups = group_rows(self.space, points, rows)
-        if executor.trains or any(voter.signal_class().learns for voter in self.space.spec.signals.signals()):
+        voters = (voter for member in self.space.spec.members for voter in member.signals.signals())
+        if executor.trains or any(voter.signal_class().learns for voter in voters):
             groups = self._train_ahead(groups, points, executor)
         for batch in batches(self._runnable(groups, points, even_split, skip), even_split):
             yield self._task(batch, points, dates)
@@ -96,7 +109,7 @@ class Evaluator:
     ) -> Result:
         """One pass in full, on backtrader. Its statistics must come out as `expected`."""
         spec = self.space.spec_at(point).with_settings({"from": dates.first, "to": dates.last})
-        result = trade_market(spec, *self.signals(point, dates), doubts=luck_tests)
+        result = trade_markets(spec, *self.signals(point, dates), doubts=luck_tests)
         for name, swept, traded in zip(Statistics._fields, expected, result.statistics, strict=False):
             if not np.isclose(swept, traded, rtol=1e-6, atol=1e-4, equal_nan=True):
                 raise MismatchError(
@@ -108,14 +121,15 @@ class Evaluator:
 
     def signals(
         self, point: Point, dates: DateRange, *, to_end: bool = False
-    ) -> tuple[MarketData, VoteSource]:
-        """The bars up to the last of these dates or the very end, and this pass's votes on them."""
-        setup = self.setup(point, diagnostics=True)
-        market = setup.environment.market
-        rows = traded_rows(market, dates)
-        bars = market.bars if to_end else market.bars.select(slice(rows.stop))
-        signals = signals_for(setup.spec, bars, rows.start, setup.votes, freeze=dates == self.frozen_from)
-        return MarketData(bars, rows.start), signals
+    ) -> tuple[list[MarketData], list[VoteSource]]:
+        """Each symbol's bars up to the last of these dates or the very end, and this pass's votes on them."""
+        symbols, markets, signals = self.setup(point, diagnostics=True).symbols, [], []
+        require_bars(self.clock if len(symbols) > 1 else symbols[0].environment.market, dates)
+        for environment, spec, votes in symbols:
+            bars, rows = environment.market.bars, rows_within(environment.market, dates)
+            markets.append(MarketData(bars if to_end else bars.select(slice(rows.stop)), rows.start))
+            signals.append(signals_for(spec, *markets[-1], votes, freeze=dates == self.frozen_from))
+        return markets, signals
 
     def _train_ahead(self, groups: Iterator[Ints], points: Ints, executor: Executor) -> Iterator[Ints]:
         """The same groups, each held back until the learners of a few later ones are being trained."""
@@ -124,8 +138,10 @@ class Evaluator:
         for _, same in groupby(groups, lambda rows: points[rows[0], scored].tolist()):
             waiting.append(list(same))
             with suppress(ClashError):
-                environment, spec = self._specs.at(points[waiting[-1][0][0]].tolist())
-                self._votes.prefetch(environment, spec.signals, self.frozen_from, executor)
+                for environment, spec in (
+                    specs.at(points[waiting[-1][0][0]].tolist()) for specs in self._specs
+                ):
+                    self._votes.prefetch(environment, spec.signals, self.frozen_from, executor)
             if len(waiting) > max(2 * executor.slots(), _TRAINED_TOGETHER):
                 yield from waiting.popleft()
         yield from chain.from_iterable(waiting)
@@ -143,44 +159,64 @@ class Evaluator:
             size = setup.task_size(even_split)
             for first in range(0, len(group), size):
                 rows = group[first : first + size]
-                if refused := self._specs.refusals(points[rows]):
+                refusals = (specs.refusals(points[rows]) for specs in self._specs)
+                if refused := {row: reason for own in refusals for row, reason in own.items()}:
                     skip(len(refused), refused[min(refused)])
                     rows = np.delete(rows, list(refused))
                 if len(rows):
                     yield setup, rows
 
     def _task(self, batch: Batch, points: Ints, dates: DateRange) -> PassTask:
-        environment, _, votes, engine = batch[0][0]
-        rows, bars = np.concatenate([rows for _, rows in batch]), traded_rows(environment.market, dates)
+        symbols, engine = batch[0][0]
+        environments, rows = (
+            [symbol.environment for symbol in symbols],
+            np.concatenate([rows for _, rows in batch]),
+        )
+        bars = [rows_within(environment.market, dates) for environment in environments]
+        require_bars(self.clock if len(symbols) > 1 else environments[0].market, dates)
         if engine == "compiled":
             names = [self.space.describe(points[rows[end]]) for end in (0, -1)]
-            return SweepTask(environment, rows, bars, names, *_tables(batch, self._specs.plans(points[rows])))
+            tables = (
+                _tables(batch, place, specs.plans(points[rows])) for place, specs in enumerate(self._specs)
+            )
+            return SweepTask(environments, rows, bars, names, *zip(*tables, strict=True))
         specs = [
-            replace(setup.spec, orders=self._specs.orders_at(point))
+            self.space.spec.with_members(
+                [
+                    replace(spec, orders=own.orders_at(point))
+                    for (_, spec, _), own in zip(setup.symbols, self._specs, strict=True)
+                ]
+            )
             for setup, group in batch
             for point in points[group].tolist()
         ]
-        names = list(map(self.space.describe, points[rows].tolist()))
-        return CerebroTask(environment, rows, bars, names, specs, votes, freeze=dates == self.frozen_from)
+        names, votes = (
+            list(map(self.space.describe, points[rows].tolist())),
+            [symbol.votes for symbol in symbols],
+        )
+        return CerebroTask(environments, rows, bars, names, specs, votes, freeze=dates == self.frozen_from)
 
 
-def _choose_engine(asked: str | None, spec: StrategySpec, votes: Votes | None) -> str:
+def _choose_engine(asked: str | None, symbols: Sequence[SymbolSetup]) -> str:
     if asked == "backtrader":
         return asked
     try:
-        if votes is None:
-            raise NotCompilableError("A signal that reads the real account runs on backtrader alone.")
-        require_compilable(spec)
+        for _, spec, votes in symbols:
+            if votes is None:
+                raise NotCompilableError("A signal that reads the real account runs on backtrader alone.")
+            require_compilable(spec)
     except NotCompilableError:
         if asked == "compiled":
             raise
         return "backtrader"
+    compile_for_strategy([symbol.spec for symbol in symbols])
     return "compiled"
 
 
-def _tables(batch: Batch, plans: dict[str, Any]) -> tuple[Passes, list[Any]]:
-    """A sweep's passes, and their votes. What several passes share is listed once."""
-    counts, specs = [len(rows) for _, rows in batch], [setup.spec for setup, _ in batch]
+def _tables(batch: Batch, place: int, plans: dict[str, Any]) -> tuple[Passes, list[Any]]:
+    """One symbol's passes, and their votes. What several passes share is listed once."""
+    counts, setups = [len(rows) for _, rows in batch], [setup.symbols[place] for setup, _ in batch]
+    specs = [setup.spec for setup in setups]
 
     def table(values: list[Any], keys: list[Any]) -> tuple[list[Any], Ints]:
         distinct = dict(zip(keys, values, strict=True))
@@ -188,11 +224,13 @@ def _tables(batch: Batch, plans: dict[str, Any]) -> tuple[Passes, list[Any]]:
         return list(distinct.values()), np.repeat([places[key] for key in keys], counts)
 
     votes, vote_index = table(
-        [(setup.votes, setup.spec.orders) for setup, _ in batch],
+        [(setup.votes, setup.spec.orders) for setup in setups],
         [(id(spec.orders), *map(id, spec.signals.voters)) for spec in specs],
     )
-    (money, money_index), (trailing, trailing_index) = (
+    money, trailing = (
         table(rules, list(map(id, rules)))
         for rules in ([spec.money for spec in specs], [spec.trailing for spec in specs])
     )
-    return Passes(sum(counts), (), vote_index, plans, money, money_index, trailing, trailing_index), votes
+    exits = [[*spec.exits.values()] for spec in specs]
+    exit_sets = table(exits, [tuple(map(id, rules)) for rules in exits])
+    return Passes(sum(counts), (), vote_index, plans, *money, *trailing, *exit_sets), votes

@@ -7,7 +7,7 @@ from typing import Unpack
 from btwizard.analysis.result import Result
 from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
-from btwizard.search.dates import hold_back, traded_rows
+from btwizard.search.dates import hold_back, require_bars
 from btwizard.search.evaluator import Evaluator
 from btwizard.search.options import SearchOptions, space_of
 from btwizard.search.outcomes import FORWARD_PASSES, Optimization, ranked
@@ -35,7 +35,7 @@ def optimize(
         train, test = (evaluator.dates, None) if forward is None else hold_back(evaluator.dates, forward)
         evaluator.frozen_from = test if options.get("freeze") else None
         if test:
-            traded_rows(evaluator.market, test)
+            require_bars(evaluator.clock, test)
         with tuner.showing("Searching", tuner.method.passes):
             ranking = tuner.search(evaluator, train)
         if reason := ranking.why_no_winner():

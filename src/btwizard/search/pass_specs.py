@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -16,18 +16,23 @@ from btwizard.search.axes import Axis, Role
 from btwizard.search.space import Point, Space
 from btwizard.search.tasks import Environment
 from btwizard.signal.composition import Composition, Voter
-from btwizard.spec.rules import RuleSpec
-from btwizard.spec.strategy import MarketData, StrategySpec, changed, load_market
-from btwizard.trading.levels import LEVELS, orders_for
+from btwizard.spec.markets import MarketData, load_market
+from btwizard.spec.rules import RuleGroup, RuleSpec
+from btwizard.spec.strategy import StrategySpec, changed, orders_of
+from btwizard.trading.levels import LEVELS, MARKET_STRADDLE
 from btwizard.trading.plugins import StrategyRule
 from btwizard.trading.settings import Orders
+from btwizard.trading.trader import BARRED_SIDES
 
 Made = TypeVar("Made")
 _MARKET_KEYS = ("symbol", "data", "read", "instrument")
-_RULE_GROUPS = ("money", "trailing")
 _ENVIRONMENTS_KEPT = 32
 _PARTS_KEPT = 2**14
-_PLAN_FLAGS = {"unit": ("in_atr", "atr"), "expiration_unit": ("calendar", "calendar")}
+_PLAN_FIELDS: dict[str, tuple[str, dict[str, Any]]] = {
+    "unit": ("in_atr", {"atr": True}),
+    "expiration_unit": ("calendar", {"calendar": True}),
+    "sides": ("barred_side", BARRED_SIDES),
+}
 
 
 class ClashError(WizardError):
@@ -50,7 +55,8 @@ class PassSpecs:
         shaping = (space.under("orders") - levels) | space.under("orders.unit", "symbol", "instrument")
         self._orders = self._part(shaping, self._build_orders)
         self._rules = {
-            group: self._part(space.under(group), partial(self._build_rule, group)) for group in _RULE_GROUPS
+            group: self._part(space.under(group), partial(self._build_rule, group))
+            for group in ("money", "trailing", *(f"exits.{name}" for name in self._spec.exits))
         }
         self._levels = {
             space.axes[column].key.removeprefix("orders."): (column, _parsed(space.axes[column]))
@@ -65,7 +71,7 @@ class PassSpecs:
         try:
             signals = Composition(tuple([voter(point) for voter in self._voters]))
             environment, orders = self._environment(point), self._orders(point)
-            money, trailing = (rule(point)[0] for rule in self._rules.values())
+            money, trailing, *exits = (rule(point)[0] for rule in self._rules.values())
         except WizardError as error:
             raise ClashError(str(error)) from None
         if not signals.active:
@@ -76,7 +82,7 @@ class PassSpecs:
                     f"Levels or sizes are to come from '{name}', but no signal of that name votes."
                 )
         spec = replace(environment.spec, signals=signals, orders=orders, money=money, trailing=trailing)
-        return environment, spec
+        return environment, replace(spec, exits=dict(zip(spec.exits, exits, strict=True))) if exits else spec
 
     def orders_at(self, point: Point) -> Orders:
         update = {name: values.item(point[column]) for name, (column, values) in self._levels.items()}
@@ -90,9 +96,9 @@ class PassSpecs:
             by_unit = [self._orders(points[row].tolist()) for row in firsts]
             for name in set(LEVELS) - plans.keys():
                 plans[name] = np.array([getattr(orders, name) for orders in by_unit], float)[places]
-        for name in plans.keys() & _PLAN_FLAGS.keys():
-            flag, value = _PLAN_FLAGS[name]
-            plans[flag] = plans.pop(name) == value
+        for name in plans.keys() & _PLAN_FIELDS.keys():
+            (field, values), given = _PLAN_FIELDS[name], plans.pop(name)
+            plans[field] = np.select([given == choice for choice in values], [*values.values()], False)
         return plans
 
     def refusals(self, points: Ints) -> dict[int, str]:
@@ -108,13 +114,16 @@ class PassSpecs:
         first = points[0].tolist()
         limits, orders = self._environment(first).stop_limits, self._orders(first)
         plans = {**dict(orders), "in_atr": orders.unit == "atr"} | self.plans(points)
-        stops, in_atr, prices = (
+        stops, in_atr, prices, ranges, straddles = (
             np.broadcast_to(np.asarray(plans[name], float), len(points))
-            for name in ("stop_level", "in_atr", "price_level")
+            for name in ("stop_level", "in_atr", "price_level", "range_bars", "straddle")
         )
-        rows = np.flatnonzero(limits.refuses(stops, in_atr > 0, prices == 0)).tolist()
-        reason = limits.refusal(stops[rows[0]], in_atr[rows[0]] > 0, prices[rows[0]] == 0) if rows else ""
-        return dict.fromkeys(rows, reason)
+        at_market = (prices == 0) & (ranges == 0)
+        rows = np.flatnonzero(limits.refuses(stops, in_atr > 0, at_market)).tolist()
+        reason = limits.refusal(stops[rows[0]], in_atr[rows[0]] > 0, at_market[rows[0]]) if rows else ""
+        return dict.fromkeys(rows, reason) | dict.fromkeys(
+            np.flatnonzero(straddles * at_market).tolist(), MARKET_STRADDLE
+        )
 
     def _build_checker(self, group: str, kind: type[StrategyRule]) -> tuple[Callable[[Point], str], bool]:
         def refusal(point: Point) -> str:
@@ -150,10 +159,12 @@ class PassSpecs:
     def _build_orders(self, settings: dict[str, Any]) -> Orders:
         table = changed(self._spec.table_for(settings.get("symbol")), settings)
         instrument = find_instrument(table.get("symbol", self._spec.symbol), table.get("instrument"))
-        return orders_for(instrument, table.get("orders", {}))
+        return orders_of(instrument, table)
 
-    def _build_rule(self, group: Any, settings: dict[str, Any]) -> tuple[RuleSpec, StrategyRule]:
-        choice = RuleSpec.of(group, changed({group: self._spec.given[group]}, settings)[group])
+    def _build_rule(self, section: str, settings: dict[str, Any]) -> tuple[RuleSpec, StrategyRule]:
+        group, _, name = section.partition(".")
+        table = changed({group: self._spec.given[group]}, settings)[group]
+        choice = RuleSpec.of(cast(RuleGroup, group), table[name] if name else table, name)
         return choice, choice.rule_class()(**choice.settings)
 
 

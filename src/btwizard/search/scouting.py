@@ -24,6 +24,7 @@ from btwizard.search.pass_specs import ClashError
 from btwizard.search.significance import Luck, distinct_trials, with_interval
 from btwizard.search.space import Ranges, Space
 from btwizard.search.tuner import Tuner
+from btwizard.spec.basket import SLOT, symbol_list
 from btwizard.spec.costs import costs_note
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import as_table
@@ -31,7 +32,6 @@ from btwizard.trading.totals import add_up
 
 MAJORS = ("EURUSD", "USDJPY", "GBPUSD", "USDCHF", "AUDUSD", "USDCAD", "NZDUSD")
 MAX_CANDIDATES = 1000
-_SLOT = "{symbol}"
 
 
 def scout(
@@ -53,7 +53,7 @@ def scout(
     if len(named := symbol_list(symbols)) == 1 and not options.get("symbol"):
         options["symbol"] = named[0]
     spec = spec_of(strategy, options)
-    space = Space.of(spec, ranges)
+    space = Space.of(spec.members[0], ranges)
     for key in {"symbol", "seed", "data"} & {axis.key for axis in space.axes}:
         raise WizardError(f"A scout can't search '{key}'. Give --symbols and --seeds.")
     specs = candidate_specs(spec, symbols, seeds)
@@ -77,7 +77,9 @@ def scout(
         ]
         others = list(dict.fromkeys(other.symbol for other in specs if other.symbol != spec.symbol))
         unused = costs_note(
-            spec.symbol, dict(spec.account), [name for name in others if name not in spec.costs]
+            spec.symbol,
+            {} if spec.basket else dict(spec.account),
+            [name for name in others if name not in spec.costs],
         )
         summary = tuner.summary(*left_out, *unused, *map(path_finding, jumps[:1]))
         result = Scouting(
@@ -87,36 +89,34 @@ def scout(
     return result
 
 
-def symbol_list(symbols: Sequence[str] | str | None) -> Sequence[str]:
-    return symbols.replace(",", " ").split() if isinstance(symbols, str) else symbols or ()
-
-
 def candidate_specs(
     spec: StrategySpec, symbols: Sequence[str] | str | None, seeds: Sequence[int] | int
 ) -> list[StrategySpec]:
     """The strategy on each symbol and seed."""
-    data = str(spec.data) if isinstance(spec.data, str | Path) else ""
-    has_many = _SLOT in data or (bool(data) and names_a_source(data))
+    data = str(given) if isinstance(given := spec.given.get("data", "ecb"), str | Path) else ""
+    has_many = SLOT in data or (bool(data) and names_a_source(data)) or bool(spec.basket)
     if symbols is None:
-        symbols = MAJORS if has_many and not spec.given.get("instrument") else [spec.symbol]
-    named = symbol_list(symbols)
-    names = list(dict.fromkeys(find_instrument(name, spec.given.get("instrument")).symbol for name in named))
+        symbols = (
+            MAJORS
+            if has_many and not (spec.given.get("instrument") or spec.basket)
+            else spec.symbol.split(",")
+        )
+    defined = {member.symbol: member.given.get("instrument") for member in spec.basket}
+    instruments = (
+        find_instrument(name, defined.get(name, spec.given.get("instrument")))
+        for name in symbol_list(symbols)
+    )
+    names = list(dict.fromkeys(instrument.symbol for instrument in instruments))
     if len(names) > 1 and not has_many:
         raise WizardError(
-            f"Those prices are one symbol's. Name a file for each, as in --data 'bars/{_SLOT}.csv'."
+            f"Those prices are one symbol's. Name a file for each, as in --data 'bars/{SLOT}.csv'."
         )
     seeds = range(spec.seed, spec.seed + seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
     if not 1 <= len(names) * len(seeds) <= MAX_CANDIDATES:
         raise WizardError(
             f"A scout takes 1 to {MAX_CANDIDATES:,} symbols and seeds, not {len(names) * len(seeds):,}."
         )
-    return [
-        spec.with_settings(
-            {"symbol": name, "seed": seed, "data": data.replace(_SLOT, name) if _SLOT in data else spec.data}
-        )
-        for name in names
-        for seed in seeds
-    ]
+    return [spec.with_settings({"symbol": name, "seed": seed}) for name in names for seed in seeds]
 
 
 def _evaluators(ranges: Ranges, specs: Sequence[StrategySpec], engine: str | None) -> list[Evaluator]:
@@ -124,8 +124,8 @@ def _evaluators(ranges: Ranges, specs: Sequence[StrategySpec], engine: str | Non
     evaluators: list[Evaluator] = []
     for spec in specs:
         same = evaluators and evaluators[-1].space.spec.symbol == spec.symbol
-        market = evaluators[-1].market if same else None
-        evaluators.append(Evaluator(Space.of(spec, ranges), engine, market=market))
+        markets = evaluators[-1].markets if same else ()
+        evaluators.append(Evaluator(Space.of(spec, ranges), engine, markets=markets))
     return evaluators
 
 

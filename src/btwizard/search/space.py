@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from types import NoneType
 from typing import Any
@@ -14,8 +14,8 @@ from btwizard.assembly import Strategy
 from btwizard.market.instrument import find_instrument, is_known
 from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
-from btwizard.search.axes import LEVEL_KEYS, Axis, Role, make_axes, spell_key
-from btwizard.spec.strategy import StrategySpec
+from btwizard.search.axes import LEVEL_KEYS, Axis, Role, bare_key, keys_for, make_axes, spell_key
+from btwizard.spec.strategy import StrategySpec, has_distances
 from btwizard.trading.levels import chosen_levels
 
 Point = Sequence[int]
@@ -35,11 +35,9 @@ class Space:
     def of(cls, spec: StrategySpec, ranges: Ranges) -> "Space":
         if not isinstance(ranges, Mapping):
             ranges = dict.fromkeys([ranges] if isinstance(ranges, str) else ranges or ())
-        # With every kind spelt out, a searched kind drops the settings of the one that it replaces.
-        named = {key: getattr(spec, key) for key in ("signals", "money", "trailing")}
-        spec = StrategySpec.from_table({**spec.given, **named})
+        spec = spec if spec.basket else _spelt_out(spec)
         orders = spec.given.get("orders", {})
-        levels = [given for key, given in ranges.items() if spell_key(key) in LEVEL_KEYS]
+        levels = [given for key, given in ranges.items() if bare_key(spell_key(key)) in LEVEL_KEYS]
         symbols = next((given for key, given in ranges.items() if spell_key(key) == "symbol"), None)
         searched = (
             [find_instrument(name) for name in symbols if is_known(name)] if isinstance(symbols, list) else []
@@ -47,14 +45,32 @@ class Space:
         if (
             levels
             and "unit" not in orders
-            and not all(one.suits_pips for one in [spec.instrument, *searched])
+            and not all(
+                one.suits_pips for one in [*(member.instrument for member in spec.members), *searched]
+            )
         ):
             # A number of the user's is in pips. With none, the usual ranges are taken in ATRs.
-            in_pips = any(map(orders.get, chosen_levels(orders))) or any(
-                given is not None for given in levels
-            )
+            in_pips = any(map(orders.get, chosen_levels(orders))) or has_distances(spec.given)
+            in_pips |= any(given is not None for given in levels)
             spec = spec.with_settings({"orders.unit": "pips" if in_pips else "atr"})
         return cls(spec, make_axes(spec, ranges))
+
+    @cached_property
+    def members(self) -> tuple["Space", ...]:
+        """One for each symbol, with the same columns."""
+        if not self.spec.basket:
+            return (self,)
+        spaces = []
+        for member in self.spec.basket:
+            names = keys_for(self.spec, member, self._columns)
+            axes = (
+                replace(axis, key=names[axis.key])
+                if axis.key in names
+                else replace(axis, key="", role=Role.UNUSED)
+                for axis in self.axes
+            )
+            spaces.append(Space(_spelt_out(member), tuple(axes)))
+        return tuple(spaces)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -123,6 +139,12 @@ class Space:
     @cached_property
     def _columns(self) -> dict[str, int]:
         return {axis.key: column for column, axis in enumerate(self.axes)}
+
+
+def _spelt_out(spec: StrategySpec) -> StrategySpec:
+    """With every kind named, a searched kind drops the settings of the one that it replaces."""
+    named = {key: getattr(spec, key) for key in ("signals", "money", "trailing", "exits")}
+    return StrategySpec.from_table({**spec.given, **named})
 
 
 def for_json(settings: Mapping[Any, Any]) -> dict[Any, Any]:

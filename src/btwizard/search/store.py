@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -104,10 +104,12 @@ def drop_abandoned() -> None:
                 shutil.rmtree(folder)
 
 
-def fingerprint(space: Space, bars: Bars, votes: Votes | None, engine: str | None) -> str:
+def fingerprint(space: Space, bars: Sequence[Bars], votes: Votes | None, engine: str | None) -> str:
     """A hash of all that shapes a pass: settings, ranges, prices, ready votes, input files and code."""
     spec = space.spec
-    digest = hashlib.sha256(json.dumps([spec.to_table(), bars.digest(), engine], default=str).encode())
+    digest = hashlib.sha256(
+        json.dumps([spec.to_table(), *(own.digest() for own in bars), engine], default=str).encode()
+    )
     for scores in votes.scores.values() if votes else ():
         digest.update(b"".join(array.tobytes() for array in scores_as_arrays(scores).values()))
     specs, files = [spec], set()
@@ -122,10 +124,10 @@ def fingerprint(space: Space, bars: Bars, votes: Votes | None, engine: str | Non
             with suppress(WizardError):
                 specs.append(spec.with_settings({axis.key: value}))
     classes: set[type] = {Plugin}
-    for variant in specs:
+    for variant in (member for whole in specs for member in whole.members):
         files.update(map(Path, files_of(variant.to_table())))
         classes.update(voter.signal_class() for voter in variant.signals.signals(ignored=True))
-        classes.update(rule.rule_class() for rule in (variant.money, variant.trailing))
+        classes.update(rule.rule_class() for rule in variant.rules)
         classes.add(find_plugin("wrappers", variant.wrapper, object))
     for file in sorted(filter(os.path.isfile, files)):
         digest.update(file_digest(file).encode())

@@ -11,16 +11,17 @@ import backtrader as bt
 import numpy as np
 
 from btwizard.arrays import Ints
-from btwizard.engines.backtrader.runner import build_cerebro, wrapper_of
+from btwizard.engines.backtrader.runner import build_cerebro, by_symbol, wrapper_of
 from btwizard.engines.compiled.passes import PassResults
-from btwizard.engines.compiled.sweep import Passes, Sweep
+from btwizard.engines.compiled.sweep import BasketSweep, Passes, Sweep
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.ensemble import Ensemble
 from btwizard.signal.vote import Votes, VoteSource
-from btwizard.spec.strategy import MarketData, StrategySpec
+from btwizard.spec.markets import MarketData
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.levels import StopLimits
 from btwizard.trading.pricing import PricedBars
 from btwizard.trading.settings import Orders
@@ -58,10 +59,15 @@ _SWEEPS: WeakKeyDictionary[Environment, Sweep] = WeakKeyDictionary()
 
 @dataclass(frozen=True, eq=False)
 class ScoreTask:
-    environment: Environment
+    environments: Sequence[Environment]
+    """One alone."""
     signals: Composition
     name: str
     frozen_from: int | None
+
+    @property
+    def environment(self) -> Environment:
+        return self.environments[0]
 
     def run(self) -> Scores | None:
         """The scores of the one signal of that name. None if it reads the account."""
@@ -93,10 +99,11 @@ class ScoreTask:
 
 @dataclass(frozen=True, eq=False)
 class _Backtests:
-    environment: Environment
+    environments: Sequence[Environment]
+    """One for each symbol, like the other lists but `names`."""
     rows: Ints
     """Where its passes lie in the search's table."""
-    traded_bars: slice
+    traded_bars: Sequence[slice]
     names: Sequence[str]
     """The settings of each pass or, in a sweep, of the first and the last."""
 
@@ -104,16 +111,18 @@ class _Backtests:
 @dataclass(frozen=True, eq=False)
 class SweepTask(_Backtests):
     engine = "compiled"
-    passes: Passes
-    votes: Sequence[tuple[Votes, Orders]]
+    passes: Sequence[Passes]
+    votes: Sequence[Sequence[tuple[Votes, Orders]]]
     """What the votes of `passes` are made from."""
 
     def run(self) -> PassResults:
-        passes = replace(self.passes, votes=[bar_votes(votes, orders) for votes, orders in self.votes])
-        spec = replace(self.environment.spec, money=passes.money[0], trailing=passes.trailing[0])
-        sweep = self.environment.sweep(spec)
+        sweeps, passes = [], []
+        for environment, own, votes in zip(self.environments, self.passes, self.votes, strict=True):
+            passes.append(replace(own, votes=[bar_votes(*counted) for counted in votes]))
+            spec = replace(environment.spec, money=own.money[0], trailing=own.trailing[0], exits={})
+            sweeps.append(environment.sweep(spec))
         try:
-            return sweep.run(passes, self.traded_bars)
+            return BasketSweep(sweeps).run(passes, self.traded_bars)
         except Exception as error:
             raise WizardError(f"{name_passes(self.names)} failed: {explain(error)}") from error
 
@@ -122,7 +131,8 @@ class SweepTask(_Backtests):
 class CerebroTask(_Backtests):
     engine = "backtrader"
     specs: Sequence[StrategySpec]
-    votes: Votes | None
+    """A pass each."""
+    votes: Sequence[Votes | None]
     """None when a signal reads the account. The task then has one pass, with signals of its own."""
     freeze: bool
 
@@ -135,11 +145,13 @@ class CerebroTask(_Backtests):
             on_pass(min(len(done), len(self.specs) - 1))
 
         try:
-            spec, first_row = self.specs[0], self.traded_bars.start
-            bars = self.environment.market.bars.select(slice(self.traded_bars.stop))
-            signals = signals_for(spec, bars, first_row, self.votes, self.freeze)
-            cerebro = build_cerebro(spec, bars, first_row)
-            cerebro.optstrategy(wrapper_of(spec), spec=self.specs, signals=[signals], checks_stop=[False])
+            spec, markets, signals = self.specs[0], [], []
+            each = zip(spec.members, self.environments, self.traded_bars, self.votes, strict=True)
+            for member, environment, rows, votes in each:
+                markets.append(MarketData(environment.market.bars.select(slice(rows.stop)), rows.start))
+                signals.append(signals_for(member, *markets[-1], votes, self.freeze))
+            cerebro, given = build_cerebro(spec, markets), by_symbol(spec, signals)
+            cerebro.optstrategy(wrapper_of(spec), spec=self.specs, signals=[given], checks_stop=[False])
             cerebro.addanalyzer(_PassAnalyzer)
             cerebro.optcallback(note)
             cerebro.run(maxcpus=1)

@@ -39,7 +39,7 @@ class VoteCache:
         by_name, frozen_row = {}, _first_row(environment, frozen)
         for voter, key in self._keys(environment, signals, frozen_row):
             if key not in self._scores:
-                self._keep(key, self._score(key, ScoreTask(environment, signals, voter.name, frozen_row)))
+                self._keep(key, self._score(key, ScoreTask([environment], signals, voter.name, frozen_row)))
             self._scores.move_to_end(key)
             if (scores := self._scores[key]) is None:
                 return None
@@ -53,7 +53,7 @@ class VoteCache:
         frozen_row = _first_row(environment, frozen)
         for voter, key in self._keys(environment, signals, frozen_row):
             if self._class_of[voter.kind].learns and key not in self._scores and key not in self._prefetched:
-                task = ScoreTask(environment, signals, voter.name, frozen_row)
+                task = ScoreTask([environment], signals, voter.name, frozen_row)
                 if executor.trains:
                     self._prefetched[key] = executor.submit(task)
                 elif issubclass(self._class_of[voter.kind], Learner):

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from btwizard.analysis.collecting import result_of
 from btwizard.analysis.deflation import SharpeEstimate
 from btwizard.analysis.result import Result
 from btwizard.assembly import Strategy
@@ -55,7 +56,7 @@ def walkforward(
             )
     with Tuner(space, options) as tuner:
         evaluator = Evaluator(space, tuner.engine, options.get("votes"))
-        cuts = windows(evaluator.market.bars, evaluator.dates, train, test, anchored)
+        cuts = windows(evaluator.clock.bars, evaluator.dates, train, test, anchored)
         with tuner.showing("Walking forward", len(cuts) * tuner.method.passes):
             choices = [_choose(tuner, evaluator, *dates, luck_tests=doubts) for dates in cuts]
         points = [point for point, _ in choices if not isinstance(point, str)]
@@ -94,19 +95,27 @@ def _trade(evaluator: Evaluator, choices: Sequence[_Choice], point: Point, freez
     for chosen, window in choices:
         point, closed = (point, {"threshold_open": math.inf}) if isinstance(chosen, str) else (chosen, {})
         evaluator.frozen_from = window.test if freeze else None
-        (_, first_row), signals = evaluator.signals(point, window.test, to_end=True)
-        spec = evaluator.space.spec_at(point)
-        orders = spec.orders.model_copy(update=closed)
-        in_force.append(SettingsWindow(signals, orders, spec.money, spec.trailing, first_row))
+        markets, signals = evaluator.signals(point, window.test, to_end=True)
+        members = (
+            replace(m, orders=m.orders.model_copy(update=closed))
+            for m in evaluator.space.spec_at(point).members
+        )
+        in_force.append(
+            list(map(SettingsWindow.of, members, signals, (market.first_row for market in markets)))
+        )
     spec = evaluator.space.spec.with_settings({"from": tests[0].first, "to": tests[-1].last})
-    bars = evaluator.market.bars
-    strategy = run_strategy(spec, bars, in_force[0].first_row, windows=in_force)
-    stops = [*(settings.first_row for settings in in_force[1:]), len(bars)]
-    pieces = [
-        settings.signals.votes().select(slice(settings.first_row, stop))
-        for settings, stop in zip(in_force, stops, strict=True)
+    by_symbol, votes = list(zip(*in_force, strict=True)), []
+    markets = [
+        market._replace(first_row=own[0].first_row) for market, own in zip(markets, by_symbol, strict=True)
     ]
-    return Result.of(spec, strategy, _end_to_end(pieces))
+    strategy = run_strategy(spec, markets, windows=list(map(list, by_symbol)))
+    for own in by_symbol:
+        stops = [*(settings.first_row for settings in own[1:]), None]
+        pieces = zip(own, stops, strict=True)
+        votes.append(
+            _end_to_end([one.signals.votes().select(slice(one.first_row, stop)) for one, stop in pieces])
+        )
+    return result_of(spec, strategy, votes)
 
 
 def _end_to_end(pieces: Sequence[Votes]) -> Votes:

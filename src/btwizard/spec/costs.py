@@ -47,16 +47,21 @@ def without_symbol_costs(account: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in account.items() if key not in SYMBOL_COSTS}
 
 
-def leave_symbol(table: dict[str, Any]) -> None:
-    """Take what is true of its symbol alone out of a strategy's table. The costs are kept under its name."""
-    table.pop("instrument", None)
-    if isinstance(fills := table.get("fills"), dict):
-        fills.pop("fine_data", None)
+def leave_symbol(table: dict[str, Any], *, stays: bool = False) -> None:
+    """Take what is true of its symbol alone out of a strategy's table. The costs are kept under its name.
+
+    So is the rest, if the symbol `stays` in a basket.
+    """
+    own = {"instrument": table.pop("instrument")} if "instrument" in table else {}
+    if isinstance(fills := table.get("fills"), dict) and "fine_data" in fills:
+        own["fills"] = {"fine_data": fills.pop("fine_data")}
+    if stays and own:
+        table.setdefault("overrides", {}).setdefault(plain_symbol(table["symbol"]).lower(), {}).update(own)
     account, costs = table.get("account"), table.get("costs", {})
     if isinstance(account, dict) and isinstance(costs, dict) and (moved := symbol_costs(account)):
         name = plain_symbol(table["symbol"]).lower()
         table["account"] = without_symbol_costs(account)
-        if is_known(name):
+        if stays or is_known(name):
             table["costs"] = costs | {name: {**costs.get(name, {}), **moved}}
 
 

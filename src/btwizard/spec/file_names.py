@@ -8,6 +8,7 @@ from btwizard.errors import WizardError
 from btwizard.market.loading import names_a_source
 from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.signal.contract import SideSeries
+from btwizard.spec.basket import filled
 from btwizard.trading.settings import Account, Fills
 
 Move = Callable[[str], str]
@@ -15,6 +16,8 @@ Move = Callable[[str], str]
 
 def move_paths(table: dict[str, Any], move: Move, opened: Move) -> None:
     """Replace each file name in a table by `move` of it. `opened` gives a name that opens from here."""
+    for _, override in _tables_in(table, "overrides"):
+        _move_override(override, table, move, opened)
     _move_data(table, move)
     _move_class(table, "wrapper", move)
     for section, declared in (("account", Account), ("fills", Fills)):
@@ -24,6 +27,28 @@ def move_paths(table: dict[str, Any], move: Move, opened: Move) -> None:
     _move_plugin(table.get("money"), "money", None, move, opened)
     _move_plugin(table.get("trailing"), "trailing", None, move, opened)
     _move_signals(table.get("signals"), move, opened)
+    for name, rule in _tables_in(table, "exits"):
+        _move_plugin(rule, "exits", name, move, opened)
+
+
+def _tables_in(table: dict[str, Any], key: str) -> list[tuple[str, dict[str, Any]]]:
+    inner = table[key] if isinstance(table.get(key), dict) else {}
+    return [(name, part) for name, part in inner.items() if isinstance(part, dict)]
+
+
+def _move_override(override: dict[str, Any], shared: dict[str, Any], move: Move, opened: Move) -> None:
+    """Which of a plug-in's keys are files depends on its kind, which an override may leave to the basket."""
+    pairs = [(override.get(key), shared.get(key)) for key in ("money", "trailing")]
+    for key in ("signals", "exits"):
+        pairs += [(part, dict(_tables_in(shared, key)).get(name)) for name, part in _tables_in(override, key)]
+    lent = []
+    for own, base in pairs:
+        if isinstance(own, dict) and isinstance(base, dict) and "kind" in base.keys() - own.keys():
+            own["kind"] = base["kind"]
+            lent.append(own)
+    move_paths(override, move, opened)
+    for own in lent:
+        del own["kind"]
 
 
 def files_of(table: dict[str, Any]) -> list[str]:
@@ -35,7 +60,9 @@ def files_of(table: dict[str, Any]) -> list[str]:
         return name
 
     move_paths(table, note, str)
-    return names
+    return [
+        filled(name, symbol) for name in names for symbol in table.get("symbols") or [table.get("symbol", "")]
+    ]
 
 
 def _move_signals(signals: Any, move: Move, opened: Move) -> None:

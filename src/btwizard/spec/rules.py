@@ -1,4 +1,4 @@
-"""A money or trailing rule with its settings, as a frozen description."""
+"""A money, trailing or exit rule with its settings, as a frozen description."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,33 +9,37 @@ import numpy as np
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument
 from btwizard.plugins import find_plugin, kind_name
-from btwizard.trading.plugins import MoneyRule, TrailingRule
+from btwizard.trading.plugins import ExitRule, MoneyRule, TrailingRule
 
 DEFAULT_KINDS = {"money": "fixed_lot", "trailing": "none"}
+MAX_EXITS = 32
+RuleGroup = Literal["money", "trailing", "exits"]
+_BASES: dict[str, Any] = {"money": MoneyRule, "trailing": TrailingRule, "exits": ExitRule}
 
 
 @dataclass(frozen=True)
 class RuleSpec:
-    """A money or trailing rule with its settings. A description only: each run builds its own."""
+    """A money, trailing or exit rule with its settings. A description only: each run builds its own."""
 
-    group: Literal["money", "trailing"]
+    group: RuleGroup
     kind: str | type
     settings: Mapping[str, Any]
 
     @classmethod
-    def of(cls, group: Literal["money", "trailing"], given: Any) -> "RuleSpec":
-        """From a table with an optional `kind`, or from a kind alone."""
+    def of(cls, group: RuleGroup, given: Any, name: str = "") -> "RuleSpec":
+        """From a table with an optional `kind`, or from a kind alone. An exit rule has a `name`."""
         if isinstance(given, RuleSpec):
             return given
         table = dict(given) if isinstance(given, Mapping) else {"kind": given}
-        choice = cls(group, table.pop("kind", DEFAULT_KINDS[group]), table)
+        choice = cls(group, table.pop("kind", DEFAULT_KINDS.get(group, name)), table)
+        section = f"{group}.{name}" if name else group
         if not isinstance(choice.kind, str | type):
-            raise WizardError(f"{group}.kind = {choice.kind!r}: should be the name of a {group} rule.")
+            raise WizardError(f"{section}.kind = {choice.kind!r}: should be the name of a rule.")
         declared = choice.rule_class().Settings
         for key in table.keys() - declared.model_fields.keys():
             hint = suggest(key, [*declared.model_fields, "kind"])
-            raise WizardError(f"Unknown setting '{group}.{key}' for the kind '{choice.name}'. {hint}")
-        declared.parse(table, group)
+            raise WizardError(f"Unknown setting '{section}.{key}' for the kind '{choice.name}'. {hint}")
+        declared.parse(table, section)
         return choice
 
     @property
@@ -43,8 +47,7 @@ class RuleSpec:
         return kind_name(self.group, self.kind)
 
     def rule_class(self) -> Any:
-        base: Any = MoneyRule if self.group == "money" else TrailingRule
-        return find_plugin(self.group, self.kind, base)
+        return find_plugin(self.group, self.kind, _BASES[self.group])
 
     def build(self, instrument: Instrument, period: np.timedelta64) -> Any:
         built = self.rule_class()(**self.settings)
@@ -65,3 +68,22 @@ def money(kind: str | type, **settings: Any) -> RuleSpec:
 def trailing(kind: str | type, **settings: Any) -> RuleSpec:
     """Describe a trailing rule, as in `trailing("atr", multiple=3)`."""
     return RuleSpec.of("trailing", {"kind": kind, **settings})
+
+
+def exit_rule(kind: str | type, **settings: Any) -> RuleSpec:
+    """Describe an exit rule, as in `exit_rule("break_even", after=30)`."""
+    return RuleSpec.of("exits", {"kind": kind, **settings})
+
+
+def read_exits(given: Any) -> dict[str, RuleSpec]:
+    """From tables by name, or from a list of rules."""
+    if not isinstance(given, Mapping):
+        given = {
+            str(place): rule for place, rule in enumerate([given] if isinstance(given, RuleSpec) else given)
+        }
+    if len(given) > MAX_EXITS:
+        raise WizardError(f"A strategy may have up to {MAX_EXITS} exit rules, not {len(given)}.")
+    for name, table in given.items():
+        if "." in name or not isinstance(table, Mapping | RuleSpec):
+            raise WizardError(f"exits.{name} is an exit rule's table, as in exits.time.bars = 5.")
+    return {name: RuleSpec.of("exits", table, name) for name, table in given.items()}

@@ -1,34 +1,35 @@
 """A strategy as a frozen description: every table of a strategy file, checked."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationInfo, field_validator
 from pydantic_core import to_jsonable_python
 
 from btwizard.errors import WizardError, suggest
-from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument, find_instrument, is_known, plain_symbol
-from btwizard.market.loading import load_bars
+from btwizard.market.loading import names_a_source
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import kind_name
 from btwizard.settings import Settings, refuse_deep, setting
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
+from btwizard.spec.basket import SLOT, basket_names, filled, joined, member_table, symbol_list
 from btwizard.spec.costs import Costs, leave_symbol, read_costs, refuse_unknown_symbols
-from btwizard.spec.rules import DEFAULT_KINDS, RuleSpec
+from btwizard.spec.rules import DEFAULT_KINDS, RuleSpec, read_exits
 from btwizard.spec.venue import Venue
-from btwizard.trading.levels import orders_for
-from btwizard.trading.settings import MAX_SEED, Account, Fills, Orders
+from btwizard.trading.levels import MARKET_STRADDLE, orders_for
+from btwizard.trading.settings import MAX_SEED, SYMBOL_COSTS, Account, Fills, Limits, Orders
 from btwizard.wording import one_line
 
-SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "fills")
-_TABLES = (*SECTIONS, "costs")
+SECTIONS = ("read", "instrument", "signals", "orders", "money", "trailing", "account", "limits", "fills")
+_TABLES = (*SECTIONS, "exits", "costs", "overrides")
 _TYPED = (str, int, float, date, list, dict)
 """What can be written in a file. Anything else is prices or a class, given in Python."""
 
@@ -38,7 +39,8 @@ class General(Settings):
 
     name: str = setting("", "A title for summaries and reports")
     symbol: str = setting("EURUSD", "What to trade")
-    data: str = setting("ecb", "The prices: ecb, yahoo, a file, or another source")
+    symbols: tuple[str, ...] | None = setting(None, "A basket to trade on one account, in place of symbol")
+    data: str = setting("ecb", "The prices: ecb, yahoo, another source, or a file, which may hold {symbol}")
     start: date | None = setting(
         None, "The first day of trading; signals warm up on earlier bars", alias="from"
     )
@@ -82,12 +84,17 @@ class StrategySpec:
     orders: Orders
     money: RuleSpec
     trailing: RuleSpec
+    exits: Mapping[str, RuleSpec]
+    """By name."""
     account: Account
+    limits: Limits
     fills: Fills
     costs: Costs
     """Those of other symbols."""
     given: Mapping[str, Any] = field(repr=False)
     """The table that it was made from, with no defaults filled in."""
+    basket: tuple["StrategySpec", ...] = ()
+    """Of several symbols: each one's own strategy, by the alphabet. The fields above are then the first's."""
 
     def __repr__(self) -> str:
         return f"<StrategySpec: {self.signals.names} on {self.symbol}>"
@@ -103,14 +110,35 @@ class StrategySpec:
                 raise WizardError(
                     f"'{key}' is a table of settings: write them under [{key}], or as {key}.KEY."
                 )
+        if "symbols" in given:
+            return cls._of_basket(given)
+        if "overrides" in given:
+            given = member_table(given, _symbol_of(given))
+        return cls._of_symbol(filled(given, _symbol_of(given)), given)
+
+    @classmethod
+    def _of_basket(cls, given: dict[str, Any]) -> "StrategySpec":
+        if "symbol" in given:
+            raise WizardError("Give either symbol or symbols, not both.")
+        members = []
+        for name in basket_names(given["symbols"]):
+            with naming(name):
+                members.append(cls.from_table(member_table(given, name)))
+        if len(members) == 1:
+            return members[0]
+        _refuse_shared_facts(given, members)
+        return replace(members[0], given=given, basket=tuple(members))
+
+    @classmethod
+    def _of_symbol(cls, table: dict[str, Any], given: dict[str, Any]) -> "StrategySpec":
         objects = {
-            key: given[key] for key in ("data", "wrapper") if not isinstance(given.get(key, ""), _TYPED)
+            key: table[key] for key in ("data", "wrapper") if not isinstance(table.get(key, ""), _TYPED)
         }
-        general = General.parse({key: v for key, v in given.items() if key not in {*_TABLES, *objects}})
-        instrument = find_instrument(general.symbol, given.get("instrument"))
-        costs = read_costs(given.get("costs", {}))
+        general = General.parse({key: v for key, v in table.items() if key not in {*_TABLES, *objects}})
+        instrument = find_instrument(general.symbol, table.get("instrument"))
+        costs = read_costs(table.get("costs", {}))
         refuse_unknown_symbols(costs, [instrument.symbol])
-        account = costs.pop(plain_symbol(instrument.symbol), {}) | given.get("account", {})
+        account = costs.pop(plain_symbol(instrument.symbol), {}) | table.get("account", {})
         spec = cls(
             name=general.name,
             instrument=instrument,
@@ -119,13 +147,15 @@ class StrategySpec:
             end=general.end,
             seed=general.seed,
             wrapper=objects.get("wrapper", general.wrapper),
-            read=ReadOptions.parse(given.get("read", {}), "read"),
-            signals=Composition.from_table(given.get("signals", {})),
-            orders=orders_for(instrument, given.get("orders", {})),
-            money=RuleSpec.of("money", given.get("money", {})),
-            trailing=RuleSpec.of("trailing", given.get("trailing", {})),
+            read=ReadOptions.parse(table.get("read", {}), "read"),
+            signals=Composition.from_table(table.get("signals", {})),
+            orders=orders_of(instrument, table),
+            money=RuleSpec.of("money", table.get("money", {})),
+            trailing=RuleSpec.of("trailing", table.get("trailing", {})),
+            exits=read_exits(table.get("exits", {})),
             account=Account.parse(account, "account"),
-            fills=Fills.parse(given.get("fills", {}), "fills"),
+            limits=Limits.parse(table.get("limits", {}), "limits"),
+            fills=Fills.parse(table.get("fills", {}), "fills"),
             costs=costs,
             given=given,
         )
@@ -135,7 +165,9 @@ class StrategySpec:
     def _check(self) -> None:
         if self.start and self.end and self.start > self.end:
             raise WizardError(f"The period is empty: it runs from {self.start} to the earlier {self.end}.")
-        for choice in (self.money, self.trailing):
+        if self.orders.straddle and self.orders.at_market:
+            raise WizardError(MARKET_STRADDLE)
+        for choice in self.rules:
             choice.rule_class()(**choice.settings).check(self.instrument, self.orders)
         names = [voter.name for voter in self.signals.signals()]
         for key in ("levels_from", "size_from"):
@@ -146,7 +178,24 @@ class StrategySpec:
 
     @property
     def symbol(self) -> str:
-        return self.instrument.symbol
+        """Of a basket: all of them, with commas."""
+        return ",".join(member.instrument.symbol for member in self.members)
+
+    @property
+    def members(self) -> tuple["StrategySpec", ...]:
+        """A strategy for each symbol that is traded."""
+        return self.basket or (self,)
+
+    @property
+    def rules(self) -> tuple[RuleSpec, ...]:
+        return self.money, self.trailing, *self.exits.values()
+
+    def each_changed(self, change: Callable[["StrategySpec"], "StrategySpec"]) -> "StrategySpec":
+        """A copy with this change made to each symbol's strategy."""
+        return self.with_members(list(map(change, self.members)))
+
+    def with_members(self, members: Sequence["StrategySpec"]) -> "StrategySpec":
+        return replace(members[0], given=self.given, basket=tuple(members)) if self.basket else members[0]
 
     @property
     def title(self) -> str:
@@ -165,14 +214,19 @@ class StrategySpec:
 
     def with_settings(self, changes: Mapping[str, Any]) -> "StrategySpec":
         """A copy with other values for these dotted keys. None puts a key back to its default."""
-        return self.from_table(changed(self.table_for(changes.get("symbol")), changes))
+        return self.from_table(
+            changed(self.table_for(changes.get("symbol") or changes.get("symbols")), changes)
+        )
 
-    def table_for(self, symbol: str | None) -> dict[str, Any]:
+    def table_for(self, symbol: Sequence[str] | None) -> dict[str, Any]:
         """`given`, on its way to another symbol. It names its own, so that its costs stay with that."""
-        return {"symbol": self.symbol, **self.given} if symbol and is_known(symbol) else dict(self.given)
+        is_leaving = symbol and not self.basket and all(map(is_known, symbol_list(symbol)))
+        return {"symbol": self.symbol, **self.given} if is_leaving else dict(self.given)
 
     def to_table(self) -> dict[str, Any]:
         """Every setting, defaults included, as plain values."""
+        if self.basket:
+            return joined({member.symbol: member.to_table() for member in self.basket}, dict(self.given))
         data = str(self.data) if isinstance(self.data, str | Path) else f"<{type(self.data).__name__}>"
         days = {"from": self.start, "to": self.end}
         return {
@@ -183,33 +237,69 @@ class StrategySpec:
             "seed": self.seed,
             "wrapper": kind_name("wrappers", self.wrapper),
             **{section: getattr(self, section).to_table() for section in SECTIONS},
+            **({"exits": {name: rule.to_table() for name, rule in self.exits.items()}} if self.exits else {}),
             **({"costs": to_jsonable_python(self.costs, fallback=str)} if self.costs else {}),
         }
 
 
-class MarketData(NamedTuple):
-    bars: Bars
-    """All of them up to the period's end."""
-    first_row: int
-    """Where trading starts."""
+def has_distances(table: Mapping[str, Any]) -> bool:
+    """Whether it gives any in `orders.unit`, besides the three levels."""
+    declared = (
+        one
+        for rule in read_exits(table.get("exits", {})).values()
+        for one in rule.rule_class().Settings.declarations()
+    )
+    return bool(table.get("orders", {}).get("add_step")) or any(
+        "in orders.unit" in one.help for one in declared
+    )
 
 
-def load_market(spec: StrategySpec, fewest: int = 2) -> MarketData:
-    bars = load_bars(spec.data, spec.instrument, spec.read, since=spec.start, until=spec.end)
-    rows = bars.rows_between(spec.start, spec.end)
-    period = f"from {spec.start or 'the start'} to {spec.end or 'the end'}"
-    if rows.start == rows.stop:
-        last = (
-            f"the last one before that in {bars.source} is {bars.labels()[-1]}"
-            if len(bars)
-            else "there are none"
-        )
-        raise WizardError(f"The period is empty: there are no bars {period}; {last}.")
-    if rows.stop - rows.start < fewest:
-        raise WizardError(
-            f"Too few bars: {rows.stop - rows.start} {period}, and at least {fewest} are needed."
-        )
-    return MarketData(bars, rows.start)
+def orders_of(instrument: Instrument, table: Mapping[str, Any]) -> Orders:
+    """Those distances are in pips, like any other that the user gives, unless a unit is named."""
+    orders = table.get("orders", {})
+    return orders_for(instrument, {"unit": "pips", **orders} if has_distances(table) else orders)
+
+
+@contextmanager
+def naming(symbol: str) -> Iterator[None]:
+    """Say which symbol of a basket a refusal is about."""
+    try:
+        yield
+    except WizardError as error:
+        if symbol not in str(error):
+            error.args = (f"{symbol}: {error}",)
+        raise
+
+
+def _symbol_of(table: Mapping[str, Any]) -> str:
+    symbol = str(table.get("symbol", General().symbol))
+    return plain_symbol(symbol) if is_known(symbol) else symbol
+
+
+def _refuse_shared_facts(given: Mapping[str, Any], members: Sequence[StrategySpec]) -> None:
+    """What can be true of one symbol alone must not pass to the others."""
+    account, prices = given.get("account", {}), given.get("data", "ecb")
+    if not (isinstance(prices, str | Path) and (SLOT in str(prices) or names_a_source(str(prices)))):
+        sharing = [member for member in members if member.data is prices]
+        if len(sharing) > 1:
+            raise WizardError(
+                f"Those prices are one symbol's. Name a file for each, as in --data 'bars/{SLOT}.csv', or in"
+                " Python give data a dict by symbol."
+            )
+    for key in SYMBOL_COSTS:
+        value = account.get(key)
+        sharing = [
+            member
+            for member in members
+            if getattr(member.account, key) == getattr(Account.parse(account), key)
+        ]
+        suits_all = key == "spread" and all(member.instrument.suits_pips for member in sharing)
+        is_zero = isinstance(value, int | float) and value == 0
+        if value is not None and not is_zero and len(sharing) > 1 and not suits_all:
+            raise WizardError(
+                f"account.{key} can't hold for all of {', '.join(member.symbol for member in sharing)}. Give"
+                f" each its own, as in costs.{sharing[-1].symbol}.{key}."
+            )
 
 
 def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -219,18 +309,29 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     """
     table = _plain(table)
     symbol = table.get("symbol")
-    if symbol is not None and plain_symbol(changes.get("symbol", symbol)) != plain_symbol(symbol):
+    if changes.get("symbols") is not None:
+        if symbol is not None:
+            leave_symbol(
+                table, stays=plain_symbol(symbol) in map(plain_symbol, symbol_list(changes["symbols"]))
+            )
+        table.pop("symbol", None)
+    elif symbol is not None and plain_symbol(changes.get("symbol", symbol)) != plain_symbol(symbol):
         leave_symbol(table)
+    if changes.get("symbol") is not None and table.keys() & {"symbols", "overrides"}:
+        table = member_table(table, _symbol_of(changes))
+    is_basket = changes.get("symbols", table.get("symbols")) is not None
     for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
         *path, last = key.split(".")
         traded = plain_symbol(changes.get("symbol") or symbol or General().symbol)
-        if len(path) == 2 and (path[0].lower(), plain_symbol(path[1])) == ("costs", traded):
+        if len(path) == 2 and (path[0].lower(), plain_symbol(path[1])) == ("costs", traded) and not is_basket:
             # Or the strategy's own [account] would overrule it.
             path = ["account"]
         place, is_name = table, False
+        if overriding := len(path) > 1 and path[0].lower() == "overrides":
+            path[1] = plain_symbol(path[1])
         for part in path:
             part = part if is_name else part.lower()
-            if is_name and part not in place and last.lower() != "kind":
+            if is_name and part not in place and last.lower() != "kind" and not overriding:
                 raise WizardError(f"Unknown signal name '{part}' in '{key}'. {suggest(part, place)}")
             place, is_name = place.setdefault(part, {}), part == "signals" and not is_name
             if not isinstance(place, dict):
@@ -239,7 +340,7 @@ def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
         if (
             path
             and last == "kind"
-            and place.get("kind", DEFAULT_KINDS.get(path[0], path[-1])) != changes[key]
+            and place.get("kind", DEFAULT_KINDS.get(path[-1], path[-1])) != changes[key]
         ):
             for old in place.keys() - CommonSettings.model_fields.keys():
                 del place[old]
@@ -266,7 +367,14 @@ def _plain(table: Mapping[str, Any], *, names: bool = False) -> dict[str, Any]:
 
 
 def _home_of(key: str) -> str:
-    for name, table in (("orders", Orders), ("account", Account), ("fills", Fills), ("read", ReadOptions)):
+    homes: dict[str, type[Settings]] = {
+        "orders": Orders,
+        "account": Account,
+        "limits": Limits,
+        "fills": Fills,
+        "read": ReadOptions,
+    }
+    for name, table in homes.items():
         if key in table.model_fields:
             return f"Did you mean '{name}.{key}'?"
     return ""

@@ -15,6 +15,7 @@ from btwizard.frames import holds_frame, with_frames
 from btwizard.plugins import kind_name
 from btwizard.settings import MAX_DEPTH, Settings
 from btwizard.signal.composition import CommonSettings, Composition
+from btwizard.spec.basket import joined
 from btwizard.spec.file_names import move_paths
 from btwizard.spec.strategy import General, StrategySpec, changed
 from btwizard.storage import read_text, typed_path
@@ -68,6 +69,8 @@ def _advice(line: str) -> str:
 
 
 def require_savable(spec: StrategySpec) -> None:
+    for member in spec.basket:
+        require_savable(member)
     if not isinstance(spec.data, str | Path):
         raise WizardError(
             "A strategy file can't hold prices given in Python. Save them, and name the file as data."
@@ -91,26 +94,71 @@ def strategy_text(spec: StrategySpec, folder: Path) -> str:
             name = name if Path(name).is_absolute() else os.path.relpath(name, folder)
         return Path(name).as_posix()
 
-    table = spec.to_table()
-    table["instrument"] = dict(spec.given.get("instrument", {}))
+    tables = {member.symbol: _written(member, defaults=not spec.basket) for member in spec.members}
+    table = joined(tables, dict(spec.given)) if spec.basket else tables[spec.symbol]
     move_paths(table, from_folder, str)
     lines = [f"format = {FORMAT}", *_lines(table, General)]
-    lines += _signal_lines(spec.signals, table["signals"], ["signals"])
-    for section in ("orders", "money", "trailing", "account", "fills", "read", "instrument"):
-        part = getattr(spec, section)
-        declared = type(part) if isinstance(part, Settings) else part.rule_class().Settings
-        if table[section]:
+    if spec.basket:
+        lines += _table_lines(table.get("signals", {}), "signals")
+    else:
+        lines += _signal_lines(spec.signals, table["signals"], ["signals"])
+    for section in (
+        "orders",
+        "money",
+        "trailing",
+        "exits",
+        "account",
+        "limits",
+        "fills",
+        "read",
+        "instrument",
+    ):
+        if section == "exits":
+            for name, rule in table.get(section, {}).items():
+                lines += ["", _heading(section, name), *_lines(rule, spec.exits[name].rule_class().Settings)]
+        elif table.get(section):
+            part = getattr(spec, section)
+            declared = type(part) if isinstance(part, Settings) else part.rule_class().Settings
             lines += ["", f"[{section}]", *_lines(table[section], declared)]
     for symbol, costs in table.get("costs", {}).items():
-        lines += ["", f"[{tomlkit.key(['costs', symbol]).as_string()}]", *_lines(costs, Account)]
-    return "\n".join(lines) + "\n"
+        lines += ["", _heading("costs", symbol), *_lines(costs, Account)]
+    return "\n".join(lines + _table_lines(table.get("overrides", {}), "overrides")) + "\n"
+
+
+def _written(spec: StrategySpec, *, defaults: bool) -> dict[str, Any]:
+    """`defaults` are those of the signals."""
+    table = spec.to_table() | {"instrument": dict(spec.given.get("instrument", {}))}
+    if not defaults:
+        table["signals"] = _as_given(spec.signals, table["signals"])
+    return table
+
+
+def _as_given(composition: Composition, table: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {}
+    for voter in composition.voters:
+        given = {"kind", *CommonSettings.model_fields, *voter.settings}
+        kept[voter.name] = {key: value for key, value in table[voter.name].items() if key in given}
+        if voter.members:
+            kept[voter.name]["signals"] = _as_given(voter.members, table[voter.name]["signals"])
+    return kept
+
+
+def _heading(*place: str) -> str:
+    return f"[{tomlkit.key(place).as_string()}]"
+
+
+def _table_lines(tables: Mapping[str, Mapping[str, Any]], section: str) -> list[str]:
+    lines = []
+    for name, table in tables.items():
+        lines += ["", _heading(section, name), *(f"{key} = {_spell(value)}" for key, value in table.items())]
+    return lines
 
 
 def _signal_lines(composition: Composition, table: Mapping[str, Any], place: list[str]) -> list[str]:
     lines = []
     for voter in composition.voters:
         values, here = table[voter.name], [*place, voter.name]
-        lines += ["", f"[{tomlkit.key(here).as_string()}]"]
+        lines += ["", _heading(*here)]
         if voter.members:
             lines += _lines(values, CommonSettings)
             lines += _signal_lines(voter.members, values["signals"], [*here, "signals"])

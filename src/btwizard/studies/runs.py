@@ -105,5 +105,5 @@ class ScoredSignals:
 def run_buy_and_hold(setup: StudySetup, period: DateRange) -> SeedResult:
     """Buy and hold, with the size and costs of every other run."""
     bars = setup.bars.select(period.rows(setup.bars))
-    result = buy_and_hold(setup.spec, bars, setup.spec.money.settings["lots"])
+    result = buy_and_hold((setup.spec, bars, setup.spec.money.settings["lots"]))
     return SeedResult.of(result.statistics, result.returns)

@@ -1,34 +1,67 @@
 """Equity and margin, over all the symbols of an account."""
 
-from collections.abc import Sequence
+import math
 
 from btwizard.trading.costs import floating, open_profit
 from btwizard.trading.fills import quote
-from btwizard.trading.machine import Book
-from btwizard.trading.records import Position
-from btwizard.trading.rule import rule
+from btwizard.trading.machine import Book, Machine
+from btwizard.trading.records import NO_STOP_OUT, STOP_OUT
+from btwizard.trading.rule import extra_rule, rule
 
 
 @rule
-def totals(balance: float, positions: Sequence[Position], without: int) -> tuple[float, float]:
-    """The equity and the margin at each symbol's last close, leaving out the symbol `without`, or -1."""
-    equity, margin = balance, 0.0
-    for symbol in range(len(positions)):
-        if symbol != without:
-            equity, margin = equity + positions[symbol].profit, margin + positions[symbol].margin
+def totals(machine: Machine) -> tuple[float, float]:
+    """The equity and the margin, with each symbol as it was last marked."""
+    equity, margin = machine.account.balance, 0.0
+    for symbol in range(machine.symbols):
+        position = machine.book(symbol).position
+        equity, margin = equity + position.profit, margin + position.margin
     return equity, margin
 
 
 @rule
-def without_position(book: Book) -> tuple[float, float]:
-    return totals(book.account.balance, book.positions, book.symbol)
+def mark_account(machine: Machine) -> None:
+    machine.account.equity, machine.account.held_margin = totals(machine)
 
 
 @rule
-def cushion(book: Book) -> float:
-    """The equity without this symbol, less what the others need to escape a stop-out."""
+def focus(book: Book, equity: float, margin: float) -> None:
+    """Hold the other symbols still, at these totals, while this one is played."""
+    account, position = book.account, book.position
+    account.other_profit = equity - account.balance - position.profit
+    account.other_margin = margin - position.margin
+
+
+@rule
+def without_position(book: Book) -> tuple[float, float]:
+    """The equity and the margin."""
+    account = book.account
+    if book.alone:
+        return account.balance, 0.0
+    return account.balance + account.other_profit, account.other_margin
+
+
+@rule
+def bearable_loss(book: Book) -> float:
+    """The loss from price at which a stop-out or a loss limit ends the position."""
+    account, position = book.account, book.position
+    if book.terms.stop_out == NO_STOP_OUT or not (book.alone or account.tight):
+        return math.inf
+    if not book.alone and book.state.forced_by:
+        return book.state.bearable
     equity, margin = without_position(book)
-    return equity - book.terms.stop_out * margin if len(book.positions) > 1 else equity
+    floor = book.terms.stop_out * (margin + position.margin)
+    return equity - position.swap - position.commission - (floor if book.plain else max(floor, account.floor))
+
+
+@extra_rule
+def forced_reason(book: Book) -> int:
+    """Which of the two it is."""
+    account = book.account
+    if not book.alone and book.state.forced_by:
+        return book.state.forced_by
+    margin = without_position(book)[1] + book.position.margin
+    return account.floor_reason if account.floor >= book.terms.stop_out * margin else STOP_OUT
 
 
 @rule
@@ -40,10 +73,9 @@ def equity_at(book: Book, bid: float, spread: float) -> float:
 
 
 @rule
-def mark_to_market(book: Book) -> None:
+def mark_to_market(book: Book, bid: float, spread: float) -> None:
     position = book.position
     position.profit = 0.0
     if position.side:
-        price = quote(-position.side, book.bar.close, book.bar.spread)
-        position.gross = floating(book.terms, book.bar, position, price)
+        position.gross = floating(book.terms, book.bar, position, quote(-position.side, bid, spread))
         position.profit = position.gross - position.swap - position.commission

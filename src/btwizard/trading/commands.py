@@ -1,7 +1,7 @@
 """What a strategy can ask of the machine, and the step that carries it out."""
 
 from functools import singledispatch
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.machine import Book
@@ -36,6 +36,12 @@ class Close(NamedTuple):
 Command = Place | Cancel | Modify | Close
 
 
+class Commands(Protocol):
+    """A list will do. The sweep applies each command at once, so `decide` reads nothing that one changes."""
+
+    def append(self, command: Command, /) -> None: ...
+
+
 @singledispatch
 def apply(command: Command, book: Book) -> None:
     raise TypeError(f"{command!r} is not a command.")
@@ -52,7 +58,7 @@ def _place(command: Place, book: Book) -> None:
         order.closing = max(order.closing, min(order.lots, -order.side * held))
     order.number = order.number or account.last_number + 1
     account.last_number = max(account.last_number, order.number)
-    account.placed += opens(book, order)
+    book.counts.placed += opens(book, order)
     book.add_order(order, opens(book, order))
 
 

@@ -3,9 +3,11 @@
 import math
 
 from btwizard.trading.records import (
+    DAILY_LOSS,
+    DRAWDOWN,
     LIMIT,
     MARKET,
-    NO_STOP_OUT,
+    PARTIAL,
     STOP,
     STOP_OUT,
     TAKE_PROFIT,
@@ -105,7 +107,7 @@ def _parts(whole: float, share: float) -> tuple[float, float]:
 
 @rule
 def exit_price(terms: Terms, bar: PricedBar, position: Position, price: float, reason: int) -> float:
-    if terms.slippage + bar.overshoot == 0 or reason == TAKE_PROFIT:
+    if terms.slippage + bar.overshoot == 0 or reason in (TAKE_PROFIT, PARTIAL):
         return price
     touched = bar.overshoot > 0 and price == position.stop
     return price - position.side * (terms.slippage + (bar.overshoot if touched else 0.0))
@@ -120,7 +122,9 @@ def close_trade(
     per_tick = position.lots * tick_value(terms, bar, fill)
     position.exit, position.exit_row, position.reason = fill, row, reason
     if terms.bridged:
-        position.guessed |= reason in (TAKE_PROFIT, STOP_OUT) or has_levels(position)
+        position.guessed |= reason in (TAKE_PROFIT, STOP_OUT, PARTIAL, DAILY_LOSS, DRAWDOWN) or has_levels(
+            position
+        )
     position.commission += commission_on(terms, bar, position.lots, fill)
     if position.side < 0:
         position.spread += spread * per_tick
@@ -155,16 +159,14 @@ def losing_run(losses: int, gross: float) -> int:
 
 
 @rule
-def loss_barrier(terms: Terms, bar: PricedBar, position: Position, cushion: float, worst: float) -> float:
-    """The price at which a loss ends the position: its stop, or the stop-out if that comes first.
+def loss_barrier(terms: Terms, bar: PricedBar, position: Position, bearable: float, worst: float) -> float:
+    """The price at which a loss ends the position: its stop, or where it has lost what is `bearable`.
 
-    `cushion` is the equity without this position, less what other positions need to escape a stop-out.
-    The stop-out is worked out only when the price `worst` comes within a tick of it.
+    The latter is worked out only when the price `worst` comes within a tick of it.
     """
-    if terms.stop_out == NO_STOP_OUT:
+    if bearable == math.inf:
         return position.stop
     side = position.side
-    bearable = cushion - position.swap - position.commission - terms.stop_out * position.margin
     if floating(terms, bar, position, cut_off(position, worst, position.stop) - side) > -bearable:
         return position.stop
     ticks = bearable / (position.lots * bar.worth)

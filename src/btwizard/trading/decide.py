@@ -1,69 +1,133 @@
 """The machine's second step: what the strategy decides at a symbol's close."""
 
 import math
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import MutableSequence, Sequence
 
 from btwizard.trading import costs
-from btwizard.trading.commands import Cancel, Close, Command, Modify, Place
+from btwizard.trading.commands import Cancel, Close, Commands, Place
+from btwizard.trading.exits import Rules, manage
 from btwizard.trading.fills import quote
-from btwizard.trading.machine import Book
+from btwizard.trading.limits import has_caps, within_caps
+from btwizard.trading.machine import Book, Machine
 from btwizard.trading.orders import pending_entry
-from btwizard.trading.plugins import Entry, Holding
-from btwizard.trading.records import FORCED, LIMIT, MARKET, SIGNAL, STOP, BarVote, Order, Plan, Readings
-from btwizard.trading.rule import rule
+from btwizard.trading.plugins import Entry
+from btwizard.trading.records import (
+    ADDITION,
+    FORCED,
+    LIMIT,
+    MARKET,
+    MONEY,
+    SESSION,
+    SIGNAL,
+    STOP,
+    STRADDLE,
+    BarVote,
+    Order,
+    Plan,
+    Readings,
+)
+from btwizard.trading.rule import extra_rule, rule
 from btwizard.trading.settings import DEFAULT_ATRS, DEFAULT_SPREADS
-
-# What a plug-in's method takes as `self`, and the method.
-Sizer = tuple[Any, Callable[[Any, Entry], float]]
-Trailer = tuple[Any, Callable[[Any, Holding], tuple[float, float]]]
-
-
-class Commands(Protocol):
-    """A list will do. The sweep applies each command at once, so `decide` reads nothing that one changes."""
-
-    def append(self, command: Command, /) -> None: ...
 
 
 @rule
-def decide(
+def decide(machine: Machine, book: Book, plan: Plan, vote: BarVote, rules: Rules, commands: Commands) -> None:
+    position, state, readings = book.position, book.state, rules.readings()
+    atr, losses, adding = readings.atr / book.terms.tick, state.losses, False
+    unit = atr if plan.in_atr else book.terms.pip
+    if not book.plain:
+        state.deadline, state.unit = readings.deadline, state.unit if state.unit > 0 else unit
+    if position.side:
+        reason = _exit_reason(book, plan, vote.vote)
+        if not reason and (plan.trails or not book.plain):
+            reason = manage(book, plan, rules, commands)
+        if reason:
+            if not book.plain and pending_entry(book) >= 0:
+                commands.append(Cancel(book.open_orders()[pending_entry(book)]))
+            commands.append(Close(reason, 1.0))
+            # The next entry is sized as if the position had closed at this close.
+            losses = costs.losing_run(losses, position.gross)
+        elif book.plain or not _may_add(book, plan, vote.vote):
+            return
+        else:
+            adding = True
+    elif pending_entry(book) >= 0:
+        order = book.open_orders()[pending_entry(book)]
+        if _votes_against(plan, order.side, vote.vote) and (book.plain or order.group != STRADDLE):
+            commands.append(Cancel(order))
+        return
+    state.unit = state.unit if adding else unit
+    if (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & _may_enter(book, plan, readings):
+        _enter(machine, book, plan, vote, rules, commands, losses, adding)
+
+
+@extra_rule
+def _may_add(book: Book, plan: Plan, vote: float) -> bool:
+    """A straddle's vote has no side."""
+    position, state = book.position, book.state
+    if (
+        state.entries > plan.adds
+        or pending_entry(book) >= 0
+        or not (plan.straddle or position.side * vote > 0)
+    ):
+        return False
+    gain = position.side * (quote(-position.side, book.bar.close, book.bar.spread) - state.last_fill)
+    return plan.add_step == 0 or gain >= plan.add_step * state.unit - 1e-6
+
+
+@rule
+def _may_enter(book: Book, plan: Plan, readings: Readings) -> bool:
+    is_ready = not (math.isnan(readings.atr) & reads_atr(plan))
+    if book.plain:
+        return is_ready
+    has_range = not (plan.range_bars and math.isnan(readings.high))
+    return is_ready and has_range and readings.deadline > -math.inf and not book.account.halted
+
+
+@rule
+def _enter(
+    machine: Machine,
     book: Book,
     plan: Plan,
     vote: BarVote,
-    readings: Readings,
-    sizer: Sizer,
-    trailer: Trailer,
+    rules: Rules,
     commands: Commands,
+    losses: int,
+    adding: bool,
 ) -> None:
-    position, balance, losses = book.position, book.account.balance, book.account.losses
-    if position.side:
-        reason = _exit_reason(plan, position.side, position.gross, balance, vote.vote)
-        if not reason:
-            if plan.trails:
-                _trail(book, readings.trailing, trailer, commands)
-            return
-        commands.append(Close(reason, 1.0))
-        # The next entry is sized as if the position had closed at this close.
-        balance, losses = balance + position.profit, costs.losing_run(losses, position.gross)
-    elif pending_entry(book) >= 0:
-        order = book.open_orders()[pending_entry(book)]
-        if _votes_against(plan, order.side, vote.vote):
-            commands.append(Cancel(order))
-        return
-    atr = readings.atr / book.terms.tick
-    if (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & (not (math.isnan(atr) & reads_atr(plan))):
-        order = _draft_entry(book, plan, vote, atr)
+    """Place the entry, or both orders of a straddle."""
+    first = book.position.side if adding else math.copysign(1.0, vote.vote)
+    straddles = not book.plain and plan.straddle and not adding
+    for number in range(1 + straddles):
+        side = -first if number else first
+        if side == plan.barred_side:
+            continue
+        order = _draft_entry(book, plan, vote, side, rules.readings())
+        order.group = ADDITION if adding else STRADDLE if straddles else 0
         if plan.constant_lots > 0 and math.isnan(vote.size):
             order.lots = plan.constant_lots
         else:
-            lots = sizer[1](sizer[0], _entry_to_size(book, order, balance, losses, readings.money))
+            lots = rules.lots_for(_entry_to_size(book, order, losses, adding, rules.reading_of(MONEY)))
             lots *= 1.0 if math.isnan(vote.size) else min(vote.size, 1.0)
             order.lots = costs.whole_lots(book.terms, lots)
-            book.account.capped += lots >= book.terms.max_lots + book.terms.lot_step
-        if order.lots:
-            commands.append(Place(order))
+            book.counts.capped += lots >= book.terms.max_lots + book.terms.lot_step
+        if not order.lots:
+            book.counts.refused_size += 1
+        elif has_caps(machine) and not within_caps(machine, book, order, not adding):
+            book.counts.refused_limit += 1
         else:
-            book.account.refused_size += 1
+            commands.append(Place(order))
+
+
+@rule
+def strongest_first(symbols: MutableSequence[int], votes: Sequence[float]) -> None:
+    """Write the order in which a basket's symbols decide, and so take what its caps allow."""
+    for symbol in range(len(votes)):
+        place = symbol
+        while place and abs(votes[symbols[place - 1]]) < abs(votes[symbol]):
+            symbols[place] = symbols[place - 1]
+            place -= 1
+        symbols[place] = symbol
 
 
 @rule
@@ -72,11 +136,13 @@ def reads_atr(plan: Plan) -> bool:
 
 
 @rule
-def _exit_reason(plan: Plan, side: float, gross: float, balance: float, vote: float) -> int:
+def _exit_reason(book: Book, plan: Plan, vote: float) -> int:
     """Why the position is to close at the next open; 0 if it stays."""
-    if plan.loss_limit > 0 and -100 * gross > balance * plan.loss_limit + 1e-7:
+    if plan.loss_limit > 0 and -100 * book.position.gross > book.account.balance * plan.loss_limit + 1e-7:
         return FORCED
-    return SIGNAL * _votes_against(plan, side, vote)
+    if not book.plain and book.state.deadline == -math.inf:
+        return SESSION
+    return SIGNAL * _votes_against(plan, book.position.side, vote)
 
 
 @rule
@@ -85,14 +151,18 @@ def _votes_against(plan: Plan, side: float, vote: float) -> bool:
 
 
 @rule
-def _draft_entry(book: Book, plan: Plan, vote: BarVote, atr: float) -> Order:
-    """The entry that the vote calls for, as yet with no size."""
+def _draft_entry(book: Book, plan: Plan, vote: BarVote, side: float, readings: Readings) -> Order:
+    """The entry on this side, as yet with no size."""
+    atr = readings.atr / book.terms.tick
     unit = atr if plan.in_atr else book.terms.pip
-    order, side, bar = book.blank_order(), math.copysign(1.0, vote.vote), book.bar
+    order, bid, ranged = book.blank_order(), book.bar.close, not book.plain and plan.range_bars > 0
     order.side, order.expiration, order.calendar = side, plan.expiration, plan.calendar
-    order.kind = MARKET if plan.price_level == 0 else LIMIT if plan.price_level > 0 else STOP
+    order.kind = LIMIT if plan.price_level > 0 else STOP if plan.price_level < 0 or ranged else MARKET
     offset = order.kind * _ticks(abs(plan.price_level) * unit)
-    order.level = quote(side, bar.close, bar.spread) - side * offset
+    if ranged:
+        bid = _ticks((readings.low if order.kind == side else readings.high) / book.terms.tick)
+        offset *= plan.price_level != 0
+    order.level = quote(side, bid, book.bar.spread) - side * offset
     order.stop = distance(book, plan.stop_level, unit, atr, vote.stop)
     order.take = distance(book, plan.take_level, unit, atr, vote.take)
     return order
@@ -115,12 +185,12 @@ def _ticks(distance: float) -> float:
 
 
 @rule
-def _entry_to_size(book: Book, order: Order, balance: float, losses: int, reading: float) -> Entry:
+def _entry_to_size(book: Book, order: Order, losses: int, adding: bool, reading: float) -> Entry:
     terms, bar, price = book.terms, book.bar, order.level
     return Entry(
         int(order.side),
         price * terms.tick,
-        balance,
+        book.account.equity,
         costs.lot_value(terms, bar, price),
         costs.margin_for(terms, bar, 1.0, price),
         order.stop * costs.tick_value(terms, bar, price - order.side * min(order.stop, price)),
@@ -129,33 +199,5 @@ def _entry_to_size(book: Book, order: Order, balance: float, losses: int, readin
         terms.lot_step,
         terms.max_lots,
         reading,
+        book.account.held_margin - (0.0 if adding else book.position.margin),
     )
-
-
-@rule
-def _trail(book: Book, reading: float, trailer: Trailer, commands: Commands) -> None:
-    """Move the stop if the rule's is tighter than the last one, or than the entry, and short of the price."""
-    position, side, tick = book.position, book.position.side, book.terms.tick
-    price = quote(-side, book.bar.close, book.bar.spread)
-    holding = Holding(
-        int(side),
-        position.entry * tick,
-        price * tick,
-        position.stop * tick,
-        position.take * tick,
-        book.bar.spread * tick,
-        book.terms.pip * tick,
-        book.account.row - position.entry_row + 1,
-        reading,
-    )
-    wanted_stop, wanted_take = trailer[1](trailer[0], holding)
-    stop, take, room = position.stop, position.take, max(1.0, book.terms.stop_distance)
-    if 0 < wanted_stop < math.inf:
-        last = stop if math.isfinite(stop) else position.entry
-        stop = float(round(wanted_stop / tick))
-        if side * (stop - last) <= 0 or side * (price - stop) < room:
-            return
-    if 0 < wanted_take < math.inf and side * (round(wanted_take / tick) - price) >= room:
-        take = float(round(wanted_take / tick))
-    if stop != position.stop or take != position.take:
-        commands.append(Modify(stop, take))

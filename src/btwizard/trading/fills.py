@@ -34,20 +34,20 @@ def entry_bid(order: Order, leg: Leg) -> float:
 
 
 @rule
-def exit_bids(position: Position, barrier: float, leg: Leg) -> tuple[float, float]:
-    """The bids below and above the market that end the position."""
+def exit_bids(position: Position, barrier: float, target: float, leg: Leg) -> tuple[float, float]:
+    """The bids below and above the market that end the position, or a part of it."""
     if position.side > 0:
-        return barrier, position.take
-    return position.take - leg.spread, barrier - leg.spread
+        return barrier, target
+    return target - leg.spread, barrier - leg.spread
 
 
 @rule
-def exit_at(terms: Terms, bar: PricedBar, position: Position, cushion: float, price: float) -> int:
+def exit_at(terms: Terms, bar: PricedBar, position: Position, bearable: float, price: float) -> int:
     """Why the position ends when its closing side is quoted at `price`; 0 if it doesn't."""
     side = position.side
     if side * (price - position.take) >= 0:
         return TAKE_PROFIT
-    if side * (price - loss_barrier(terms, bar, position, cushion, price)) > 0:
+    if side * (price - loss_barrier(terms, bar, position, bearable, price)) > 0:
         return 0
     return STOP_LOSS if side * (price - position.stop) <= 0 else STOP_OUT
 

@@ -15,13 +15,27 @@ class EntryOrder:
 
 
 @dataclass(eq=False)
-class Ledger:
+class SymbolLedger:
+    """Its rows, and those of its trades, count the symbol's own bars."""
+
     trades: list[Position] = field(default_factory=list)
     entries: dict[int, EntryOrder] = field(default_factory=dict)
     """By the order's number."""
+    parts: dict[int, tuple[float, float, float]] = field(default_factory=dict)
+    """In a basket, for each row that was played: the open profit, the fall and the margin."""
+
+
+@dataclass(eq=False)
+class Ledger:
+    """The whole account's."""
+
+    trades: list[Position] = field(default_factory=list)
     equities: list[float] = field(default_factory=list)
     troughs: list[float] = field(default_factory=list)
     margins: list[float] = field(default_factory=list)
+
+    def log_bar(self, row: int, equity: float, trough: float, margin: float) -> None:
+        self.equities[row:], self.troughs[row:], self.margins[row:] = [equity], [trough], [margin]
 
 
 class Opened(NamedTuple):

@@ -11,12 +11,13 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import Instrument
 from btwizard.trading.pricing import PricedBars
+from btwizard.trading.readings import ATR_PERIOD
 from btwizard.trading.settings import DEFAULT_ATRS, Orders
-from btwizard.trading.trader import ATR_PERIOD
 
 LEVELS = ("price_level", "stop_level", "take_level")
 PIPS_AN_ATR = 50
 """What turns a default or a usual range for an ordinary pair into ATRs."""
+MARKET_STRADDLE = "A straddle needs pending orders. Give orders.price_level, or orders.range_bars."
 
 
 class DefaultPips(float):
@@ -49,7 +50,7 @@ class StopLimits:
         self._history, self._priced = history, priced
 
     def require(self, orders: Orders) -> None:
-        if reason := self.refusal(orders.stop_level, orders.unit == "atr", orders.price_level == 0):
+        if reason := self.refusal(orders.stop_level, orders.unit == "atr", orders.at_market):
             raise WizardError(reason)
 
     def refuses(self, stops: Floats, in_atr: Bools, at_market: Bools) -> Any:

@@ -11,9 +11,21 @@ from dataclasses import fields
 from operator import attrgetter
 
 from btwizard.trading import paths
-from btwizard.trading.ledger import Closed, Ended, EntryOrder, Event, Ledger, Opened
+from btwizard.trading.ledger import Closed, Ended, EntryOrder, Event, Ledger, Opened, SymbolLedger
 from btwizard.trading.pricing import PricedBars
-from btwizard.trading.records import FATES, AccountState, Leg, Order, Position, PricedBar, Terms
+from btwizard.trading.records import (
+    FATES,
+    AccountLimits,
+    AccountState,
+    Leg,
+    Order,
+    OrderCounts,
+    Partial,
+    Position,
+    PricedBar,
+    SymbolState,
+    Terms,
+)
 
 _NO_BAR = PricedBar(0, 0, 0, 0, close=1.0, spread=0.0, worth=0.0, long_swap=0.0, short_swap=0.0)
 # Several times as fast as `copy`.
@@ -21,34 +33,45 @@ _POSITION_FIELDS = attrgetter(*(field.name for field in fields(Position)))
 
 
 class Machine:
-    def __init__(self, deposit: float) -> None:
-        self.account, self.ledger = AccountState(deposit), Ledger()
-        self.positions: list[Position] = []
-        self._books: list[Book] = []
+    plain = False
+    """True where no exit rule, limit or second order is in use. Compiled code then leaves them out."""
+
+    def __init__(self, limits: AccountLimits) -> None:
+        self.account, self.limits, self.ledger = (
+            AccountState(limits.deposit, limits.deposit),
+            limits,
+            Ledger(),
+        )
+        self.books: list[Book] = []
+        self.symbols, self.alone = 0, True
 
     def add_symbol(self, terms: Terms) -> "Book":
-        self.positions.append(Position())
-        self._books.append(Book(self, len(self._books), terms))
-        return self._books[-1]
+        self.books.append(Book(self, self.symbols, terms))
+        self.symbols, self.alone = len(self.books), len(self.books) == 1
+        for book in self.books:
+            book.alone = self.alone
+        return self.books[-1]
 
     def book(self, symbol: int) -> "Book":
-        return self._books[symbol]
+        return self.books[symbol]
 
     def log_bar(self, equity: float) -> None:
-        ledger, row = self.ledger, self.account.row
-        ledger.equities[row:], ledger.troughs[row:] = [equity], [self.account.trough]
-        ledger.margins[row:] = [self.account.margin]
+        self.ledger.log_bar(self.account.row, equity, self.account.trough, self.account.margin)
 
 
 class Book:
     """One symbol: its latest bar, its netted position and its orders."""
 
     plain = False
-    """True where there is room for one order alone, a plain entry. Compiled code then leaves out the rest."""
+    alone = True
+    """Whether the account has no other symbol."""
+    partials: Sequence[Partial] = ()
+    """The nearest first."""
 
     def __init__(self, machine: Machine, symbol: int, terms: Terms) -> None:
-        self.account, self.positions, self._ledger = machine.account, machine.positions, machine.ledger
-        self.symbol, self.terms, self.position = symbol, terms, machine.positions[symbol]
+        self.account, self.symbol, self.terms = machine.account, symbol, terms
+        self.position, self.state, self.counts = Position(), SymbolState(), OrderCounts()
+        self.ledger, self._all_trades = SymbolLedger(), machine.ledger.trades
         self.bar = _NO_BAR
         self.has_new_bar = self.at_end = False
         self.events: list[Event] = []
@@ -77,13 +100,13 @@ class Book:
     def add_order(self, order: Order, is_entry: bool) -> None:
         self._orders.append(order)
         if is_entry:
-            self._ledger.entries[order.number] = EntryOrder(order, self.account.row)
+            self.ledger.entries[order.number] = EntryOrder(order, self.state.row)
 
     def remove_order(self, index: int, fate: int) -> None:
         order = self._orders.pop(index)
         self.events.append(Ended(order, fate))
-        if entry := self._ledger.entries.get(order.number):
-            entry.ended_row, entry.fate = self.account.row, FATES[fate]
+        if entry := self.ledger.entries.get(order.number):
+            entry.ended_row, entry.fate = self.state.row, FATES[fate]
 
     def log_entry(self, order: Order, lots: float, price: float) -> None:
         self.events.append(Opened(order, lots, price))
@@ -91,18 +114,24 @@ class Book:
     def log_trade(self, number: int) -> Position:
         """A copy of the position, for the caller to close."""
         trade = Position(*_POSITION_FIELDS(self.position))
-        self._ledger.trades.append(trade)
+        self.ledger.trades.append(trade)
+        self._all_trades.append(trade)
         self.events.append(Closed(number, trade))
         return trade
 
+    def log_part(self, fall: float, margin: float) -> None:
+        """Add to its share of a basket's bar: how far it has fallen since its last close, and its margin."""
+        _, fallen, most = self.ledger.parts.get(self.state.row, (0.0, 0.0, 0.0))
+        self.ledger.parts[self.state.row] = self.position.profit, fallen + fall, max(most, margin)
+
     def replace(self, position: Position, orders: Iterable[Order]) -> None:
         """For a driver that knows better, from a file or from the user."""
-        self.position = self.positions[self.symbol] = position
-        self._orders = list(orders)
+        self.position, self._orders = position, list(orders)
 
     def twin(self) -> "Book":
         """A copy to try a path on."""
         twin = copy(self)
-        twin.account, twin.position = copy(self.account), copy(self.position)
-        twin._orders, twin._ledger, twin.events = list(map(copy, self._orders)), Ledger(), []
+        twin.account, twin.position, twin.state = copy(self.account), copy(self.position), copy(self.state)
+        twin.counts, twin._orders, twin.events = OrderCounts(), list(map(copy, self._orders)), []
+        twin.ledger, twin._all_trades = SymbolLedger(), []
         return twin

@@ -1,18 +1,25 @@
 """What one quote does to a symbol's position and orders."""
 
+import math
+
 from btwizard.trading import costs
-from btwizard.trading.account import cushion, equity_at, without_position
+from btwizard.trading.account import bearable_loss, equity_at, forced_reason, without_position
 from btwizard.trading.fills import exit_at, quote, reaches
 from btwizard.trading.machine import Book
 from btwizard.trading.orders import cancel_orphans, end_order, is_live
+from btwizard.trading.partials import has_partial, partial_order
 from btwizard.trading.records import (
+    ADDITION,
     AS_ASKED,
     BY_ITSELF,
     CANCELLED,
+    DAILY_LOSS,
+    DRAWDOWN,
     FILLED,
     LIMIT,
     MARKET,
     NO_LOTS,
+    PARTIAL,
     REFUSED_MARGIN,
     SIGNAL,
     STOP,
@@ -21,7 +28,7 @@ from btwizard.trading.records import (
     TAKE_PROFIT,
     Order,
 )
-from btwizard.trading.rule import rule
+from btwizard.trading.rule import extra_rule, rule
 
 
 @rule
@@ -31,31 +38,50 @@ def match(book: Book, bid: float, spread: float) -> bool:
     Returns whether a position began, or any of one ended.
     """
     position, side, trades = book.position, book.position.side, book.account.trades
-    _exit_if_due(book, bid, spread)
+    exit_if_due(book, bid, spread)
     for _ in range(len(book.open_orders())):
         index = _oldest_reached(book, bid, spread)
         if index < 0:
             break
         _fill(book, index, bid, spread)
-        _exit_if_due(book, bid, spread)
+        exit_if_due(book, bid, spread)
     return (position.side != side) | (book.account.trades != trades)
 
 
 @rule
-def _exit_if_due(book: Book, bid: float, spread: float) -> None:
+def exit_if_due(book: Book, bid: float, spread: float) -> None:
     """At the position's own stop or target, by a stop-out, or else as the strategy has asked."""
     position = book.position
     if not position.side:
         return
-    reason = exit_at(book.terms, book.bar, position, cushion(book), quote(-position.side, bid, spread))
+    price = quote(-position.side, bid, spread)
+    reason = exit_at(book.terms, book.bar, position, bearable_loss(book), price)
     lots, number = position.lots, BY_ITSELF
     if not reason or (reason == STOP_OUT and _resting_exit_is_next(book, bid, spread)):
         if not position.closing:
+            if not book.plain:
+                _close_partials(book, bid, spread)
             return
         lots, reason, number = min(position.closing, lots), position.reason, AS_ASKED
+    elif reason == STOP_OUT and not book.plain:
+        reason = forced_reason(book)
+        book.account.halted = reason if reason in (DAILY_LOSS, DRAWDOWN) else book.account.halted
     position.closing = 0.0
     close_position(book, lots, bid, spread, reason, position.stop, number)
     cancel_orphans(book)
+
+
+@extra_rule
+def _close_partials(book: Book, bid: float, spread: float) -> None:
+    position = book.position
+    while position.side and has_partial(book):
+        level, lots = partial_order(book, book.state.partials_done)
+        if position.side * (quote(-position.side, bid, spread) - level) < 0:
+            return
+        book.state.partials_done += 1
+        if lots:
+            close_position(book, lots, bid, spread, PARTIAL, position.stop, BY_ITSELF)
+            cancel_orphans(book)
 
 
 @rule
@@ -88,7 +114,7 @@ def _fill(book: Book, index: int, bid: float, spread: float) -> None:
         stop = order.level if order.kind == STOP else position.stop
         close_position(book, closing, bid, spread, reason, stop, order.number)
         fate = FILLED
-    if opening > NO_LOTS:
+    if opening > NO_LOTS and (book.plain or not book.account.halted):
         entry_price = _open(book, order, opening, bid, spread)
         fate = FILLED if entry_price else REFUSED_MARGIN
     end_order(book, index, fate, entry_price)
@@ -104,15 +130,36 @@ def _open(book: Book, order: Order, lots: float, bid: float, spread: float) -> f
     free_margin = equity_at(book, bid, spread) - (margin + position.margin)
     if costs.margin_for(terms, bar, lots, fill) > free_margin + 1e-9:
         return 0.0
+    if not book.plain:
+        _count_entry(book, lots, fill)
     if position.side:
         position.entry = (position.entry * position.lots + fill * lots) / (position.lots + lots)
+        if not book.plain and order.group == ADDITION:
+            _take_over_levels(book, order, fill)
     else:
-        costs.start_position(position, order, fill, account.row)
+        costs.start_position(position, order, fill, book.state.row)
+    book.state.forced_by = 0
     position.guessed |= terms.bridged & (order.kind != MARKET)
     costs.add_lots(terms, bar, position, lots, price, fill, spread)
     account.margin = max(account.margin, margin + position.margin)
     book.log_entry(order, lots, fill)
     return fill
+
+
+@extra_rule
+def _count_entry(book: Book, lots: float, fill: float) -> None:
+    state = book.state
+    if not book.position.side:
+        state.entries, state.entered_lots, state.partials_done = 0, 0.0, 0
+    state.entries, state.entered_lots, state.last_fill = state.entries + 1, state.entered_lots + lots, fill
+
+
+@extra_rule
+def _take_over_levels(book: Book, order: Order, fill: float) -> None:
+    """An added entry's target becomes the position's, and so does its stop if that is tighter."""
+    position, anchor = book.position, fill if order.kind == MARKET else order.level
+    position.stop = costs.cut_off(position, anchor - order.side * order.stop, position.stop)
+    position.take = anchor + order.side * order.take if order.take < math.inf else position.take
 
 
 @rule
@@ -127,8 +174,8 @@ def close_position(
         position.side = position.margin = 0.0
     trade.stop = stop
     price = quote(-trade.side, bid, spread)
-    costs.close_trade(book.terms, book.bar, trade, price, spread, reason, account.row)
+    costs.close_trade(book.terms, book.bar, trade, price, spread, reason, book.state.row)
     account.trades += 1
     account.balance += trade.profit
-    account.losses = costs.losing_run(account.losses, trade.gross)
+    book.state.losses = costs.losing_run(book.state.losses, trade.gross)
     account.trough = min(account.trough, equity_at(book, bid, spread))

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from btwizard.trading import costs, fills, paths
-from btwizard.trading.account import cushion, equity_at, without_position
+from btwizard.trading.account import bearable_loss, equity_at, without_position
 from btwizard.trading.machine import Book
 from btwizard.trading.matching import match
 from btwizard.trading.orders import is_live, pull_trailing_stops, start_trailing
+from btwizard.trading.partials import has_partial, nearest_target
 from btwizard.trading.records import BEST, HIGH_FIRST, LOW_FIRST, MARKET, WORST, Leg
 from btwizard.trading.rule import rule
 
@@ -53,7 +54,7 @@ def _move_through(book: Book, number: int, first: Move, trailing: bool) -> Move:
         if not _in_range(leg, move):
             return move
     guessing = trailing or fills.depends_on_path(leg, move.lower, move.upper, move.came)
-    if not (guessing or len(book.open_orders())):
+    if not (guessing or len(book.open_orders()) or has_partial(book)):
         return _touch(book, leg, move, leg.high >= move.upper)
     kind = book.terms.intrabar
     if kind in (WORST, BEST):
@@ -72,8 +73,8 @@ def _nearest_levels(book: Book, leg: Leg, bid: float, came: float) -> Move:
     position, lower, upper = book.position, -math.inf, math.inf
     if position.side:
         worst = fills.worst_price(position, leg)
-        barrier = costs.loss_barrier(book.terms, book.bar, position, cushion(book), worst)
-        lower, upper = fills.exit_bids(position, barrier, leg)
+        barrier = costs.loss_barrier(book.terms, book.bar, position, bearable_loss(book), worst)
+        lower, upper = fills.exit_bids(position, barrier, nearest_target(book), leg)
         if position.closing:
             lower = math.inf
     for order in book.open_orders():
@@ -123,6 +124,8 @@ def _rest_of_path(book: Book, number: int, kind: int, first: Move, touched: bool
 def _follow(book: Book, leg: Leg, path: Sequence[float], move: Move, trailing: bool, guessing: bool) -> Move:
     at = 0
     while trailing or _in_range(leg, move):
+        if not book.plain and len(book.partials):
+            guessing |= fills.depends_on_path(leg, move.lower, move.upper, move.came)
         book.position.guessed |= guessing
         at = at if trailing else paths.first_touch(path, at, move.lower, move.upper)
         if at == len(path):

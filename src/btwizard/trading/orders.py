@@ -4,8 +4,18 @@ import math
 
 from btwizard.trading.fills import quote
 from btwizard.trading.machine import Book
-from btwizard.trading.records import CANCELLED, EXPIRED, FILLED, MARKET, NO_LOTS, REFUSED_MARGIN, Order
-from btwizard.trading.rule import rule
+from btwizard.trading.records import (
+    ADDITION,
+    CANCELLED,
+    EXPIRED,
+    FILLED,
+    MARKET,
+    NO_LOTS,
+    REFUSED_MARGIN,
+    STRADDLE,
+    Order,
+)
+from btwizard.trading.rule import extra_rule, rule
 
 _NOTHING = -1
 """What an order waits for once it is due to be cancelled."""
@@ -41,17 +51,18 @@ def end_order(book: Book, index: int, fate: int, entry_price: float) -> None:
 
 @rule
 def cancel_orphans(book: Book) -> None:
-    """Exits die with their position."""
+    """Exits die with their position, and so do entries that would add to it."""
     if book.plain:
         return
     for order in book.open_orders():
         is_exit = is_live(book, order) and order.kind != MARKET and not opens(book, order)
-        if is_exit and order.side != -book.position.side:
+        is_addition = order.group == ADDITION and order.side != book.position.side
+        if is_addition or (is_exit and order.side != -book.position.side):
             order.waits_for = _NOTHING
     _cancel_due(book)
 
 
-@rule
+@extra_rule
 def _cancel_due(book: Book) -> None:
     index = 0
     while index < len(book.open_orders()):
@@ -64,15 +75,16 @@ def _cancel_due(book: Book) -> None:
 
 @rule
 def _take_out(book: Book, index: int, fate: int, entry_price: float) -> None:
-    order, account = book.open_orders()[index], book.account
+    order, counts = book.open_orders()[index], book.counts
     if opens(book, order):
-        account.filled += fate == FILLED
-        account.expired += fate == EXPIRED
-        account.cancelled += fate == CANCELLED
-        account.refused_margin += fate == REFUSED_MARGIN
+        counts.filled += fate == FILLED
+        counts.expired += fate == EXPIRED
+        counts.cancelled += fate == CANCELLED
+        counts.refused_margin += fate == REFUSED_MARGIN
     if not book.plain:
-        # One exit of a bracket can be cancelled alone.
+        # One exit of a bracket can be cancelled alone, and each side of a straddle expires by itself.
         group = order.group if order.group > 0 or fate != CANCELLED else 0
+        group = 0 if group == STRADDLE and fate == EXPIRED else group
         for other in book.open_orders():
             if other.waits_for == order.number and entry_price:
                 other.waits_for = 0
@@ -131,7 +143,7 @@ def start_trailing(book: Book, bid: float, spread: float) -> bool:
     return pull_trailing_stops(book, bid, spread)
 
 
-@rule
+@extra_rule
 def pull_trailing_stops(book: Book, bid: float, spread: float) -> bool:
     found = False
     for order in book.open_orders():

@@ -1,11 +1,12 @@
-"""The two plug-in slots of a strategy besides its signals: the money rule and the trailing rule.
+"""The plug-in slots of a strategy besides its signals: the money rule, the trailing rule and exit rules.
 
-The sweep compiles `lots` and `levels` if they use only their argument, `math`, and the numbers in
-`self.settings`. Any other rule runs on backtrader alone.
+The sweep compiles `lots`, `levels` and `share_to_close` if they use only their argument, `math`, and the
+numbers in `self.settings`. Any other rule runs on backtrader alone.
 """
 
 import math
 from abc import ABC, abstractmethod
+from datetime import datetime
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from btwizard.market.instrument import Instrument
 from btwizard.plugins import Plugin
 from btwizard.signal.contract import Bar
+from btwizard.trading.records import EXIT_RULE
 from btwizard.trading.settings import Orders
 
 
@@ -22,7 +24,7 @@ class Entry(NamedTuple):
     side: int
     price: float
     balance: float
-    """As if any position that is about to close had closed. All of it is free margin."""
+    """With the open profit, as if every position had closed at this close."""
     lot_value: float
     lot_margin: float
     lot_risk: float
@@ -34,6 +36,8 @@ class Entry(NamedTuple):
     max_lots: float
     reading: float
     """What `observe` returned for this bar."""
+    used_margin: float = 0.0
+    """That of the positions which stay open."""
 
 
 class Holding(NamedTuple):
@@ -50,10 +54,17 @@ class Holding(NamedTuple):
     pip: float
     bars_held: int
     reading: float
+    unit: float = math.nan
+    """One `orders.unit`, as a price. An ATR is that of the close which decided the first entry."""
+    share_left: float = 1.0
+    """Of all the lots that were entered."""
+    weekday: int = 0
+    """Of the next bar's open, like `hour`. Sunday is 0."""
+    hour: float = 0.0
 
 
 class StrategyRule(Plugin):
-    """What money and trailing rules share."""
+    """What money, trailing and exit rules share."""
 
     check_reads: ClassVar[tuple[str, ...]] = ()
     """The `[orders]` keys that `check` reads. Unless the class that defines `check` sets it, all of them."""
@@ -92,3 +103,26 @@ class TrailingRule(StrategyRule, ABC):
     @abstractmethod
     def levels(self, holding: Holding) -> tuple[float, float]:
         """A new stop and target, or NaN for either. A stop that is no tighter is ignored, with its target."""
+
+
+class ExitRule(StrategyRule):
+    """Manages a position. Define any of these four methods."""
+
+    reason: ClassVar[int] = EXIT_RULE
+    """What the trades that `share_to_close` ends are marked with."""
+
+    def levels(self, holding: Holding) -> tuple[float, float]:
+        """At each close: a new stop and target, or NaN for either. A stop that is no tighter is ignored."""
+        return math.nan, math.nan
+
+    def share_to_close(self, holding: Holding) -> float:
+        """At each close: the share of the position, 0..1, to close at the next open."""
+        return 0.0
+
+    def resting_close(self) -> tuple[float, float] | None:
+        """A profit in `orders.unit`, and the share that closes there. It rests from the moment of entry."""
+        return None
+
+    def deadline(self, time: datetime) -> datetime | None:
+        """By when whatever is held at this time must be closed. Until that is later, nothing is entered."""
+        return None

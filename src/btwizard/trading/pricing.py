@@ -1,5 +1,6 @@
 """Bars made ready for trading: whole ticks, spreads, swaps and rates, in the form that both engines read."""
 
+import zlib
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -73,6 +74,19 @@ class PricedBars:
             legs = volatility.with_bridges(legs, self.variances, seed)
         return replace(self, terms=self.terms._replace(path_seed=seed), legs=legs)
 
+    def with_stakes(self) -> "PricedBars":
+        """For a basket. Every term is doubled, since a stake need only be enough."""
+        terms, bars = self.terms, self.bars.copy()
+        legs = self.legs[: bars["stop_leg"][-1]]
+        before = np.append(bars["close"][0], bars["close"][:-1])
+        high = np.maximum(np.maximum.reduceat(legs["high"] + legs["open_spread"], bars["first_leg"]), before)
+        low = np.maximum(np.minimum(np.minimum.reduceat(legs["low"], bars["first_leg"]), before), 1)
+        value = bars["worth"] * (high / low if terms.inverse else high)
+        loss = value * (high - low + terms.slippage + bars["overshoot"]) / low
+        fees = terms.commission + np.maximum(abs(bars["long_swap"]), abs(bars["short_swap"]))
+        bars["stake"] = 2 * (loss + fees + value * (terms.margin_share + terms.commission_share))
+        return replace(self, bars=bars)
+
     @property
     def bars_per_year(self) -> float:
         return bars_per_year(
@@ -119,6 +133,8 @@ class Pricer:
             max_lots=instrument.max_lots,
             intrabar=PATH_RULES.index(self.fills.intrabar),
             path_seed=self.seed if self.fills.path_seed is None else self.fills.path_seed,
+            base=zlib.crc32(instrument.base.encode()),
+            quote=zlib.crc32(instrument.quote.encode()),
         )
 
     def price(self, history: Bars, first_row: int, rates: Rates, fine: Bars | None) -> PricedBars:
@@ -138,6 +154,7 @@ class Pricer:
         priced = np.zeros(len(bars), layout(PricedBar))
         priced["time"] = bars.time.astype(np.int64)
         priced["next_time"] = following(bars).time.astype(np.int64)
+        priced["day"] = bars.trading_day.astype(np.int64)
         priced["first_leg"], priced["stop_leg"] = first_legs, np.append(first_legs[1:], len(legs))
         priced["close"], priced["spread"] = self.ticks(bars.close), legs["spread"][priced["stop_leg"] - 1]
         size, digits = self.instrument.contract_size, self.instrument.digits

@@ -15,13 +15,24 @@ MARKET, LIMIT, STOP = 0, 1, -1
 ORDER_KINDS: dict[float, str] = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
 
 SIGNAL, STOP_LOSS, TAKE_PROFIT, FORCED, STOP_OUT, END = range(1, 7)
-EXIT_REASONS = dict(enumerate(("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"), 1))
+PARTIAL, TIME, SESSION, EXIT_RULE, PROFIT_TARGET, DAILY_LOSS, DRAWDOWN = range(7, 14)
+_REASONS = (
+    *("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"),
+    *("partial", "time", "session", "exit_rule", "profit_target", "daily_loss", "drawdown"),
+)
+EXIT_REASONS = dict(enumerate(_REASONS, 1))
 
 FILLED, EXPIRED, CANCELLED, REFUSED_MARGIN = range(4)
 FATES = ("filled", "expired", "cancelled", "refused_margin")
 
 BY_ITSELF, AS_ASKED = 0, -1
 """In place of an order's number, for what closed a position: a level or the end, or a `Close` command."""
+
+STRADDLE, ADDITION = 2**50, 2**50 + 1
+"""The groups of a straddle's two orders, and of an entry that adds to a position."""
+
+MONEY, TRAILING, FIRST_EXIT = range(3)
+"""The places of a strategy's rules."""
 
 NO_STOP_OUT = -1.0
 NO_LOTS = 1e-12
@@ -53,6 +64,22 @@ class Terms(NamedTuple):
     path_seed: int
     bridged: bool = False
     """The highs and lows are drawn, since the data has closes alone."""
+    base: int = 0
+    """A number for the currency, like `quote`; 0: none."""
+    quote: int = 0
+
+
+class AccountLimits(NamedTuple):
+    """Losses and the target are in money, and what is infinite is no limit."""
+
+    deposit: float
+    daily_loss: float = math.inf
+    drawdown: float = math.inf
+    from_peak: bool = True
+    target: float = math.inf
+    """The balance to reach."""
+    positions: float = math.inf
+    exposure: float = math.inf
 
 
 class Leg(NamedTuple):
@@ -87,6 +114,10 @@ class PricedBar(NamedTuple):
     short_swap: float
     overshoot: float = 0.0
     """What a stop that the move touches loses besides slippage, where the data's ranges fall short."""
+    day: int = 0
+    """Its trading day."""
+    stake: float = 1e18
+    """More than one lot can take from the free margin in this bar, by its margin, its costs and its loss."""
 
 
 class Plan(NamedTuple):
@@ -103,6 +134,14 @@ class Plan(NamedTuple):
     in_atr: bool
     loss_limit: float
     trails: bool
+    barred_side: float
+    """The side that is never entered, or 0."""
+    straddle: bool
+    range_bars: int
+    adds: int
+    add_step: float
+    exits: int
+    """How many exit rules there are."""
     constant_lots: float = 0.0
     """The money rule's size, where it is known to be the same every time."""
 
@@ -117,11 +156,21 @@ class BarVote(NamedTuple):
 
 
 class Readings(NamedTuple):
-    """The indicators' values at a close, as prices."""
+    """What a decision reads at a close, besides the vote. All but the deadline are prices."""
 
     atr: float
-    money: float
-    trailing: float
+    high: float
+    """Of the last `range_bars` bars, like `low`."""
+    low: float
+    deadline: float
+    """When the symbol must next be flat, in seconds. Minus infinity while it must stay so."""
+
+
+class Partial(NamedTuple):
+    """A resting order that closes a share of the position, at a profit in `orders.unit`."""
+
+    at: float
+    share: float
 
 
 @dataclass(slots=True)
@@ -184,26 +233,70 @@ class Position:
 
 
 @dataclass(slots=True)
-class AccountState:
-    balance: float
+class SymbolState:
+    """What the machine keeps for a symbol besides its position and its orders."""
+
     row: int = -1
-    """The bar being traded, counted from the first."""
+    """Its latest bar, counted in its own."""
     losses: int = 0
-    """The latest trades that lost in a row."""
-    trough: float = math.inf
-    """The lowest equity in this bar."""
-    margin: float = 0.0
-    """The most margin held at once in this bar."""
-    last_number: int = 0
-    trades: int = 0
-    # What became of the entry orders.
+    """Its latest trades that lost in a row."""
+    unit: float = 0.0
+    """The ticks in one `orders.unit`, as they were when the position's first entry was decided."""
+    entries: int = 0
+    """Those that the position is made of."""
+    entered_lots: float = 0.0
+    last_fill: float = 0.0
+    partials_done: int = 0
+    deadline: float = math.inf
+    # The position's part in a fall of the whole basket. See `basket.py`.
+    fall: float = 0.0
+    bearable: float = math.inf
+    forced_by: int = 0
+
+
+@dataclass(slots=True)
+class OrderCounts:
+    """What became of the entry orders."""
+
     placed: int = 0
     filled: int = 0
     expired: int = 0
     cancelled: int = 0
     refused_margin: int = 0
     refused_size: int = 0
+    refused_limit: int = 0
     capped: int = 0
+
+
+@dataclass(slots=True)
+class AccountState:
+    balance: float
+    equity: float
+    """At the last close, like `held_margin`."""
+    held_margin: float = 0.0
+    row: int = -1
+    """The bar being traded, counted on the clock that all symbols share."""
+    trough: float = math.inf
+    """The lowest equity in this bar."""
+    margin: float = 0.0
+    """The most margin held at once in this bar."""
+    last_number: int = 0
+    trades: int = 0
+    # How the other symbols of a basket look to the one being played.
+    other_profit: float = 0.0
+    other_margin: float = 0.0
+    tight: bool = False
+    """Whether a basket may come near a stop-out or a loss limit in this bar."""
+    # The account's limits.
+    floor: float = -math.inf
+    """The equity that ends the trading, for the `floor_reason`."""
+    floor_reason: int = 0
+    peak: float = 0.0
+    day: int = -(2**31)
+    day_equity: float = 0.0
+    halted: int = 0
+    """The reason for which trading has stopped, or 0."""
+    halted_row: int = -1
 
 
 def layout(record: type) -> np.dtype[Any]:

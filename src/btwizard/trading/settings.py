@@ -44,8 +44,42 @@ class Orders(Settings):
     expiration_unit: Literal["bars", "calendar"] = setting(
         "bars", "Count expiry in bars, or as MetaTrader does, with weekends"
     )
+    sides: Literal["both", "long", "short"] = setting("both", "The sides that may be entered")
+    straddle: bool = setting(False, "Place the order on both sides; the first to fill cancels the other")
+    range_bars: int = setting(
+        0,
+        "Price a pending order from the high or low of so many bars; 0: from the close",
+        ge=0,
+        le=100_000,
+        search=(5, 40, 5),
+    )
+    adds: int = setting(0, "How many times a position may be added to", ge=0, le=1000, search=(0, 4, 1))
+    add_step: float = setting(
+        0, "The profit since the last entry that allows another; 0: any", ge=0, le=1e6, search=(0, 100, 25)
+    )
     levels_from: str | None = setting(None, "Take stop and target from the signal of this name")
     size_from: str | None = setting(None, "Scale the money rule's lots by the size that this signal proposes")
+
+    @property
+    def at_market(self) -> bool:
+        return self.price_level == 0 and not self.range_bars
+
+
+class Limits(Settings):
+    """The rules of the whole account. Losses and the target are in percent of the deposit; 0: none."""
+
+    daily_loss: float = setting(0, "Stop for good at this loss of equity within a trading day", ge=0, le=100)
+    drawdown: float = setting(0, "Stop for good at this loss of equity in all", ge=0, le=100)
+    drawdown_from: Literal["peak", "deposit"] = setting(
+        "peak", "Measure that from the highest equity at a close, or from the deposit"
+    )
+    profit_target: float = setting(0, "Close everything and stop at this profit", ge=0, le=1e6)
+    max_positions: int = setting(
+        0, "The most symbols with a position or an entry order; 0: any", ge=0, le=10_000
+    )
+    max_exposure: float = setting(
+        0, "The most held long or short of one currency, as a multiple of equity; 0: any", ge=0, le=1e6
+    )
 
 
 class Account(Settings):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from btwizard.trading.records import AccountState
+from btwizard.trading.records import OrderCounts
 from btwizard.trading.rule import rule
 from btwizard.trading.totals import BLOCKS, Totals
 
@@ -66,6 +66,7 @@ class Statistics(NamedTuple):
     orders_cancelled: float
     orders_refused_margin: float
     orders_refused_size: float
+    orders_refused_limit: float
     orders_capped: float
     path_dependent_trades: float
     bars: float
@@ -91,9 +92,7 @@ def as_table(statistics: Sequence[float]) -> dict[str, float | int | None]:
 
 
 @rule
-def measure(
-    totals: Totals, blocks: Sequence[float], account: AccountState, bars_per_year: float
-) -> Statistics:
+def measure(totals: Totals, blocks: Sequence[float], counts: OrderCounts, bars_per_year: float) -> Statistics:
     deposit, bars = totals.deposit, totals.bars
     count, wins, losses = totals.trades, totals.wins, totals.losses
     mean, deviation, downside = _returns(totals, blocks)
@@ -151,13 +150,14 @@ def measure(
         commission_paid=totals.commission,
         swap_paid=totals.swap,
         slippage_paid=totals.slippage,
-        orders_placed=float(account.placed),
-        orders_filled=float(account.filled),
-        orders_expired=float(account.expired),
-        orders_cancelled=float(account.cancelled),
-        orders_refused_margin=float(account.refused_margin),
-        orders_refused_size=float(account.refused_size),
-        orders_capped=float(account.capped),
+        orders_placed=float(counts.placed),
+        orders_filled=float(counts.filled),
+        orders_expired=float(counts.expired),
+        orders_cancelled=float(counts.cancelled),
+        orders_refused_margin=float(counts.refused_margin),
+        orders_refused_size=float(counts.refused_size),
+        orders_refused_limit=float(counts.refused_limit),
+        orders_capped=float(counts.capped),
         path_dependent_trades=totals.guessed,
         bars=bars,
     )

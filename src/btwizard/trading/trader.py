@@ -1,10 +1,10 @@
-"""The strategy's decisions in Python: its settings, its live money and trailing rules, and their readings."""
+"""The strategy's decisions in Python: its settings, its live rules, and their readings."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from btwizard.errors import WizardError, plugin_line
 from btwizard.market.bars import Bars
@@ -12,15 +12,16 @@ from btwizard.market.indicators import Atr
 from btwizard.plugins import author_of
 from btwizard.signal.contract import AccountView, Bar, History
 from btwizard.trading import costs
-from btwizard.trading.account import totals
 from btwizard.trading.commands import Cancel, Close, Command, Place
-from btwizard.trading.decide import decide, distance, reads_atr
-from btwizard.trading.machine import Book
-from btwizard.trading.plugins import Entry, Holding, MoneyRule, StrategyRule, TrailingRule
-from btwizard.trading.records import BarVote, Order, Plan, Readings
+from btwizard.trading.decide import decide, distance, reads_atr, strongest_first
+from btwizard.trading.limits import has_caps
+from btwizard.trading.machine import Book, Machine
+from btwizard.trading.plugins import Entry, ExitRule, Holding, MoneyRule, StrategyRule, TrailingRule
+from btwizard.trading.readings import ATR_PERIOD, Highest, deadline_at, next_starts
+from btwizard.trading.records import STRADDLE, BarVote, Order, Partial, Plan, Readings
 from btwizard.trading.settings import Orders
 
-ATR_PERIOD = 14
+BARRED_SIDES = {"both": 0.0, "long": -1.0, "short": 1.0}
 _ANSWERS = (
     "levels() returns two prices, the stop and the target; math.nan leaves one.",
     "lots() returns a number.",
@@ -58,10 +59,13 @@ class Decision(NamedTuple):
             yield Close(self.close, 1.0)
         if self.entry:
             yield Place(self.entry)
-        yield from self.others
+        for command in self.others:
+            # A straddle's second order goes with its first.
+            if self.entry or not (isinstance(command, Place) and command.order.group == STRADDLE):
+                yield command
 
 
-def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule) -> Plan:
+def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule, exits: int) -> Plan:
     return Plan(
         threshold_open=orders.threshold_open,
         threshold_close=orders.threshold_close,
@@ -73,6 +77,12 @@ def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule) -> Plan:
         in_atr=orders.unit == "atr",
         loss_limit=float(money.loss_limit()),
         trails=_trails(trailing),
+        barred_side=BARRED_SIDES[orders.sides],
+        straddle=orders.straddle,
+        range_bars=orders.range_bars,
+        adds=orders.adds,
+        add_step=orders.add_step,
+        exits=exits,
     )
 
 
@@ -81,8 +91,28 @@ def _trails(rule: TrailingRule) -> bool:
     return bool(vars(author_of(type(rule), "levels")).get("trails", True))
 
 
-def observes(rule: StrategyRule) -> bool:
-    return type(rule).observe is not StrategyRule.observe
+def defines(rule: type[StrategyRule], method: str) -> bool:
+    """Whether it has this method, and not just the one that does nothing."""
+    return hasattr(rule, method) and author_of(rule, method) not in (StrategyRule, ExitRule)
+
+
+def partials_of(exits: Iterable[ExitRule]) -> list[Partial]:
+    partials = []
+    for rule in exits:
+        with naming_failures(rule):
+            if (resting := rule.resting_close()) is not None:
+                partials.append(partial := Partial(*map(float, resting)))
+                if not (0 < partial.at < math.inf and 0 < partial.share <= 1):
+                    raise ValueError("resting_close() returns a profit above 0, and a share of up to 1")
+    return sorted(partials)
+
+
+def deciding_order(machine: Machine, votes: Sequence[BarVote | None]) -> list[int]:
+    """A symbol with no new bar has no vote."""
+    symbols = list(range(len(votes)))
+    if has_caps(machine):
+        strongest_first(symbols, [vote.vote if vote else 0.0 for vote in votes])
+    return symbols
 
 
 def account_view(book: Book) -> AccountView:
@@ -91,18 +121,27 @@ def account_view(book: Book) -> AccountView:
     lots = position.side * position.lots
     value = lots * costs.lot_value(book.terms, book.bar, book.bar.close)
     exposure = value / account.balance if account.balance > 0 else 0.0
-    held = account.row - position.entry_row + 1 if position.side else 0
-    equity = totals(account.balance, book.positions, -1)[0]
-    return AccountView(account.balance, equity, lots, exposure, position.profit, held)
+    held = book.state.row - position.entry_row + 1 if position.side else 0
+    return AccountView(account.balance, account.equity, lots, exposure, position.profit, held)
 
 
 class Trader:
-    def __init__(self, orders: Orders, money: MoneyRule, trailing: TrailingRule) -> None:
-        self.orders, self._money, self._trailing = orders, money, trailing
-        self.plan = plan_of(orders, money, trailing)
-        self._reads_bars = reads_atr(self.plan) or observes(money) or observes(trailing)
-        self._atr = Atr(ATR_PERIOD)
-        self._readings = Readings(math.nan, math.nan, math.nan)
+    """It is the `Rules` that `decide` asks."""
+
+    def __init__(
+        self, orders: Orders, money: MoneyRule, trailing: TrailingRule, exits: Sequence[ExitRule] = ()
+    ) -> None:
+        self.orders, self.plan = orders, plan_of(orders, money, trailing, len(exits))
+        self.partials = partials_of(exits)
+        self._money, self._rules = money, list[Any]([money, trailing, *exits])
+        self._observing = [place for place, rule in enumerate(self._rules) if defines(type(rule), "observe")]
+        self._timed = [rule for rule in exits if defines(type(rule), "deadline")]
+        self._reads_bars = bool(reads_atr(self.plan) or orders.range_bars or self._observing or self._timed)
+        self._atr, self._highest, self._lowest = Atr(ATR_PERIOD), *(Highest(orders.range_bars) for _ in "hl")
+        self._readings, self._observed = (
+            Readings(math.nan, math.nan, math.nan, math.inf),
+            [math.nan] * len(self._rules),
+        )
         self._bars: Bars | None = None
         self._last_time = datetime.min
 
@@ -111,7 +150,10 @@ class Trader:
         if not self._reads_bars:
             return
         if bars is not self._bars:
-            self._bars, self._unseen = bars, enumerate(History(bars))
+            self._bars, self._unseen = (
+                bars,
+                enumerate(History(bars, next_starts(bars) if self._timed else None)),
+            )
         for seen, bar in self._unseen:
             if bar.time > self._last_time:
                 self._observe(bar)
@@ -119,19 +161,46 @@ class Trader:
                 break
 
     def _observe(self, bar: Bar) -> None:
-        with naming_failures(self._money):
-            sizing = self._money.observe(bar)
-        with naming_failures(self._trailing):
-            trailing = self._trailing.observe(bar)
-        self._readings = Readings(self._atr.update(bar.high, bar.low, bar.close), sizing, trailing)
+        high, low, deadline = math.nan, math.nan, math.inf
+        for place in self._observing:
+            with naming_failures(self._rules[place]):
+                self._observed[place] = self._rules[place].observe(bar._replace(next_time=None))
+        if self.orders.range_bars:
+            high, low = self._highest.update(bar.high), -self._lowest.update(-bar.low)
+        for rule in self._timed:
+            with naming_failures(rule):
+                deadline = min(deadline, deadline_at(rule, cast(datetime, bar.next_time)))
+        self._readings = Readings(self._atr.update(bar.high, bar.low, bar.close), high, low, deadline)
         self._last_time = bar.time
 
-    def decide(self, book: Book, vote: BarVote) -> list[Command]:
+    def decide(self, machine: Machine, book: Book, vote: BarVote) -> list[Command]:
         """What to do after the bar that `book` has just played."""
         commands: list[Command] = []
-        sizer, trailer = (self._money, _ask_lots), (self._trailing, _ask_levels)
-        decide(book, self.plan, vote, self._readings, sizer, trailer, commands)
+        book.partials = self.partials
+        decide(machine, book, self.plan, vote, self, commands)
         return commands
+
+    def readings(self) -> Readings:
+        return self._readings
+
+    def reading_of(self, place: int) -> float:
+        return self._observed[place]
+
+    def lots_for(self, entry: Entry) -> float:
+        with naming_failures(self._money):
+            return float(self._money.lots(entry))
+
+    def levels_for(self, place: int, holding: Holding) -> tuple[float, float]:
+        with naming_failures(self._rules[place]):
+            stop, take = self._rules[place].levels(holding)
+            return float(stop), float(take)
+
+    def share_to_close(self, place: int, holding: Holding) -> float:
+        with naming_failures(self._rules[place]):
+            return float(self._rules[place].share_to_close(holding))
+
+    def reason_of(self, place: int) -> int:
+        return int(self._rules[place].reason)
 
     def stop_distance(self, book: Book, side: float, vote: BarVote) -> float:
         """Of an entry on this side at this close, in ticks. Infinite with none, or while ATR is unknown."""
@@ -140,17 +209,6 @@ class Trader:
             return math.inf
         proposed = vote.stop if vote.vote * side > 0 else math.nan
         return distance(book, plan.stop_level, atr if plan.in_atr else book.terms.pip, atr, proposed)
-
-
-def _ask_lots(rule: MoneyRule, entry: Entry) -> float:
-    with naming_failures(rule):
-        return float(rule.lots(entry))
-
-
-def _ask_levels(rule: TrailingRule, holding: Holding) -> tuple[float, float]:
-    with naming_failures(rule):
-        stop, take = rule.levels(holding)
-        return float(stop), float(take)
 
 
 @contextmanager

@@ -2,6 +2,7 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,8 +54,9 @@ def ask(tmp_path):
     return run
 
 
+instruction = partial(Instruction, symbol="EURUSD")
 BUY, SELL, QUIET = (*FLAT, 50), (*FLAT, -50), (*FLAT, 0)
-BUY_LIMIT = Instruction("place", "long", "limit", 0.1, 1.0981, 1.0931, 1.1061, 2)
+BUY_LIMIT = instruction("place", "long", "limit", 0.1, 1.0981, 1.0931, 1.1061, 2)
 DIP = (1.1, 1.1, 1.097, 1.098, 0)
 # The limit and the target are both in range, and the close doesn't tell which came first.
 WILD = (1.1, 1.107, 1.097, 1.1, 0)
@@ -66,7 +68,7 @@ def actions(advice):
 
 @pytest.mark.parametrize(
     ("bar", "order"),
-    [(BUY, BUY_LIMIT), (SELL, Instruction("place", "short", "limit", 0.1, 1.102, 1.107, 1.094, 2))],
+    [(BUY, BUY_LIMIT), (SELL, instruction("place", "short", "limit", 0.1, 1.102, 1.107, 1.094, 2))],
 )
 def test_the_first_run_starts_flat_at_the_last_close(ask, bar, order):
     advice = ask(SELL, BUY, bar)
@@ -102,7 +104,7 @@ def test_a_vote_against_a_pending_order_cancels_it(ask):
 def test_a_fill_is_reported_and_a_vote_against_it_closes_and_reverses(ask):
     ask(BUY)
     filled = ask(BUY, DIP)
-    assert filled.position == Instruction("hold", "long", "position", 0.1, 1.0981, 1.0931, 1.1061)
+    assert filled.position == instruction("hold", "long", "position", 0.1, 1.0981, 1.0931, 1.1061)
     assert filled.events == ("A long of 0.1 lots opened at 1.09810.",)
     assert not filled.guessed
     assert actions(ask(BUY, DIP, SELL)) == [("close", "long", "signal"), ("place", "short", None)]
@@ -114,7 +116,7 @@ def test_a_trailed_stop_is_given_as_a_change(ask):
     ask(BUY)
     advice = ask(BUY, DIP, settings=trailing)
     assert advice.orders == (
-        Instruction("modify", "long", "position", 0.1, 1.0981, 1.095, 1.1061, None, "trailing"),
+        instruction("modify", "long", "position", 0.1, 1.0981, 1.095, 1.1061, None, "trailing"),
     )
     assert advice.position.stop_loss == 1.0931
 
@@ -180,7 +182,7 @@ def test_the_real_position_replaces_the_records_and_is_remembered(ask):
     assert actions(ask(BUY, BUY)) == []
     real = ask(BUY, BUY, position="Sell: lots=0.3, entry=1.105, stop=1.11")
     assert real.orders == (
-        Instruction("close", "short", "position", 0.3, 1.105, 1.11, None, None, "signal"),
+        instruction("close", "short", "position", 0.3, 1.105, 1.11, None, None, "signal"),
         BUY_LIMIT,
     )
     assert ask(BUY, BUY).orders == real.orders
@@ -203,7 +205,7 @@ def test_a_real_pending_order_replaces_a_position_and_keeps_its_age(ask):
 
 def test_a_real_pending_order_that_is_too_old_is_cancelled(ask):
     advice = ask(QUIET, pending="sell stop:lots=0.2,price=1.09,stop=1.095,age=2")
-    assert advice.orders == (Instruction("cancel", "short", "stop", 0.2, 1.09, 1.095, None, 0, "expired"),)
+    assert advice.orders == (instruction("cancel", "short", "stop", 0.2, 1.09, 1.095, None, 0, "expired"),)
 
 
 def test_an_order_that_was_never_sent_is_given_again(ask):

@@ -11,6 +11,7 @@ from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import load_bars
 from btwizard.signal.conformance import random_walk
 from btwizard.signal.ensemble import Ensemble
+from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
 from tests.signal.learners import LEARNERS
 from tests.signal.toys import Banker, Coin
@@ -30,9 +31,12 @@ def backtest(spec, bars, first_row):
     """The entries by the bar that decided them, the trades closed before the last bar, and the labels."""
     ensemble = Ensemble(spec.signals, spec.context)
     ensemble.prepare(bars, first_row=first_row)
-    strategy, labels = run_strategy(spec, bars, first_row, ensemble), bars.labels()[first_row:]
+    strategy, labels = (
+        run_strategy(spec, [MarketData(bars, first_row)], [ensemble]),
+        bars.labels()[first_row:],
+    )
     ledger, entries = strategy.broker.machine.ledger, {}
-    for entry in ledger.entries.values():
+    for entry in strategy.symbol_feed.book.ledger.entries.values():
         order = entry.order
         bar = strategy.symbol_feed.priced.bars[entry.placed_row]
         level = order.level if order.kind else bar["close"] + bar["spread"] * (order.side > 0)

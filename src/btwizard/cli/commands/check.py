@@ -19,7 +19,7 @@ def check(strategy: StrategyArgument = None, /, *, options: StrategyOptions | No
     if strategy and _names_a_signal(strategy):
         options = replace(options, signal=[strategy, *options.signal])
         strategy = None
-    spec, bars = options.spec(strategy), None
+    spec, bars = options.spec(strategy).members[0], None
     if "data" in spec.given:
         bars = bw.load_bars(spec.data, spec.instrument, spec.read, until=spec.end)
     passed = True

@@ -17,8 +17,8 @@ def next_(
     options: StrategyOptions | None = None,
     state: Path | None = None,
     balance: float | None = None,
-    position: str | None = None,
-    pending: str | None = None,
+    position: list[str] | None = None,
+    pending: list[str] | None = None,
     freeze: bool = False,
     json: bool = False,
 ) -> None:
@@ -31,9 +31,10 @@ def next_(
     balance
         The real balance.
     position
-        The real position: flat, or as in long:lots=0.1,entry=1.085,stop=1.08,take=1.095
+        The real position: flat, or as in long:lots=0.1,entry=1.085,stop=1.08,take=1.095. In a basket, begin
+        with the symbol, as in EURUSD=flat, and repeat it.
     pending
-        The real pending order: none, or as in buy_limit:lots=0.1,price=1.085,stop=1.08,take=1.095
+        A real pending order: none, or as in buy_limit:lots=0.1,price=1.085,stop=1.08,take=1.095. Repeatable.
     freeze
         Learn nothing from the new bars.
     json
@@ -52,5 +53,5 @@ def next_(
 
 def _usual_state(strategy: str | None, spec: "bw.StrategySpec") -> Path:
     named = Path(strategy or "+".join(voter.name for voter in spec.signals.voters))
-    safe_symbol = "".join(filter(str.isalnum, spec.symbol))
+    safe_symbol = "basket" if spec.basket else "".join(filter(str.isalnum, spec.symbol))
     return named.with_name(f"{named.stem[:100]}-{safe_symbol}.state")

@@ -37,10 +37,14 @@ def run(
     import pandas as pd
 
     from btwizard.analysis.result import TRADE_COLUMNS
+    from btwizard.spec.basket import filled
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
-    check_outputs(spec, strategy, report, trades, checkpoints.save)
-    spare_inputs([checkpoints.load], report, trades)
+    saves, loads = (
+        {filled(path, m.symbol) for m in spec.members} for path in (checkpoints.save, checkpoints.load)
+    )
+    check_outputs(spec, strategy, report, trades, *saves)
+    spare_inputs(loads, report, trades)
     check_report(report, force)
     TRADES.check(trades, force)
     result = bw.backtest(spec, seeds=seeds, force=force, **vars(checkpoints))
@@ -69,7 +73,7 @@ def scores(
     """
     from btwizard.analysis.backtest import score_market
     from btwizard.signal.checkpoint import CHECKPOINT
-    from btwizard.spec.strategy import load_market
+    from btwizard.spec.markets import load_market
 
     spec, checkpoints = (options or StrategyOptions()).spec(strategy), checkpoints or CheckpointOptions()
     check_outputs(spec, strategy, checkpoints.save)

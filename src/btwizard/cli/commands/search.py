@@ -59,7 +59,6 @@ def scout(
     *,
     options: StrategyOptions | None = None,
     search: SearchFlags | None = None,
-    symbols: list[str] | None = None,
     seeds: int = 1,
     forward: str = "half",
     outputs: SearchOutputs | None = None,
@@ -68,17 +67,17 @@ def scout(
 
     Parameters
     ----------
-    symbols
-        Such as EURUSD,USDJPY. By default, the seven majors. For files, put {symbol} in --data.
     seeds
         How many seeds to try, counting up from the strategy's.
     forward
         The part that ranks them: the last half (the default), third or quarter, or all from a date.
     """
-    from btwizard.search.scouting import candidate_specs, symbol_list
+    from btwizard.search.scouting import candidate_specs
+    from btwizard.spec.basket import symbol_list
 
     options = options or StrategyOptions()
-    named = symbol_list(",".join(symbols) if symbols else options.symbol) or None
+    named = symbol_list(",".join(options.symbols) if options.symbols else options.symbol) or None
+    options = replace(options, symbols=None)
     if named and len(named) == 1:
         # So that costs on this command line are that symbol's.
         options = replace(options, symbol=options.symbol or named[0])

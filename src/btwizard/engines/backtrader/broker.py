@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
+from dataclasses import astuple, replace
 from typing import Any
 
 import backtrader as bt
@@ -19,15 +20,18 @@ from btwizard.market.source import ReadOptions
 from btwizard.spec.costs import read_costs, refuse_unknown_symbols, symbol_costs, without_symbol_costs
 from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.venue import Venue
-from btwizard.trading.account import totals
-from btwizard.trading.advance import advance, close_out, end_bar
+from btwizard.trading.account import focus, totals
+from btwizard.trading.advance import advance, end_bar
+from btwizard.trading.bar_edges import close_out
 from btwizard.trading.commands import Cancel, Close, Place, apply
 from btwizard.trading.costs import lot_value
 from btwizard.trading.ledger import Closed, Ended, Opened
+from btwizard.trading.limits import has_caps, limits_of, within_caps
 from btwizard.trading.machine import Machine
+from btwizard.trading.orders import opens
 from btwizard.trading.pricing import bars_per_year
-from btwizard.trading.records import AS_ASKED, BY_ITSELF, CANCELLED, FILLED, Order
-from btwizard.trading.settings import Account, Fills
+from btwizard.trading.records import AS_ASKED, BY_ITSELF, CANCELLED, END, FILLED, Order, OrderCounts
+from btwizard.trading.settings import Account, Fills, Limits
 from btwizard.trading.statistics import Statistics, measure
 from btwizard.trading.totals import add_up
 
@@ -40,6 +44,7 @@ class FxBroker(bt.BrokerBase):
 
     With no `symbol`, each feed's name is its symbol. Sizes are in units: 10,000 is 0.1 lot. A spread, swap
     points and rates are the first feed's; give another's as in `costs={"GBPUSD": {"spread": 1.5}}`.
+    `limits` takes the keys of `[limits]`.
     """
 
     # backtrader takes this keyword for itself before `__init__` sees it.
@@ -51,6 +56,7 @@ class FxBroker(bt.BrokerBase):
         *,
         instrument: Mapping[str, Any] | None = None,
         costs: Mapping[str, Any] | None = None,
+        limits: Mapping[str, Any] | None = None,
         seed: int = 0,
         reading: ReadOptions | None = None,
         **settings: Any,
@@ -61,7 +67,8 @@ class FxBroker(bt.BrokerBase):
             raise WizardError(f"Unknown setting '{key}' of FxBroker. {suggest(key, known)}")
         self.fills = Fills.parse({key: settings.pop(key) for key in Fills.model_fields if key in settings})
         self.account = Account.parse(settings | {"commission": self.p.commission})
-        self.seed, self.reading = seed, reading
+        self.seed, self.reading, self.limits = seed, reading, Limits.parse(limits or {}, "limits")
+        self._basket: dict[str, StrategySpec] = {}
         self._changes, self._costs = instrument, read_costs(costs or {})
         self._instrument = find_instrument(symbol, instrument) if isinstance(symbol, str) else symbol
         self._venues: dict[Instrument, Venue] = {}
@@ -70,15 +77,30 @@ class FxBroker(bt.BrokerBase):
     @classmethod
     def for_strategy(cls, spec: StrategySpec) -> "FxBroker":
         settings = dict(spec.account) | dict(spec.fills)
-        return cls(spec.instrument, costs=spec.costs, seed=spec.seed, reading=spec.read, **settings)
+        settings |= {
+            "costs": spec.costs,
+            "limits": dict(spec.limits),
+            "seed": spec.seed,
+            "reading": spec.read,
+        }
+        broker = cls(None if spec.basket else spec.instrument, **settings)
+        broker._basket = {member.symbol: member for member in spec.basket}
+        return broker
 
     def serves(self, spec: StrategySpec) -> bool:
-        return dict(self.account) == dict(spec.account) and dict(self.fills) == dict(spec.fills)
+        def terms(of: Any) -> list[Any]:
+            return [dict(of.account), dict(of.fills), dict(of.limits)]
+
+        if spec.basket and self._basket:
+            return all(
+                m.symbol in self._basket and terms(self._basket[m.symbol]) == terms(m) for m in spec.basket
+            )
+        return all(terms(self) == terms(member) for member in spec.members)
 
     def start(self) -> None:
         """Every pass of an optimisation begins with a new account."""
         self.startingcash = self.account.deposit
-        self.machine, self._calls = Machine(self.account.deposit), OrderCalls()
+        self.machine, self._calls = Machine(limits_of(self.limits, self.account.deposit)), OrderCalls()
         self._feeds: list[SymbolFeed] = []
         self._times: list[int] = []
         self.positions: defaultdict[Any, Any] = defaultdict(bt.Position)
@@ -92,11 +114,14 @@ class FxBroker(bt.BrokerBase):
         instrument = self._instrument_of(data)
         if instrument not in self._venues:
             self._venues[instrument] = self._venue(instrument)
-        self._feeds.append(SymbolFeed(data, self._venues[instrument], self.machine, self.cerebro._dopreload))
+        self._feeds.append(SymbolFeed(data, self._venues[instrument], self.machine, self.cerebro))
         self.positions[data] = self._feeds[-1].position
         return self._feeds[-1]
 
     def _venue(self, instrument: Instrument) -> Venue:
+        if member := self._basket.get(instrument.symbol):
+            account = Account.parse(dict(member.account) | {"deposit": self.account.deposit})
+            return replace(member, account=account).venue()
         account, fills = dict(self.account), self.fills
         if instrument.symbol != self._instrument_of(self.cerebro.datas[0]).symbol:
             account, fills = without_symbol_costs(account), fills.model_copy(update={"fine_data": None})
@@ -105,6 +130,9 @@ class FxBroker(bt.BrokerBase):
 
     def _instrument_of(self, data: Any) -> Instrument:
         carried = data.instrument if isinstance(data, BarsFeed) else None
+        for symbol, member in self._basket.items():
+            if plain_symbol(symbol) == plain_symbol(carried.symbol if carried else data._name):
+                return member.instrument
         is_first = data is self.cerebro.datas[0]
         if self._instrument and (is_first or not data._name or data._name == self._instrument.symbol):
             if other := other_symbol(self._instrument, carried, data._name):
@@ -139,7 +167,8 @@ class FxBroker(bt.BrokerBase):
         """End a run whose last bar wasn't known to be the last."""
         if self._times:
             for feed in self._feeds:
-                close_out(feed.book)
+                focus(feed.book, *totals(self.machine))
+                close_out(feed.book, feed.book.bar.close, feed.book.bar.spread, END)
                 self._report(feed)
             end_bar(self.machine)
 
@@ -147,7 +176,10 @@ class FxBroker(bt.BrokerBase):
         if not self._times:
             raise WizardError("No bar has been traded.")
         per_year = bars_per_year(np.array(self._times, "datetime64[s]"), self._feeds[0].period)
-        return measure(*add_up(self.machine.ledger, self.account.deposit), self.machine.account, per_year)
+        counts = OrderCounts(
+            *map(sum, zip(*(astuple(book.counts) for book in self.machine.books), strict=True))
+        )
+        return measure(*add_up(self.machine.ledger, self.account.deposit), counts, per_year)
 
     def buy(self, owner: Any, data: Any, size: float, **terms: Any) -> Any:
         return self._order(Buy, owner, data, size, terms)
@@ -174,7 +206,7 @@ class FxBroker(bt.BrokerBase):
         translated = translate(order, feed, self._calls.closing)
         order.submit(self)
         self._notifications.append(order.clone())
-        if is_through_the_market(translated, feed):
+        if is_through_the_market(translated, feed) or self._is_over_a_cap(order, translated, feed):
             order.reject(self)
         else:
             order.accept(self)
@@ -186,6 +218,16 @@ class FxBroker(bt.BrokerBase):
             apply(order.info.get("command") or Place(translated), feed.book)
         self._notifications.append(order.clone())
         return order
+
+    def _is_over_a_cap(self, order: Any, translated: Order, feed: SymbolFeed) -> bool:
+        """`WizardStrategy` has allowed for the caps already."""
+        if not has_caps(self.machine) or "draft" in order.info or not opens(feed.book, translated):
+            return False
+        position = feed.book.position
+        reduces = position.side == -translated.side and translated.lots <= position.lots
+        is_over = not (reduces or within_caps(self.machine, feed.book, translated, False))
+        feed.book.counts.refused_limit += is_over
+        return is_over
 
     def _join(self, order: Order, other: Any) -> None:
         if other is not None and other.ref in self._alive:
@@ -245,13 +287,13 @@ class FxBroker(bt.BrokerBase):
 
     def getcash(self) -> float:
         """The free margin."""
-        equity, margin = totals(self.machine.account.balance, self.machine.positions, -1)
+        equity, margin = totals(self.machine)
         return equity - margin
 
     def getvalue(self, datas: Any = None) -> float:
         """The equity, or with `datas` the value of their positions, negative for shorts."""
         if datas is None:
-            return totals(self.machine.account.balance, self.machine.positions, -1)[0]
+            return totals(self.machine)[0]
         books = [feed.book for feed in self._feeds if any(feed.data is data for data in datas)]
         return sum(b.position.side * b.position.lots * lot_value(b.terms, b.bar, b.bar.close) for b in books)
 

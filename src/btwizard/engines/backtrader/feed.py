@@ -20,7 +20,7 @@ from btwizard.market.quotes import Quotes
 from btwizard.market.recognition import repeat_their_closes, with_short_ranges_found
 from btwizard.market.repairs import has_yahoo_leak
 from btwizard.market.source import ReadOptions
-from btwizard.spec.strategy import load_market
+from btwizard.spec.markets import load_market
 
 _EPOCH = 719_163
 """1970-01-01 in backtrader's count of days."""

@@ -15,7 +15,11 @@ STATUSES = {
     records.CANCELLED: bt.Order.Canceled,
     records.REFUSED_MARGIN: bt.Order.Margin,
 }
-_EXIT_TYPES = {records.STOP_LOSS: bt.Order.Stop, records.TAKE_PROFIT: bt.Order.Limit}
+_EXIT_TYPES = {
+    records.STOP_LOSS: bt.Order.Stop,
+    records.TAKE_PROFIT: bt.Order.Limit,
+    records.PARTIAL: bt.Order.Limit,
+}
 
 
 def exit_order(feed: SymbolFeed, trade: records.Position) -> Any:

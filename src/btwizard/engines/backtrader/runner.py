@@ -9,10 +9,10 @@ import backtrader as bt
 
 from btwizard.engines.backtrader.broker import FxBroker
 from btwizard.engines.backtrader.feed import BarsFeed
-from btwizard.market.bars import Bars
 from btwizard.plugins import find_plugin
 from btwizard.progress import progress
 from btwizard.signal.vote import VoteSource
+from btwizard.spec.markets import MarketData
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.settings import Orders
@@ -22,24 +22,31 @@ _BARS_A_REPORT = 256
 
 @dataclass(frozen=True)
 class SettingsWindow:
-    """The settings that decide from one bar on. A walk-forward test has one for each of its windows."""
+    """The settings that decide for a symbol from one bar on. A walk-forward test has one for each window."""
 
     signals: VoteSource
     orders: Orders
     money: RuleSpec
     trailing: RuleSpec
+    exits: Sequence[RuleSpec]
     first_row: int = 0
     """Counted in all the feed's bars, those for warming up too."""
+
+    @classmethod
+    def of(cls, spec: StrategySpec, signals: VoteSource, first_row: int = 0) -> "SettingsWindow":
+        return cls(signals, spec.orders, spec.money, spec.trailing, [*spec.exits.values()], first_row)
 
 
 def wrapper_of(spec: StrategySpec) -> Any:
     return find_plugin("wrappers", spec.wrapper, find_plugin("wrappers", "wizard", bt.Strategy))
 
 
-def build_cerebro(spec: StrategySpec, bars: Bars, first_row: int) -> Any:
-    """A Cerebro with the strategy's feed and broker, and as yet no strategy."""
+def build_cerebro(spec: StrategySpec, markets: Sequence[MarketData]) -> Any:
+    """A Cerebro with the strategy's broker and a feed for each symbol with bars to trade, but no strategy."""
     cerebro = bt.Cerebro(stdstats=False, maxcpus=1)
-    cerebro.adddata(BarsFeed(bars, spec.instrument, first_row, spec.data))
+    for member, (bars, first_row) in zip(spec.members, markets, strict=True):
+        if first_row < len(bars):
+            cerebro.adddata(BarsFeed(bars, member.instrument, first_row, member.data))
     cerebro.broker = FxBroker.for_strategy(spec)
     return cerebro
 
@@ -52,18 +59,25 @@ class _Ticker(bt.Analyzer):
             self.p.advance(_BARS_A_REPORT)
 
 
+def by_symbol(spec: StrategySpec, values: Sequence[Any]) -> Any:
+    """What `WizardStrategy` takes for a value of each member: in a basket, a dict."""
+    return (
+        {m.symbol: value for m, value in zip(spec.basket, values, strict=True)} if spec.basket else values[0]
+    )
+
+
 def run_strategy(
     spec: StrategySpec,
-    bars: Bars,
-    first_row: int,
-    signals: VoteSource | None = None,
+    markets: Sequence[MarketData],
+    signals: Sequence[VoteSource] = (),
     *,
-    windows: Sequence[SettingsWindow] = (),
+    windows: Sequence[Sequence[SettingsWindow]] = (),
 ) -> Any:
-    """Trade `bars` from `first_row`, on these signals or else by windows. Returns the finished strategy."""
-    cerebro = build_cerebro(spec, bars, first_row)
-    cerebro.addstrategy(wrapper_of(spec), spec=spec, signals=signals, windows=windows, checks_stop=False)
-    with progress("Trading", len(bars) - first_row) as advance:
+    """Trade each member's market, on its signals or else by its windows. Returns the finished strategy."""
+    cerebro = build_cerebro(spec, markets)
+    given = {"signals": by_symbol(spec, signals)} if signals else {"windows": by_symbol(spec, windows)}
+    cerebro.addstrategy(wrapper_of(spec), spec=spec, checks_stop=False, **given)
+    with progress("Trading", max(len(bars) - first_row for bars, first_row in markets)) as advance:
         if sys.stderr.isatty():
             cerebro.addanalyzer(_Ticker, advance=advance)
         return cerebro.run()[0]

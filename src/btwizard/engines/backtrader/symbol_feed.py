@@ -14,14 +14,15 @@ from btwizard.trading.volatility import MEMORY
 
 
 class SymbolFeed:
-    def __init__(self, data: Any, venue: Venue, machine: Machine, preloaded: bool) -> None:
+    def __init__(self, data: Any, venue: Venue, machine: Machine, cerebro: Any) -> None:
         if data.replaying:
             raise WizardError(
                 "FxBroker trades closed bars, so it can't replay. Use fine_data for finer fills."
             )
         self.data, self.venue, self.instrument = data, venue, venue.instrument
         self.first_row, self._taken = 0, len(data)
-        self.known = preloaded or (isinstance(data, BarsFeed) and not data._filters)
+        self._in_basket = len(cerebro.datas) > 1
+        self.known = cerebro._dopreload or (isinstance(data, BarsFeed) and not data._filters)
         """Whether `bars` holds the whole run. If not, it holds the latest bars alone."""
         self.bars: Bars
         if isinstance(data, BarsFeed) and not data._filters:
@@ -33,6 +34,7 @@ class SymbolFeed:
             self._hold_latest()
         self.period = self.bars.period if self.known else period_of(data)
         self.book = machine.add_symbol(self.priced.terms if self.known else venue.pricer.terms(self.period))
+        self.book.state.row = len(data) - 1
         if len(data):
             self._show_bar()
         self.position = bt.Position()
@@ -70,12 +72,14 @@ class SymbolFeed:
 
     def _hold(self, bars: Bars) -> None:
         self.bars, self.priced = bars, self.venue.price(bars, self.first_row)
+        self.priced = self.priced.with_stakes() if self._in_basket else self.priced
 
     def _hold_latest(self) -> None:
         """With as many earlier bars as a path depends on."""
         recent = latest_bars(self.data, self.instrument, self.venue.reading, MEMORY + 2)
         self.bars = recent.select(slice(-2, None))
         self.priced = self.venue.price(recent, len(recent) - len(self.bars))
+        self.priced = self.priced.with_stakes() if self._in_basket else self.priced
 
     def _show_bar(self) -> None:
         row = self.row

@@ -50,6 +50,7 @@ def translate(order: Any, feed: SymbolFeed, is_a_close: bool) -> Order:
         draft = order.info.draft
         translated.stop, translated.take = draft.stop, draft.take
         translated.expiration, translated.calendar = draft.expiration, draft.calendar
+        translated.group = draft.group
     return translated
 
 

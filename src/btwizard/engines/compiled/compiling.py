@@ -13,18 +13,25 @@ import numba
 from numba.core import compiler, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.cpu_options import FastMathOptions
+from numba.core.datamodel import default_manager
+from numba.core.datamodel.models import TupleModel
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, overload_method
 
 from btwizard.numba_cache import cache_compiled
-from btwizard.trading.rule import RULES
+from btwizard.trading.rule import ONLY_FOR, RULES
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_NOT_INLINED = {"walk", "_draw", "measure", "run_stretch", "_sum_returns", "_margin_use"}
+_NOT_INLINED = {
+    *("walk", "_draw", "measure", "run_stretch", "_sum_returns", "_margin_use"),
+    *("open_together", "stop_out_at_closes"),
+}
 # Sums of finite numbers, which may be taken several at a time.
 _REORDERED = {"_sum_returns", "_margin_use"}
+_RETURNED = {None: types.none, bool: types.boolean, int: types.int64, float: types.float64}
+_WITH_METHODS: set[type] = set()
 
 
 def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -> Callable[..., Any]:
@@ -54,9 +61,13 @@ def register(function: Any) -> None:
         key = function
 
         def generic(self, arguments: tuple[Any, ...], keywords: Any) -> Any:
+            if _is_unreachable(function, arguments):
+                return _RETURNED[function.__annotations__["return"]](*map(types.unliteral, arguments))
             return None if keywords else lowered(arguments).signature
 
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if _is_unreachable(function, signature.args):
+            return context.get_constant_null(signature.return_type)
         callee = lowered(signature.args)
         context.add_linking_libs([callee.library])
         return context.call_internal(builder, callee.fndesc, callee.signature, arguments)
@@ -65,8 +76,20 @@ def register(function: Any) -> None:
     lower_builtin(function, types.VarArg(types.Any))(call)
 
 
+def _is_unreachable(function: Any, arguments: tuple[Any, ...]) -> bool:
+    """The type of a machine or a book holds that of the state, which says what there is room for."""
+    if function not in ONLY_FOR:
+        return False
+    state = arguments[0]
+    for name in ("work", "spare"):
+        state = state.types[state.fields.index(name)]
+    symbols, orders = (state.typeof(name).nitems for name in ("positions", "orders"))
+    return bool(symbols == 1 if ONLY_FOR[function] == "basket" else orders == symbols)
+
+
 def register_methods(owner: type) -> None:
-    """numba knows a named tuple's fields, but not its methods."""
+    """numba knows a named tuple's fields, but not its methods. No tuple may have a field of their names."""
+    _WITH_METHODS.add(owner)
     for name, method in vars(owner).items():
         if inspect.isfunction(method) and not name.startswith("_"):
             _register_method(owner, method)
@@ -77,12 +100,27 @@ def _register_method(owner: type, method: Callable[..., Any]) -> None:
     def choose(self: Any, *arguments: Any) -> Any:
         return method if self.instance_class is owner else None
 
-    # A call can't return a tuple that holds records, so such a method's body takes the place of the call.
-    inline = "always" if method.__name__ in ("book", "twin") else "never"
     options = {**_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
-    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=options, inline=inline)(
-        choose
-    )
+    overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=options)(choose)
+
+
+class _ReturnedAsItIs(TupleModel):
+    """numba would return copies of the records in a tuple, and changes to them would be lost."""
+
+    def get_return_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_return(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_return = as_return
+
+
+def _tuple_model(manager: Any, kind: Any) -> Any:
+    return (_ReturnedAsItIs if kind.instance_class in _WITH_METHODS else TupleModel)(manager, kind)
+
+
+default_manager.register(types.NamedTuple, _tuple_model)
 
 
 class _LinkedOnly(JITCodeLibrary):

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import cache
+from threading import Lock
 from typing import Any, get_type_hints
 
 import numba
@@ -13,10 +14,14 @@ from btwizard import trading
 from btwizard.cache import code_fingerprint
 from btwizard.engines.compiled.compiling import compile_for, register, register_methods, register_rules
 from btwizard.engines.compiled.machine import CompiledBook, CompiledMachine, Prices, start_state
-from btwizard.engines.compiled.passes import Inputs, PassResults, Picks, Setup, make_scratch, run_in_groups
+from btwizard.engines.compiled.passes import PassResults, Setup, make_scratch, run_in_groups
+from btwizard.engines.compiled.rules import CompiledRules, Inputs, Picks, RuleEntry
+from btwizard.progress import progress
 from btwizard.trading.commands import apply
 from btwizard.trading.plugins import Entry, Holding
-from btwizard.trading.records import BarVote, Leg, Plan, PricedBar, Terms, layout
+from btwizard.trading.records import AccountLimits, BarVote, Leg, Partial, Plan, PricedBar, Terms, layout
+
+_COMPILING = Lock()
 
 
 def _tuple(record: Any) -> Any:
@@ -30,8 +35,12 @@ def _array(kind: Any, dimensions: int = 1) -> Any:
 
 
 _SETTINGS = _array(numba.uint8)
-SIZER = numba.float64(_SETTINGS, _tuple(Entry))
-TRAILER = numba.types.UniTuple(numba.float64, 2)(_SETTINGS, _tuple(Holding))
+SIGNATURES = {
+    "lots": numba.float64(_SETTINGS, _tuple(Entry)),
+    "levels": numba.types.UniTuple(numba.float64, 2)(_SETTINGS, _tuple(Holding)),
+    "share_to_close": numba.float64(_SETTINGS, _tuple(Holding)),
+}
+"""Of the plug-ins' methods."""
 
 
 @cache
@@ -40,36 +49,44 @@ def rules_digest() -> str:
     return code_fingerprint(trading, sys.modules[__name__]) or str(time.time())
 
 
+def kernel(symbols: int, orders: int) -> Callable[..., None]:
+    """`run_in_groups`, compiled for a state with room for so many symbols, and so many orders in each."""
+    with _COMPILING:
+        return _kernel(symbols, orders)
+
+
 @cache
-def kernel(symbols: int = 1, orders: int = 1) -> Callable[..., None]:
-    """`run_in_groups`, compiled for so many symbols, and so many orders in each."""
+def _kernel(symbols: int, orders: int) -> Callable[..., None]:
     register_rules()
     digest = rules_digest()
 
-    def run_passes(
-        setup: Any, plans: Any, picks: Any, inputs: Any, lots: Any, levels: Any, scratch: Any, results: Any
-    ) -> None:
+    def run_passes(setup: Any, plans: Any, picks: Any, inputs: Any, scratch: Any, results: Any) -> None:
         _ = digest
-        run_in_groups(setup, plans, picks, inputs, lots, levels, scratch, results)
+        run_in_groups(setup, plans, picks, inputs, scratch, results)
 
-    terms, bars, legs = (np.zeros(1, layout(kind)) for kind in (Terms, PricedBar, Leg))
-    prices = Prices(terms, bars[None], np.zeros(1, np.int64), legs)
-    setup = Setup(start_state(0, symbols, orders), prices, prices, 0.0)
-    readings, settings = _array(numba.float64, 3), _array(numba.uint8, 2)
-    inputs = _array(BarVote, 3), _array(numba.float64, 2), settings, readings, settings, readings
+    terms, bars, legs, limits = (np.zeros(1, layout(kind)) for kind in (Terms, PricedBar, Leg, AccountLimits))
+    prices = Prices(terms, bars[None], np.zeros(1, np.int64), legs, limits)
+    setup = Setup(start_state(0, symbols, orders), prices, prices, 0.0, 0)
+    inputs = (
+        _array(BarVote, 2),
+        _array(numba.float64, 2),
+        _array(RuleEntry),
+        _array(numba.uint8, 2),
+        _array(Partial),
+    )
     arguments = (
         numba.typeof(setup),
-        _array(Plan),
-        _array(Picks),
+        _array(Plan, 2),
+        _array(Picks, 2),
         numba.types.NamedTuple(inputs, Inputs),
-        numba.types.FunctionType(SIZER),
-        numba.types.FunctionType(TRAILER),
         numba.typeof(make_scratch(setup)),
         numba.types.NamedUniTuple(_array(numba.float64, 2), 2, PassResults),
     )
-    return compile_for(numba.void(*arguments), run_passes, cached=True)
+    with progress("Compiling the trading rules"):
+        return compile_for(numba.void(*arguments), run_passes, cached=True)
 
 
 register(apply)
 register_methods(CompiledMachine)
 register_methods(CompiledBook)
+register_methods(CompiledRules)

@@ -1,7 +1,7 @@
 """The machine's state as NumPy records, with the fields and methods of `trading/machine.py`.
 
-The numbers of symbols and orders are part of the state's type, so numba compiles the rules for each size, and
-with one symbol nothing is left of the loops over symbols.
+Whether there is room for one symbol or many, and for one order or more, is part of the state's type. So numba
+compiles the rules for each case, and with one symbol nothing is left of the loops over symbols.
 """
 
 from dataclasses import astuple
@@ -13,7 +13,7 @@ from numpy import uint64
 from btwizard.engines.compiled.memory import copy_into, view
 from btwizard.engines.compiled.walks import Walks, path_of
 from btwizard.trading.commands import Command, apply
-from btwizard.trading.records import AccountState, Order, Position, layout
+from btwizard.trading.records import AccountState, Order, OrderCounts, Position, SymbolState, layout
 from btwizard.trading.totals import Totals
 
 BLANK_ORDER = np.array([astuple(Order())], layout(Order))
@@ -24,30 +24,36 @@ def start_state(deposit: float, symbols: int, orders: int) -> Any:
     fields: list[Any] = [
         ("account", layout(AccountState)),
         ("totals", layout(Totals)),
+        ("counts", layout(OrderCounts)),
         ("positions", layout(Position), symbols),
+        ("states", layout(SymbolState), symbols),
         ("order_counts", np.int64, symbols),
         ("orders", layout(Order), symbols * orders),
     ]
     state = np.zeros(1, np.dtype(fields, align=True))
-    state["account"] = astuple(AccountState(deposit))
+    state["account"], state["states"] = astuple(AccountState(deposit, deposit)), astuple(SymbolState())
     state["totals"] = astuple(Totals.starting_at(deposit))
     return state
 
 
 class Prices(NamedTuple):
-    """Every symbol on one clock. Where one has no bar, its row has no legs."""
+    """Every symbol on one clock. Where one has no bar, its row is its last one, with no legs."""
 
     terms: Any
     bars: Any
-    """Shaped (symbol, row)."""
+    """Shaped (row, symbol)."""
     last_rows: Any
     legs: Any
+    limits: Any
 
 
 class Workspace(NamedTuple):
     """What the machine reads and writes, besides its state."""
 
     prices: Prices
+    picks: Any
+    """A row a symbol."""
+    partials: Any
     walks: Walks
     trades: Any
     curves: Any
@@ -61,27 +67,41 @@ class Workspace(NamedTuple):
 
 class CompiledMachine(NamedTuple):
     account: Any
+    counts: Any
+    """All symbols add to the same."""
     positions: Any
+    states: Any
     order_counts: Any
     orders: Any
+    limits: Any
+    symbols: int
+    alone: bool
+    room: int
+    """For each symbol's orders."""
+    plain: bool
     work: Workspace
 
     def book(self, symbol: int) -> "CompiledBook":
-        prices, row, room = self.work.prices, self.account.row, len(self.orders) // len(self.positions)
         # An unsigned index spares numba its test for one that counts from the end.
-        bar = prices.bars[symbol, uint64(row)]
+        prices, row, at = self.work.prices, self.account.row, uint64(symbol)
+        bar = prices.bars[uint64(row), at]
         return CompiledBook(
             self.account,
-            self.positions,
             symbol,
-            prices.terms[symbol],
-            self.positions[symbol],
+            prices.terms[at],
+            self.positions[at],
+            self.states[at],
+            self.counts,
             bar,
-            has_new_bar=len(self.positions) == 1 or bar.stop_leg > bar.first_leg,
-            at_end=row == prices.last_rows[symbol],
-            plain=room == 1,
-            order_counts=self.order_counts,
-            table=view(self.orders, symbol * room, room),
+            has_new_bar=self.alone | (bar.stop_leg > bar.first_leg),
+            at_end=row == prices.last_rows[at],
+            alone=self.alone,
+            plain=self.plain,
+            partials=view(
+                self.work.partials, self.work.picks[at].first_partial, self.work.picks[at].partials
+            ),
+            order_count=view(self.order_counts, symbol, 1),
+            table=view(self.orders, symbol * self.room, self.room),
             work=self.work,
         )
 
@@ -93,15 +113,18 @@ class CompiledMachine(NamedTuple):
 
 class CompiledBook(NamedTuple):
     account: Any
-    positions: Any
     symbol: int
     terms: Any
     position: Any
+    state: Any
+    counts: Any
     bar: Any
     has_new_bar: bool
     at_end: bool
+    alone: bool
     plain: bool
-    order_counts: Any
+    partials: Any
+    order_count: Any
     table: Any
     work: Workspace
 
@@ -113,24 +136,27 @@ class CompiledBook(NamedTuple):
 
     def open_orders(self) -> Any:
         # The bounds here and below tell the compiler that a table with room for one order has one place.
-        return view(self.table, 0, min(self.order_counts[self.symbol], len(self.table)))
+        return view(self.table, 0, min(self.order_count[0], len(self.table)))
 
     def blank_order(self) -> Any:
         copy_into(self.work.draft, BLANK_ORDER[0])
         return self.work.draft
 
     def add_order(self, order: Any, is_entry: bool) -> None:
-        place = max(0, min(self.order_counts[self.symbol], len(self.table) - 1))
+        place = max(0, min(self.order_count[0], len(self.table) - 1))
         copy_into(self.table[place], order)
-        self.order_counts[self.symbol] = place + 1
+        self.order_count[0] = place + 1
 
     def remove_order(self, index: int, fate: int) -> None:
-        for later in range(index + 1, 0 if self.plain else self.order_counts[self.symbol]):
+        for later in range(index + 1, 0 if self.plain else self.order_count[0]):
             copy_into(self.table[later - 1], self.table[later])
-        self.order_counts[self.symbol] -= 1
+        self.order_count[0] -= 1
 
     def log_entry(self, order: Any, lots: float, price: float) -> None:
         """The sweep keeps trades alone."""
+
+    def log_part(self, fall: float, margin: float) -> None:
+        """It keeps the account's curves alone."""
 
     def log_trade(self, number: int) -> Any:
         trade = self.work.trades[uint64(self.account.trades)]
@@ -138,14 +164,30 @@ class CompiledBook(NamedTuple):
         return trade
 
     def twin(self) -> "CompiledBook":
-        spare, symbols, room = self.work.spare, len(self.positions), len(self.table)
+        spare = self.work.spare
+        count, table = view(spare.order_counts, 0, 1), view(spare.orders, 0, len(self.table))
         copy_into(spare.account, self.account)
-        copy_into(spare.positions, self.positions)
-        copy_into(spare.order_counts, self.order_counts)
-        copy_into(view(spare.orders, self.symbol * room, room), self.table)
-        positions, counts = view(spare.positions, 0, symbols), view(spare.order_counts, 0, symbols)
-        orders = view(spare.orders, 0, symbols * room)
-        return CompiledMachine(spare.account, positions, counts, orders, self.work).book(self.symbol)
+        copy_into(spare.positions[0], self.position)
+        copy_into(spare.states[0], self.state)
+        copy_into(count, self.order_count)
+        copy_into(table, self.table)
+        return CompiledBook(
+            spare.account,
+            self.symbol,
+            self.terms,
+            spare.positions[0],
+            spare.states[0],
+            spare.counts,
+            self.bar,
+            self.has_new_bar,
+            self.at_end,
+            self.alone,
+            self.plain,
+            self.partials,
+            count,
+            table,
+            self.work,
+        )
 
     def append(self: Any, command: Command) -> None:
         """The book is its own list of commands. Applying each at once keeps it out of memory."""

@@ -78,3 +78,19 @@ def view(_: Any, rows: Any, start: Any, count: Any) -> Any:
         return array._getvalue()
 
     return kind(rows, types.intp, types.intp), cut
+
+
+@intrinsic
+def call_at(_: Any, address: Any, like: Any, settings: Any, given: Any) -> Any:
+    """Call the compiled function at this address. It returns the type of `like`, and may raise."""
+    returned = types.unliteral(like)
+
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        convention, taken = context.call_conv, (settings, given)
+        function = builder.inttoptr(arguments[0], convention.get_function_type(returned, taken).as_pointer())
+        status, result = convention.call_function(builder, function, returned, taken, arguments[2:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    return returned(address, like, settings, given), call

@@ -1,7 +1,7 @@
-"""Money and trailing rules for the sweep: the method compiled, and the readings worked out beforehand."""
+"""Plug-in rules for the sweep: the methods compiled, and the readings worked out beforehand."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,17 +11,16 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from btwizard.arrays import Floats
 from btwizard.cache import code_fingerprint
 from btwizard.engines.compiled.compiling import compile_for, register, register_rules
-from btwizard.engines.compiled.kernel import SIZER, TRAILER, rules_digest
+from btwizard.engines.compiled.kernel import SIGNATURES, rules_digest
 from btwizard.engines.compiled.memory import as_record
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
 from btwizard.settings import Settings
 from btwizard.signal.contract import History
-from btwizard.spec.rules import RuleSpec
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.plugins import Entry, MoneyRule, StrategyRule
 from btwizard.trading.records import Terms, layout
-from btwizard.trading.trader import naming_failures
+from btwizard.trading.trader import defines, naming_failures
 
 
 class NotCompilableError(WizardError):
@@ -34,6 +33,7 @@ class _Self(NamedTuple):
     settings: Any
 
 
+@cache
 def _settings_layout(declared: type[Settings]) -> np.dtype[Any]:
     fields = declared.model_fields
     numbers = {
@@ -42,11 +42,10 @@ def _settings_layout(declared: type[Settings]) -> np.dtype[Any]:
     return layout(type("Numbers", (), {"__annotations__": numbers or {"unused": int}}))
 
 
-def settings_table(rules: Sequence[StrategyRule]) -> Any:
-    """The numbers among each rule's settings, as a row of bytes."""
-    kind = _settings_layout(rules[0].Settings)
-    rows = [tuple(getattr(rule.settings, name, 0) for name in kind.names or ()) for rule in rules]
-    return np.array(rows, kind).view(np.uint8).reshape(len(rules), -1)
+def settings_bytes(rule: StrategyRule) -> bytes:
+    """The numbers among its settings."""
+    kind = _settings_layout(rule.Settings)
+    return np.array(tuple(getattr(rule.settings, name, 0) for name in kind.names or ()), kind).tobytes()
 
 
 def constant_lots(rule: MoneyRule, terms: Terms) -> float:
@@ -62,18 +61,23 @@ def readings_of(rule: StrategyRule, bars: Bars) -> Floats:
         return np.array([rule.observe(bar) for bar in History(bars)], float)
 
 
-def compiled_method(choice: RuleSpec) -> Callable[..., Any]:
-    rule = choice.rule_class()
-    compiled = _compile(rule)
-    if isinstance(compiled, str):
-        raise NotCompilableError(f"numba can't compile the {choice.group} rule {rule.__name__}: {compiled}")
-    return compiled
+@cache
+def addresses(rule: type[StrategyRule]) -> tuple[int, int]:
+    """Of its compiled `lots` or `levels`, and of its `share_to_close`, as in `RuleEntry`."""
+    found = []
+    for method in ("lots" if issubclass(rule, MoneyRule) else "levels", "share_to_close"):
+        compiled: Any = _compile(rule, method) if defines(rule, method) else None
+        if isinstance(compiled, str):
+            raise NotCompilableError(f"numba can't compile the rule {rule.__name__}: {compiled}")
+        result = compiled and next(iter(compiled.overloads.values()))
+        found.append(result.library.get_pointer_to_function(result.fndesc.llvm_func_name) if result else 0)
+    return found[0], found[1]
 
 
 @cache
-def _compile(rule: Any) -> Callable[..., Any] | str:
+def _compile(rule: Any, name: str) -> Callable[..., Any] | str:
     """The compiled method, or why there is none."""
-    method, signature = (rule.lots, SIZER) if issubclass(rule, MoneyRule) else (rule.levels, TRAILER)
+    method, signature = getattr(rule, name), SIGNATURES[name]
     register_rules()
     register(method)
     kind = _settings_layout(rule.Settings)
@@ -86,7 +90,7 @@ def _compile(rule: Any) -> Callable[..., Any] | str:
         return method(_Self(as_record(settings, kind)), given)
 
     # Compiled code is linked by name, so each rule's needs its own.
-    call.__qualname__ = f"call_{rule.__name__}_{digest[-12:] or id(rule)}"
+    call.__qualname__ = f"{name}_of_{rule.__name__}_{digest[-12:] or id(rule)}"
     try:
         return compile_for(signature, call, cached=built_in)
     except (NumbaError, UnsupportedBytecodeError):

@@ -1,7 +1,7 @@
-"""Many backtests of one market, in compiled code. The numbers are those of backtrader."""
+"""Many backtests of one account, in compiled code. The numbers are those of backtrader."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,34 +11,20 @@ from btwizard.arrays import Floats, Ints
 from btwizard.engines.compiled import plugins
 from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.machine import Prices, start_state
-from btwizard.engines.compiled.passes import Inputs, PassResults, Picks, Scratch, Setup, make_scratch
+from btwizard.engines.compiled.passes import PassResults, Scratch, Setup, make_scratch, stretch_for
+from btwizard.engines.compiled.tables import Lines, Passes as Passes, Tables
 from btwizard.market.bars import Bars
-from btwizard.market.indicators import Atr
 from btwizard.progress import progress
-from btwizard.spec.rules import RuleSpec
+from btwizard.spec.basket import MAX_SYMBOLS
+from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.pricing import PricedBars, Records
-from btwizard.trading.records import NO_STOP_OUT, Plan, Terms, layout
+from btwizard.trading.limits import limits_of, stops_trading
+from btwizard.trading.pricing import PricedBars, Records, bars_per_year
+from btwizard.trading.records import NO_STOP_OUT, AccountLimits, PricedBar, Terms, layout
 from btwizard.trading.statistics import Statistics
 from btwizard.trading.totals import BLOCKS
-from btwizard.trading.trader import ATR_PERIOD, observes, plan_of
 
-
-@dataclass(frozen=True, eq=False)
-class Passes:
-    """What differs from pass to pass, with a value a pass. What is left out is the strategy's own."""
-
-    count: int
-    votes: Sequence[Records]
-    """From `bar_votes`, a row for each of the sweep's bars."""
-    vote_index: Ints | int = 0
-    plans: Mapping[str, Any] = field(default_factory=dict)
-    """By the fields of `Plan`. The values are not checked."""
-    money: Sequence[RuleSpec] = ()
-    """All of one kind, like `trailing`."""
-    money_index: Ints | int = 0
-    trailing: Sequence[RuleSpec] = ()
-    trailing_index: Ints | int = 0
+_NOT_PLAIN = ("straddle", "range_bars", "adds")
 
 
 class PassTrace(NamedTuple):
@@ -53,27 +39,70 @@ def require_compilable(spec: StrategySpec) -> None:
     if spec.wrapper != "wizard":
         raise plugins.NotCompilableError("A strategy with its own wrapper runs on backtrader alone.")
     with progress("Compiling the trading rules"):
-        plugins.compiled_method(spec.money)
-        plugins.compiled_method(spec.trailing)
-        kernel()
+        for choice in spec.rules:
+            plugins.addresses(choice.rule_class())
+
+
+def compile_for_strategy(members: Sequence[StrategySpec]) -> None:
+    """Ahead of a search, so that its clock and its threads don't wait for that."""
+    is_plain = not any(
+        member.exits or any(getattr(member.orders, key) for key in _NOT_PLAIN) for member in members
+    )
+    kernel(*_size(len(members), is_plain, limits_of(members[0].limits, members[0].account.deposit)))
+
+
+def _size(symbols: int, is_plain: bool, limits: AccountLimits) -> tuple[int, int]:
+    """The room for symbols, and for each one's orders."""
+    has_limits = stops_trading(limits) or min(limits.positions, limits.exposure) < math.inf
+    return 1 if symbols == 1 else MAX_SYMBOLS, 1 if is_plain and not has_limits else 2
 
 
 class Sweep:
-    """Trades `bars` from `first_row` with the strategy's instrument, account and fills."""
+    """Trades one symbol's `bars` from `first_row`, with the strategy's instrument, account and fills."""
 
     def __init__(
         self, spec: StrategySpec, bars: Bars, first_row: int = 0, priced: PricedBars | None = None
     ) -> None:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
-        self.priced = priced or spec.venue().price(bars, first_row)
-        self._readings: dict[str, dict[str, Floats]] = {}
+        self.priced, self.lines = priced or spec.venue().price(bars, first_row), Lines(bars)
 
     def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> PassResults:
-        """`rows` of `bars` narrows the period. Each pass starts flat. Threads may call it at once."""
-        return self._run(passes, rows, path_seed)[0]
+        return BasketSweep([self]).run(
+            [passes], rows and [rows], path_seeds=None if path_seed is None else [path_seed]
+        )
 
     def trace(self, passes: Passes) -> PassTrace:
+        return BasketSweep([self]).trace([passes])
+
+    @cached_property
+    def staked(self) -> PricedBars:
+        return self.priced.with_stakes()
+
+
+class BasketSweep(NamedTuple):
+    """Trades one symbol or several on one account. Each list that it takes has an item a symbol."""
+
+    sweeps: Sequence[Sweep]
+
+    @classmethod
+    def of(
+        cls, spec: StrategySpec, markets: Sequence[MarketData], priced: Sequence[PricedBars] = ()
+    ) -> "BasketSweep":
+        each = zip(spec.members, markets, priced or [None] * len(markets), strict=True)
+        return cls([Sweep(member, *market, ready) for member, market, ready in each])
+
+    def run(
+        self,
+        passes: Sequence[Passes],
+        rows: Sequence[slice] | None = None,
+        *,
+        path_seeds: Sequence[int] | None = None,
+    ) -> PassResults:
+        """`rows` of the bars narrow the period. Each pass starts flat. Threads may call it at once."""
+        return self._run(passes, rows, path_seeds)[0]
+
+    def trace(self, passes: Sequence[Passes]) -> PassTrace:
         """A single pass in full."""
         results, scratch = self._run(passes, None, None, keep=True)
         statistics = Statistics(*results.statistics.squeeze(0).tolist())
@@ -81,69 +110,71 @@ class Sweep:
         return PassTrace(statistics, scratch.trades[: int(statistics.trades)], equity, trough)
 
     def _run(
-        self, passes: Passes, rows: slice | None, path_seed: int | None, *, keep: bool = False
+        self,
+        passes: Sequence[Passes],
+        rows: Sequence[slice] | None,
+        path_seeds: Sequence[int] | None,
+        *,
+        keep: bool = False,
     ) -> tuple[PassResults, Scratch]:
-        first, stop, _ = (rows or slice(None)).indices(len(self.bars))
-        rows = slice(max(first, self.first_row), stop)
-        priced = self.priced.select(slice(rows.start - self.first_row, stop - self.first_row))
-        priced = priced if path_seed is None else priced.with_seed(path_seed)
-        terms = priced.terms
-        passes = replace(
-            passes, money=passes.money or [self.spec.money], trailing=passes.trailing or [self.spec.trailing]
-        )
-        plans, picks, inputs = self._tables(passes, rows)
-        methods = plugins.compiled_method(passes.money[0]), plugins.compiled_method(passes.trailing[0])
+        parts = []
+        for number, sweep in enumerate(self.sweeps):
+            first, stop, _ = (rows[number] if rows else slice(None)).indices(len(sweep.bars))
+            if (first := max(first, sweep.first_row)) < stop:
+                priced = sweep.staked if len(self.sweeps) > 1 else sweep.priced
+                priced = priced.select(slice(first - sweep.first_row, stop - sweep.first_row))
+                priced = priced.with_seed(path_seeds[number]) if path_seeds else priced
+                parts.append((sweep, passes[number], slice(first, stop), priced))
+        spec = self.sweeps[0].spec
+        limits = limits_of(spec.limits, spec.account.deposit)
+        times, places, prices = _on_one_clock([priced for *_, priced in parts], limits)
+        tables = Tables(len(times))
+        added = [
+            tables.add_symbol(sweep.spec, priced.terms, sweep.lines, own, own_rows, at)
+            for (sweep, own, own_rows, priced), at in zip(parts, places, strict=True)
+        ]
+        plans, picks = (np.stack(columns, axis=1) for columns in zip(*added, strict=True))
+        size = _size(len(parts), not any(plans[name].any() for name in ("exits", *_NOT_PLAIN)), limits)
+        carefree = prices
+        if len(parts) == 1 and not stops_trading(limits):
+            carefree = prices._replace(
+                terms=np.array([parts[0][-1].terms._replace(stop_out=NO_STOP_OUT)], layout(Terms))
+            )
+        a_year = bars_per_year(times.astype("datetime64[s]"), self.sweeps[0].bars.period)
+        setup = Setup(start_state(limits.deposit, *size), prices, carefree, a_year, stretch_for(len(parts)))
+        scratch = make_scratch(setup, tables.most_partials, keep=keep)
         results = PassResults(
-            np.empty((passes.count, len(Statistics._fields))), np.empty((passes.count, 2 * BLOCKS))
+            np.empty((len(plans), len(Statistics._fields))), np.empty((len(plans), 2 * BLOCKS))
         )
-        careful = np.array([terms], layout(Terms))
-        carefree = np.array([terms._replace(stop_out=NO_STOP_OUT)], layout(Terms))
-        prices = Prices(careful, priced.bars[None], np.array([len(priced) - 1]), priced.legs)
-        start = start_state(terms.deposit, symbols=1, orders=1)
-        setup = Setup(start, prices, prices._replace(terms=carefree), priced.bars_per_year)
-        scratch = make_scratch(setup, keep=keep)
-        kernel()(setup, plans, picks, inputs, *methods, scratch, results)
+        kernel(*size)(setup, plans, picks, tables.inputs(), scratch, results)
         return results, scratch
 
-    def _tables(self, passes: Passes, rows: slice) -> tuple[Records, Records, Inputs]:
-        money, trailing = list(map(self._build, passes.money)), list(map(self._build, passes.trailing))
-        plans = np.full(
-            passes.count, np.array(plan_of(self.spec.orders, money[0], trailing[0]), layout(Plan))
+
+def _on_one_clock(each: Sequence[PricedBars], limits: AccountLimits) -> tuple[Ints, list[Any], Prices]:
+    """The clock's times, the place on it of each symbol's bars, and their prices."""
+    terms, limited = (
+        np.array([priced.terms for priced in each], layout(Terms)),
+        np.array([limits], layout(AccountLimits)),
+    )
+    if len(each) == 1:
+        bars = each[0].bars
+        return (
+            bars["time"],
+            [None],
+            Prices(terms, bars.reshape(-1, 1), np.array([len(bars) - 1]), each[0].legs, limited),
         )
-        plans["loss_limit"] = np.array([rule.loss_limit() for rule in money])[passes.money_index]
-        sizes = [plugins.constant_lots(rule, self.priced.terms) for rule in money]
-        plans["constant_lots"] = np.array(sizes)[passes.money_index]
-        for name, values in passes.plans.items():
-            plans[name] = values
-        picks = np.empty(passes.count, layout(Picks))
-        picks["votes"] = passes.vote_index
-        picks["money"], picks["trailing"] = passes.money_index, passes.trailing_index
-        reads_atr = (plans["in_atr"] | np.isnan(plans["stop_level"] + plans["take_level"])).any()
-        inputs = Inputs(
-            np.array([[votes[rows]] for votes in passes.votes]),
-            self._atr[None, rows] if reads_atr else np.zeros((1, rows.stop - rows.start)),
-            plugins.settings_table(money),
-            self._readings_table(passes.money, rows),
-            plugins.settings_table(trailing),
-            self._readings_table(passes.trailing, rows),
-        )
-        return plans, picks, inputs
-
-    def _build(self, choice: RuleSpec) -> Any:
-        return choice.build(self.spec.instrument, self.bars.period)
-
-    def _readings_table(self, choices: Sequence[RuleSpec], rows: slice) -> Floats:
-        if not observes(self._build(choices[0])):
-            return np.full((1, 1, rows.stop - rows.start), np.nan)
-        # Only the latest call's are kept, so that a long search holds no more than one batch of them.
-        known, kept = self._readings.get(choices[0].group, {}), {}
-        for choice in choices:
-            key = repr(choice)
-            kept[key] = known[key] if key in known else plugins.readings_of(self._build(choice), self.bars)
-        self._readings[choices[0].group] = kept
-        return np.array([[kept[repr(choice)][rows]] for choice in choices])
-
-    @cached_property
-    def _atr(self) -> Floats:
-        atr, bars = Atr(ATR_PERIOD), self.bars
-        return np.array(list(map(atr.update, bars.high.tolist(), bars.low.tolist(), bars.close.tolist())))
+    times = np.unique(np.concatenate([priced.bars["time"] for priced in each]))
+    bars, places, legs = np.empty((len(times), len(each)), layout(PricedBar)), [], 0
+    for symbol, priced in enumerate(each):
+        latest = np.maximum(priced.bars["time"].searchsorted(times, "right") - 1, 0)
+        own = priced.bars[latest]
+        is_new = own["time"] == times
+        own["first_leg"] += legs
+        own["stop_leg"] = np.where(is_new, own["stop_leg"] + legs, own["first_leg"])
+        bars[:, symbol], legs = own, legs + len(priced.legs)
+        places.append(np.flatnonzero(is_new))
+    last_rows, every_leg = (
+        np.array([at[-1] for at in places]),
+        np.concatenate([priced.legs for priced in each]),
+    )
+    return times, places, Prices(terms, bars, last_rows, every_leg, limited)

@@ -1,76 +1,99 @@
 """The driver of the machine for `next`: the strategy's own record of its account, kept between runs."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from btwizard.engines.paper.advice import Instruction
+from btwizard.engines.paper.advice import Action, Instruction
 from btwizard.engines.paper.real import RealAccount
 from btwizard.market.bars import Bars
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.account import mark_to_market
-from btwizard.trading.advance import advance
+from btwizard.trading.account import mark_account, mark_to_market
 from btwizard.trading.commands import Cancel, Close, Command, Modify, Place, apply
 from btwizard.trading.costs import has_levels
 from btwizard.trading.fills import quote
 from btwizard.trading.ledger import Closed, Ended, Opened
 from btwizard.trading.levels import StopLimits
-from btwizard.trading.machine import Machine
-from btwizard.trading.orders import expire, pending_entry
+from btwizard.trading.machine import Book, Machine
+from btwizard.trading.orders import expire
+from btwizard.trading.partials import has_partial, partial_order
 from btwizard.trading.records import (
+    ADDITION,
+    CANCELLED,
+    DAILY_LOSS,
+    DRAWDOWN,
     EXIT_REASONS,
     EXPIRED,
+    PROFIT_TARGET,
     REFUSED_MARGIN,
     STOP_LOSS,
     BarVote,
     Order,
+    OrderCounts,
     Position,
+    SymbolState,
 )
 from btwizard.trading.trader import Trader
 
 _SIDES: dict[float, str] = {1: "long", -1: "short"}
+_ACCOUNT_FIELDS = ("last_number", "peak", "day", "day_equity", "halted")
+_LIMITS = (PROFIT_TARGET, DAILY_LOSS, DRAWDOWN)
 
 
 class PaperAccount:
-    """For each row in turn: `trade`, then `correct` if the user knows better, then `decide`."""
+    """One symbol of the record. For each bar: `load`, the machine's `advance`, `note_bar`, then `correct` if
+    the user knows better, then `decide`."""
 
-    def __init__(self, spec: StrategySpec, bars: Bars, first_row: int) -> None:
+    def __init__(self, spec: StrategySpec, bars: Bars, first_row: int, machine: Machine) -> None:
         self._instrument, self._bars, self._first_row = spec.instrument, bars, first_row
-        self._priced = spec.venue().price(bars, first_row)
+        self._priced = spec.venue().price(bars, first_row).with_stakes()
         StopLimits(bars, self._priced.select(slice(-1, None))).require(spec.orders)
         self._labels = bars.labels()[first_row:]
-        money, trailing = (rule.build(spec.instrument, bars.period) for rule in (spec.money, spec.trailing))
-        self._trader, self._machine = Trader(spec.orders, money, trailing), Machine(spec.account.deposit)
-        self._expected: Order | None = None
-        self.book = self._machine.add_symbol(self._priced.terms)
+        money, trailing, *exits = (rule.build(spec.instrument, bars.period) for rule in spec.rules)
+        self._trader, self._machine = Trader(spec.orders, money, trailing, exits), machine
+        self._expected: list[Order] = []
+        self.book = machine.add_symbol(self._priced.terms)
+        self.book.partials = self._trader.partials
         self.guesses: dict[str, str] = {}
         """For "position" and "balance": the first bar whose guessed path they depend on."""
         self.strayed: str | None = None
         """The first bar since the last real balance on which the real position was not the record's."""
 
-    def trade(self, row: int) -> None:
-        book, traded_row = self.book, row - self._first_row
+    def rest_on(self, row: int) -> None:
+        """Stand at the close of a bar that is not to be traded."""
+        self.book.load_bar(self._priced, row - self._first_row)
+        self.book.state.row, self.book.has_new_bar = row - self._first_row, False
+
+    def load(self, row: int | None) -> None:
+        """None: the symbol has no bar at this time."""
+        book = self.book
         book.events.clear()
-        self._expected, book.account.row = self.pending, traded_row - 1
-        could_fill = (book.position.side and has_levels(book.position)) or (
-            self.pending and self.pending.kind
-        )
-        book.load_bar(self._priced, traded_row)
-        advance(self._machine)
+        book.has_new_bar, self._expected = False, list(book.open_orders())
+        if row is not None:
+            book.state.row = row - self._first_row - 1
+            book.load_bar(self._priced, row - self._first_row)
+        has_exits = book.position.side and (has_levels(book.position) or has_partial(book))
+        self._could_fill = has_exits or any(order.kind for order in book.open_orders())
+
+    def note_bar(self) -> None:
+        book = self.book
+        label = self._labels[book.state.row]
         if any(event.trade.guessed for event in book.events if isinstance(event, Closed)):
-            self.guesses.setdefault("balance", self._labels[traded_row])
-            self.guesses.setdefault("position", self._labels[traded_row])
-        if (book.position.side and book.position.guessed) or (book.terms.bridged and could_fill):
-            self.guesses.setdefault("position", self._labels[traded_row])
+            self.guesses.setdefault("balance", label)
+            self.guesses.setdefault("position", label)
+        if (book.position.side and book.position.guessed) or (book.terms.bridged and self._could_fill):
+            self.guesses.setdefault("position", label)
         book.position.guessed = False
-        self._trader.observe(self._bars, row)
+        self._trader.observe(self._bars, self._first_row + book.state.row)
 
     def correct(self, real: RealAccount) -> None:
         book, side = self.book, self.book.position.side
         real.write_into(book, self._trader.plan, self._expected)
-        mark_to_market(book)
+        mark_to_market(book, book.bar.close, book.bar.spread)
+        mark_account(self._machine)
         if book.position.side != side:
-            self.strayed = self.strayed or self._labels[book.account.row]
+            self.strayed = self.strayed or self._labels[book.state.row]
         if real.balance is not None:
             self.strayed = None
             self.guesses.pop("balance", None)
@@ -82,21 +105,42 @@ class PaperAccount:
 
     def decide(self, vote: BarVote) -> list[Instruction]:
         """Make this close's decision, enter it in the book, and say what the user must send for it."""
-        book = self.book
-        expired = (event.order for event in book.events if isinstance(event, Ended) and event.fate == EXPIRED)
-        instructions = [
-            Instruction.for_order("cancel", order, self._instrument, "expired") for order in expired
-        ]
-        book.account.refused_size = book.account.capped = 0
-        for command in self._trader.decide(book, vote):
+        book, instructions = self.book, list(self._ended_by_the_record())
+        book.counts = OrderCounts()
+        if book.account.halted:
+            return [*instructions, *self._clear_out()]
+        for command in self._trader.decide(self._machine, book, vote):
             apply(command, book)
             instructions.append(self._instruction(command))
-        return self._with_missing_stop(instructions, vote)
+        instructions = self._with_missing_stop(instructions, vote)
+        is_due = book.bar.next_time < book.state.deadline <= book.bar.next_time + book.terms.period
+        stays = book.position.side and book.position.closing < book.position.lots
+        if is_due and (left := self.position if stays else next(iter(self.pending), None)):
+            instructions.append(replace(left, action="flatten", reason="session", partials=()))
+        return instructions
+
+    def _ended_by_the_record(self) -> Iterator[Instruction]:
+        """What the last bar ended, though no order at the broker would."""
+        for event in self.book.events:
+            if isinstance(event, Ended) and event.fate in (EXPIRED, CANCELLED) and event.order.kind:
+                reason = "expired" if event.fate == EXPIRED else "not_needed"
+                yield Instruction.for_order("cancel", event.order, self._instrument, reason)
+            elif isinstance(event, Closed) and event.trade.reason in _LIMITS:
+                yield Instruction.for_position(
+                    "close", event.trade, self._instrument, EXIT_REASONS[event.trade.reason]
+                )
+
+    def _clear_out(self) -> Iterator[Instruction]:
+        """For a real position or order in an account that has stopped trading."""
+        commands: list[Command] = [*map(Cancel, self.book.open_orders())]
+        for command in commands + [Close(self.book.account.halted, 1.0)] * bool(self.book.position.side):
+            apply(command, self.book)
+            yield replace(self._instruction(command), reason=EXIT_REASONS[self.book.account.halted])
 
     def _with_missing_stop(self, instructions: list[Instruction], vote: BarVote) -> list[Instruction]:
         """A real position or order with no stop gets the strategy's, or is closed if that has been passed."""
-        book, position, order = self.book, self.book.position, self.pending
-        if position.side and not position.closing and math.isinf(position.stop):
+        book, position = self.book, self.book.position
+        if position.side and position.closing < position.lots and math.isinf(position.stop):
             stop = position.entry - position.side * self._trader.stop_distance(book, position.side, vote)
             if math.isinf(stop):
                 return instructions
@@ -106,32 +150,55 @@ class PaperAccount:
             apply(command, book)
             others = [other for other in instructions if other.action != "modify"]
             return [*others, replace(self._instruction(command), reason="no_stop")]
-        if order and math.isinf(order.stop):
-            order.stop = self._trader.stop_distance(book, order.side, vote)
-            if math.isfinite(order.stop):
-                return [*instructions, Instruction.for_order("modify", order, self._instrument, "no_stop")]
+        for order in book.open_orders():
+            if math.isinf(order.stop):
+                order.stop = self._trader.stop_distance(book, order.side, vote)
+                if math.isfinite(order.stop):
+                    instructions.append(Instruction.for_order("modify", order, self._instrument, "no_stop"))
         return instructions
 
     def _instruction(self, command: Command) -> Instruction:
         match command:
             case Place(order):
-                return Instruction.for_order("place", order, self._instrument)
+                return self._entry("place", order)
             case Cancel(order):
-                return Instruction.for_order("cancel", order, self._instrument, "signal")
+                return Instruction.for_order(
+                    "cancel", order, self._instrument, "not_needed" if order.group else "signal"
+                )
             case Close(reason):
                 closed = replace(self.book.position, lots=self.book.position.closing)
                 return Instruction.for_position("close", closed, self._instrument, EXIT_REASONS[reason])
-        return Instruction.for_position("modify", self.book.position, self._instrument, "trailing")
+        mover = "trailing" if self._trader.plan.trails else "exit_rule"
+        return Instruction.for_position("modify", self.book.position, self._instrument, mover)
+
+    def _entry(self, action: Action, order: Order) -> Instruction:
+        instruction = Instruction.for_order(action, order, self._instrument)
+        if order.group == ADDITION:
+            return replace(instruction, reason="add")
+        filled = self.book.twin()
+        filled.position = Position(order.side, order.lots, entry=order.level)
+        filled.state.entered_lots, filled.state.partials_done = order.lots, 0
+        return replace(
+            instruction, partials=self._partials(filled), reason="straddle" if order.group else None
+        )
+
+    def _partials(self, book: Book) -> tuple[tuple[float, float], ...]:
+        left = range(book.state.partials_done, len(book.partials)) if has_partial(book) else ()
+        digits, orders = self._instrument.digits, (partial_order(book, number) for number in left)
+        return tuple(
+            (round(lots, 8), round(level * book.terms.tick, digits)) for level, lots in orders if lots
+        )
 
     @property
-    def pending(self) -> Order | None:
-        index = pending_entry(self.book)
-        return self.book.open_orders()[index] if index >= 0 else None
+    def position(self) -> Instruction | None:
+        if not self.book.position.side:
+            return None
+        held = Instruction.for_position("hold", self.book.position, self._instrument)
+        return replace(held, partials=self._partials(self.book))
 
     @property
-    def too_small(self) -> bool:
-        """Whether the last decision skipped an entry for its size."""
-        return bool(self.book.account.refused_size)
+    def pending(self) -> tuple[Instruction, ...]:
+        return tuple(self._entry("wait", order) for order in self.book.open_orders())
 
     def events(self) -> tuple[str, ...]:
         """The fills and refusals of the bar just traded."""
@@ -156,18 +223,21 @@ class PaperAccount:
         book = self.book
         return {
             "balance": book.account.balance,
-            "losses": book.account.losses,
+            "account": {name: getattr(book.account, name) for name in _ACCOUNT_FIELDS},
+            "symbol": {key: value for key, value in asdict(book.state).items() if key != "row"},
             "position": asdict(book.position if book.position.side else Position()),
-            # Numbers last for one run.
-            "orders": [asdict(order) | {"number": 0} for order in book.open_orders()],
+            "orders": list(map(asdict, book.open_orders())),
             "guesses": dict(self.guesses),
             "strayed": self.strayed,
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         book = self.book
-        book.account.balance, book.account.losses = snapshot["balance"], snapshot["losses"]
+        for name, value in {"balance": snapshot["balance"], **snapshot["account"]}.items():
+            setattr(book.account, name, value)
+        book.state = SymbolState(book.state.row, **snapshot["symbol"])
         book.replace(Position(**snapshot["position"]), [])
         for order in snapshot["orders"]:
             apply(Place(Order(**order)), book)
         self.guesses, self.strayed = dict(snapshot["guesses"]), snapshot["strayed"]
+        mark_account(self._machine)

@@ -1,7 +1,8 @@
 """What to do before the next bar opens, and why."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from btwizard.learning.skill import Skill
@@ -11,7 +12,7 @@ from btwizard.signal.contract import Side
 from btwizard.signal.vote import Votes, term
 from btwizard.trading.records import ORDER_KINDS, Order, Position
 
-Action = Literal["place", "modify", "cancel", "close", "hold", "wait"]
+Action = Literal["place", "modify", "cancel", "close", "flatten", "hold", "wait"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Instruction:
     bars_left: int | None = None
     """Until a pending order expires; None: never."""
     reason: str | None = None
+    symbol: str = ""
+    partials: tuple[tuple[float, float], ...] = ()
+    """The lots and the price of each resting order that closes a part."""
 
     @classmethod
     def for_order(
@@ -59,7 +63,17 @@ class Instruction:
         price, stop, take = (round(level * instrument.tick, instrument.digits) for level in ticks)
         side: Side = "long" if about.side > 0 else "short"
         stop_loss, take_profit = (level if 0 < level < math.inf else None for level in (stop, take))
-        return cls(action, side, type, round(about.lots, 8), price, stop_loss, take_profit, *rest)
+        return cls(
+            action,
+            side,
+            type,
+            round(about.lots, 8),
+            price,
+            stop_loss,
+            take_profit,
+            *rest,
+            symbol=instrument.symbol,
+        )  # type: ignore[misc]
 
 
 class SignalShare(NamedTuple):
@@ -107,6 +121,8 @@ class Advice(Printable):
     position: Instruction | None
     """As it stands before the orders, like `pending`."""
     pending: Instruction | None
+    pending_orders: tuple[Instruction, ...]
+    """All of them: a straddle has two."""
     balance: float
     currency: str
     events: tuple[str, ...]
@@ -115,10 +131,47 @@ class Advice(Printable):
     """Whether the position or the balance rests on a guess at the path inside a bar."""
     notes: tuple[str, ...]
     instrument: Instrument
+    parts: tuple["Advice", ...] = ()
+    """Of a basket: each symbol's. The orders, events and notes above are then all of theirs."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Advice"], notes: Sequence[str]) -> "Advice":
+        """`notes` are about the whole account."""
+        if len(parts) == 1:
+            return replace(parts[0], notes=(*parts[0].notes, *notes))
+
+        def named(field: str) -> tuple[str, ...]:
+            return tuple(f"{part.symbol}: {line}" for part in parts for line in getattr(part, field))
+
+        orders = (order for part in parts for order in part.orders)
+        return replace(
+            parts[0],
+            symbol=",".join(part.symbol for part in parts),
+            time=max(part.time for part in parts),
+            close=math.nan,
+            vote=math.nan,
+            signals=(),
+            track_records={},
+            position=None,
+            pending=None,
+            pending_orders=tuple(order for part in parts for order in part.pending_orders),
+            # Closes free the margin that entries need.
+            orders=tuple(sorted(orders, key=lambda order: {"place": 1, "flatten": 2}.get(order.action, 0))),
+            repairs=named("repairs"),
+            events=named("events"),
+            guessed=any(part.guessed for part in parts),
+            notes=(*named("notes"), *notes),
+            parts=tuple(parts),
+        )
 
     def to_table(self) -> dict[str, Any]:
         """Plain values, fit for JSON."""
-        table = {**asdict(self), "signals": [part._asdict() for part in self.signals]}
+        table = {**asdict(replace(self, parts=())), "signals": [part._asdict() for part in self.signals]}
         table["track_records"] = {name: skill.to_table() for name, skill in self.track_records.items()}
-        del table["instrument"]
-        return table
+        table["parts"] = [part.to_table() for part in self.parts]
+        own = ("close", "source", "vote", "veto", "signals", "track_records", "position", "pending")
+        return {
+            key: value
+            for key, value in table.items()
+            if key not in ("instrument", *(own if self.parts else ()))
+        }

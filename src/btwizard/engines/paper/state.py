@@ -4,7 +4,7 @@ The signals are saved one bar short. So the last bar can be taken in again: with
 turns out to have been unfinished.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,12 +21,14 @@ from btwizard.market.next_bar import following
 from btwizard.signal.array_file import ArrayFormat, nest, under
 from btwizard.signal.checkpoint import Checkpoint
 
-FORMAT = ArrayFormat("daily state", 3)
+FORMAT = ArrayFormat("daily state", 4)
 _LARGEST_REVISION = 0.001
 
 
 @dataclass(frozen=True)
 class DailyState:
+    """One symbol's. Each holds the account's record too."""
+
     signals: Checkpoint
     last_bar: Bars
     first_row: int
@@ -43,25 +45,31 @@ class DailyState:
     """The bar that was "revised", that came after a "gap", or from which orders were "assumed" sent."""
     nets: dict[str, Floats]
     """Each learner's net score on the bars of `signals`, for its track record."""
+    rests: bool = False
+    """The basket has gone on past its last bar, which `opening` therefore includes."""
 
-    def write(self, path: Path) -> None:
+    def pack(self) -> tuple[dict[str, Any], dict[str, Any]]:
         signals, arrays = self.signals.pack()
-        record = {
-            name: getattr(self, name) for name in ("first_row", "units", "opening", "closing", "remarks")
+        names = ("first_row", "units", "opening", "closing", "remarks", "rests")
+        description = {
+            "signals": signals,
+            "real": self.real.to_table(),
+            **{name: getattr(self, name) for name in names},
         }
-        description = {"signals": signals, "real": self.real.to_table(), **record}
-        arrays = nest("signals", arrays) | nest("last_bar", self.last_bar.columns()) | nest("nets", self.nets)
-        FORMAT.write(path, description, arrays)
+        return description, nest("signals", arrays) | nest("last_bar", self.last_bar.columns()) | nest(
+            "nets", self.nets
+        )
 
     @classmethod
-    def read(cls, path: Path) -> "DailyState":
-        description, arrays = FORMAT.read(path)
-        signals = Checkpoint.unpack(description.pop("signals"), under("signals", arrays), str(path))
+    def unpack(cls, description: dict[str, Any], arrays: dict[str, Any], origin: str) -> "DailyState":
+        signals = Checkpoint.unpack(description.pop("signals"), under("signals", arrays), origin)
         columns: dict[str, Any] = under("last_bar", arrays)
         real = RealAccount.parse(description.pop("real"))
         for key in ("opening", "closing"):
             if "tickets" in description[key]:
                 description[key] = _from_version_1(description[key])
+            if "losses" in description[key]:
+                description[key] = _from_version_3(description[key])
         # Before version 3 no scores were kept, so the track record starts here.
         last_bar = replace(signals.journal.bars, **columns)
         return cls(signals, last_bar, real=real, nets=under("nets", arrays), **description)
@@ -71,7 +79,9 @@ class DailyState:
         return len(self.signals.journal)
 
     def same_as(self, other: "DailyState") -> bool:
-        ours, theirs = ((state.last_bar.digest(), state.real, state.closing) for state in (self, other))
+        ours, theirs = (
+            (state.last_bar.digest(), state.real, state.closing, state.rests) for state in (self, other)
+        )
         return ours == theirs
 
     def require_same_units(self, units: dict[str, Any]) -> None:
@@ -106,6 +116,21 @@ class DailyState:
         return bars.time[row] != self.last_bar.time[0] or not all(same)
 
 
+def write_states(path: Path, states: Sequence[DailyState]) -> None:
+    descriptions, each = zip(*(state.pack() for state in states), strict=True)
+    arrays = {name: v for number, own in enumerate(each) for name, v in nest(f"symbol{number}", own).items()}
+    FORMAT.write(path, {"symbols": descriptions}, arrays)
+
+
+def read_states(path: Path) -> list[DailyState]:
+    description, arrays = FORMAT.read(path)
+    # Before version 4 a file held one symbol.
+    if "symbols" not in description:
+        return [DailyState.unpack(description, arrays, str(path))]
+    each = enumerate(description["symbols"])
+    return [DailyState.unpack(own, under(f"symbol{number}", arrays), str(path)) for number, own in each]
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """A second run on the same state waits, and then goes on from what the first has written."""
@@ -130,3 +155,10 @@ def _from_version_1(record: dict[str, Any]) -> dict[str, Any]:
                 {key: order[key] for key in order.keys() - {"reason", "placed_row", "ended_row", "fate"}}
             )
     return {"guesses": record.pop("doubts"), "position": position, "orders": orders, **record}
+
+
+def _from_version_3(record: dict[str, Any]) -> dict[str, Any]:
+    """There a position was one entry, and the account had no limits."""
+    position = record["position"]
+    entry = {"entries": 1, "entered_lots": position["lots"], "last_fill": position["entry"]}
+    return {"symbol": {"losses": record.pop("losses"), **entry}, "account": {}, **record}

@@ -5,12 +5,13 @@ import calendar
 import numpy as np
 
 from btwizard.analysis.buy_and_hold import BuyAndHold
-from btwizard.analysis.findings import cost_terms
+from btwizard.analysis.findings import costs_charged
 from btwizard.analysis.measures import COSTS, costs_paid
 from btwizard.analysis.result import Result
 from btwizard.arrays import Floats
-from btwizard.report.html.charts import BLUE, GREEN, GREY, RED, axis, level, line
-from btwizard.report.html.parts import Chart, Shaded, Table
+from btwizard.report.html.charts import BLUE, GREEN, GREY, RED, axis, level, line, series_colour
+from btwizard.report.html.parts import Block, Chart, Shaded, Table
+from btwizard.report.result_text import part_cells
 from btwizard.trading.totals import bar_return
 
 
@@ -37,6 +38,19 @@ def equity_chart(result: Result, held: BuyAndHold) -> Chart:
         "shapes": [level(account.deposit)],
     }
     return Chart(traces, layout, 380, (0, len(result.bars) - 1), title="Balance, equity and drawdown")
+
+
+def parts_blocks(result: Result) -> list[Block]:
+    """What each symbol of a basket added to the account."""
+    traces, deposit = [], result.spec.account.deposit
+    for number, (symbol, part) in enumerate(result.parts.items()):
+        latest = part.bars.time.searchsorted(result.bars.time, "right")
+        gains = np.array([deposit, *part.ledger.equities])[latest] - deposit
+        traces.append(line(symbol, gains, series_colour(number), width=1))
+    layout = {"yaxis": axis(result.spec.account.currency), "shapes": [level(0)]}
+    header, *rows = part_cells(result)
+    chart = Chart(traces, layout, 320, (0, len(result.bars) - 1), title="Each symbol's profit")
+    return [chart, Table(rows, header, title="Each symbol's part")]
 
 
 def period_returns(result: Result, unit: str) -> dict[str, float]:
@@ -68,7 +82,7 @@ def _shaded(returns: dict[str, float]) -> dict[str, Shaded]:
 
 
 def costs_table(result: Result) -> Table:
-    statistics, terms = result.statistics, cost_terms(result.spec, result.bars, result.swap_a_night)
+    statistics, terms = result.statistics, costs_charged(result)
     amounts = {
         "Profit before costs": statistics.net_profit + costs_paid(statistics),
         **{f"{kind.title()}: {terms[kind]}": -getattr(statistics, f"{kind}_paid") for kind in COSTS},

@@ -11,6 +11,7 @@ from btwizard.analysis.measures import costs_paid
 from btwizard.analysis.result import Result
 from btwizard.market.bars import Bars
 from btwizard.report.html.parts import Interval, Tile
+from btwizard.report.result_text import symbols_text
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.statistics import Statistics
 from btwizard.wording import figure
@@ -19,9 +20,8 @@ from btwizard.wording import figure
 def subtitle_of(result: Result) -> str:
     data, account = result.data, result.spec.account
     period = f"{data['from']} to {data['to']}".replace("T", " ")
-    return (
-        f"{data['symbol']} {data['timeframe']} · {period} · deposit {account.deposit:,.0f} {account.currency}"
-    )
+    deposit = f"deposit {account.deposit:,.0f} {account.currency}"
+    return f"{symbols_text(result)} {data['timeframe']} · {period} · {deposit}"
 
 
 def tiles(stats: Statistics, currency: str, other: Statistics | None = None, name: str = "") -> list[Tile]:

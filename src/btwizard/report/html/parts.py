@@ -57,8 +57,10 @@ class Chart(Block):
     """For a chart along the page's bars: the first and last row in view when it opens."""
     first_row: int = 0
     """Where its own bars begin among the page's."""
+    skipped: Sequence[int] = ()
+    """The page's rows, after that, on which it has no bar."""
     prices: bool = False
-    """This is the chart on which a listed trade is shown."""
+    """This is the chart on which a trade that is listed in its section is shown."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ def _mark(symbol: str, colour: str, size: int, edge: str = "#ffffff", width: flo
 
 def _orders(result: Result) -> list[Trace]:
     last = len(result.bars) - 1
-    pending = [entry for entry in result.ledger.entries.values() if entry.order.kind != MARKET]
+    pending = [entry for entry in result.entries if entry.order.kind != MARKET]
     rows = [(entry.placed_row, last if entry.ended_row is None else entry.ended_row) for entry in pending]
     text = [
         f"{'buy' if entry.order.side > 0 else 'sell'}, {entry.fate or 'waiting'}".replace("_", " ")

@@ -1,7 +1,6 @@
 """Where a result came from, and what it takes to get it again."""
 
 import platform
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from btwizard.wording import counted
 LIBRARIES = ("btwizard", "backtrader", "numpy", "numba", "jax", "equinox", "optuna", "CurrencyConverter")
 
 
-def _data_table(result: Result) -> Table:
+def _data_table(result: Result, title: str) -> Table:
     bars = result.bars
     earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
     rows = [
@@ -25,7 +24,7 @@ def _data_table(result: Result) -> Table:
         *(["Repaired", repair] for repair in bars.repairs or ["nothing"]),
         ["Fingerprint", bars.digest()[:16]],
     ]
-    return Table(rows, words=True, title="Data", width="half")
+    return Table(rows, words=True, title=title, width="half")
 
 
 def path_block(result: Result) -> Block:
@@ -47,11 +46,15 @@ def how_to_repeat(result: Result) -> str:
 
 def data_and_settings(result: Result, spec: StrategySpec, note: str, *leading: Block) -> Section:
     """A page's last section. The `note` says what the strategy file is."""
-    text = strategy_text(replace(spec, data=spec.to_table()["data"]), Path())
+    text = strategy_text(spec, Path())
     versions = [[name, version(name)] for name in LIBRARIES]
     versions += [
         ["Python", platform.python_version()],
         ["System", f"{platform.system()} {platform.machine()}"],
     ]
     settings = Code(text, title="Strategy", note=note), Table(versions, title="Versions", width="third")
-    return Section("Data and settings", [*leading, _data_table(result), *settings])
+    data = (
+        _data_table(part, f"Data of {part.spec.symbol}" if result.parts else "Data")
+        for part in result.symbols
+    )
+    return Section("Data and settings", [*leading, *data, *settings])

@@ -72,6 +72,7 @@ GROUPS = {
         "orders_cancelled": "Cancelled",
         "orders_refused_margin": "Refused for margin",
         "orders_refused_size": "Below the minimum lot",
+        "orders_refused_limit": "Over a cap",
         "orders_capped": "Cut to the maximum lot",
         "path_dependent_trades": "Trades on a guessed path",
         "bars": "Bars",

@@ -59,7 +59,7 @@ def _explainers(result: Result) -> dict[str, Any]:
 
 def _reasons(result: Result, explainers: dict[str, Any]) -> list[str]:
     """For each trade, the vote at the close that sent its order, and what the signals say of that bar."""
-    filled = (entry for entry in result.ledger.entries.values() if entry.fate == "filled")
+    filled = (entry for entry in result.entries if entry.fate == "filled")
     deciding = {(entry.ended_row, entry.order.side): entry.placed_row for entry in filled}
     labels, vote, trades, reasons = result.bars.labels(), result.votes.vote, result.ledger.trades, []
     for number, trade in enumerate(trades, 1):

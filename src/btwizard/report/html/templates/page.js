@@ -22,18 +22,20 @@ function draw(block, traces, chartLayout) {
 }
 
 const data = await unpack(document.getElementById("data").textContent);
-let prices;
+const prices = new Map();
 
 document.querySelectorAll(".block.listing").forEach((block, number) => {
-  startListing(block, data.listings[number], (span, details) => prices?.visit(span, details));
+  startListing(block, data.listings[number], (span, details) => prices.get(block.closest("section"))?.visit(span, details));
 });
 for (const [number, block] of document.querySelectorAll(".block.chart").entries()) {
   const chart = data.charts[number];
   if (chart.view) {
     const bars = (chart.traces[0].y ?? chart.traces[0].open).length;
-    const timeline = new Timeline(block, chart, data.times.slice(chart.first_row, chart.first_row + bars), draw);
+    const skipped = new Set(chart.skipped);
+    const times = data.times.filter((_, row) => row >= chart.first_row && !skipped.has(row));
+    const timeline = new Timeline(block, chart, times.slice(0, bars), draw);
     await timeline.start();
-    if (chart.prices) prices = timeline;
+    if (chart.prices) prices.set(block.closest("section"), timeline);
   } else {
     await draw(block, chart.traces, chart.layout);
   }

@@ -1,0 +1,144 @@
+"""A basket's table, and the tables of its symbols: `symbols`, `[overrides.SYMBOL]` and `{symbol}`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from btwizard.errors import WizardError
+from btwizard.market.instrument import is_known, plain_symbol
+from btwizard.spec.rules import DEFAULT_KINDS
+
+MAX_SYMBOLS = 128
+SLOT = "{symbol}"
+SHARED_KEYS = (
+    *("name", "symbol", "symbols", "overrides", "costs", "from", "to", "wrapper", "limits"),
+    *("account.deposit", "account.currency", "account.stop_out"),
+)
+"""What belongs to the one account, and so can't be overridden."""
+Table = dict[str, Any]
+
+
+def symbol_list(symbols: Sequence[str] | str | None) -> list[str]:
+    """From a list, or from text with commas or spaces."""
+    if isinstance(symbols, str):
+        return symbols.replace(",", " ").split()
+    if not isinstance(symbols, Sequence | None) or not all(isinstance(name, str) for name in symbols or ()):
+        raise WizardError(f'symbols = {symbols!r}: should be a list, as in ["EURUSD", "USDJPY"].')
+    return [name.strip() for given in symbols or () for name in given.split(",")]
+
+
+def basket_names(symbols: Any) -> list[str]:
+    """In alphabetical order, so that the order in which they are listed changes nothing."""
+    names = [plain_symbol(name) if is_known(name) else name for name in symbol_list(symbols)]
+    if not 1 <= len(names) <= MAX_SYMBOLS:
+        raise WizardError(f"A basket has 1 to {MAX_SYMBOLS} symbols, not {len(names)}.")
+    plain = list(map(plain_symbol, names))
+    for name in {name for name in plain if plain.count(name) > 1}:
+        raise WizardError(f"symbols lists {name} twice.")
+    return sorted(names, key=plain_symbol)
+
+
+def read_overrides(table: Table, traded: Sequence[str]) -> dict[str, Table]:
+    """By the symbol's plain name. Those of a known symbol may lie unused."""
+    found: dict[str, Table] = {}
+    for symbol, override in table.get("overrides", {}).items():
+        name = plain_symbol(symbol)
+        if not isinstance(override, dict):
+            raise WizardError(
+                f"overrides.{name} is a symbol's table, as in overrides.USDJPY.money.lots = 0.2."
+            )
+        if not (is_known(name) or "instrument" in override or name in map(plain_symbol, traded)):
+            raise WizardError(f"overrides.{name}: no such symbol is known, or is traded here.")
+        for key in SHARED_KEYS:
+            if sets_key(override, key):
+                raise WizardError(f"overrides.{name}.{key}: all symbols share {key}, so set it once for all.")
+        found[name] = _merged(found.get(name, {}), override, [])
+    return found
+
+
+def sets_key(override: Table, key: str) -> bool:
+    """Whether it gives this dotted key, or another kind to the table that holds it."""
+    *path, last = key.split(".")
+    for part in path:
+        if not isinstance(override := override.get(part, {}), dict):
+            return True
+    return last in override or (bool(path) and "kind" in override)
+
+
+def member_table(table: Table, symbol: str) -> Table:
+    """The strategy of one symbol of a basket, run alone."""
+    shared = {key: value for key, value in table.items() if key not in ("symbols", "overrides")}
+    names = basket_names(table["symbols"]) if "symbols" in table else [symbol]
+    costs = {plain_symbol(name): given for name, given in shared.get("costs", {}).items()}
+    if "symbols" in table and isinstance(own := costs.get(plain_symbol(symbol)), dict):
+        shared = _merged(shared, {"account": own}, [])
+    if "symbols" in table and costs:
+        others = set(map(plain_symbol, names))
+        shared["costs"] = {name: given for name, given in costs.items() if name not in others}
+    return _merged(shared, read_overrides(table, names).get(plain_symbol(symbol), {}), []) | {
+        "symbol": symbol
+    }
+
+
+def _merged(base: Table, override: Table, path: list[str]) -> Table:
+    """A new kind drops the old one's settings."""
+    if (
+        path
+        and "kind" in override
+        and override["kind"] != base.get("kind", DEFAULT_KINDS.get(path[-1], path[-1]))
+    ):
+        return override
+    merged = dict(base)
+    for key, value in override.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value, [*path, key]) if both_tables else value
+    return merged
+
+
+def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if type(value) is dict:
+        return {key: _with_texts(part, change) for key, part in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_with_texts(part, change) for part in value)
+    if isinstance(value, str | Path) and (changed := change(str(value))) != str(value):
+        return type(value)(changed)
+    return value
+
+
+def filled(value: Any, symbol: str) -> Any:
+    """With the symbol's name for each `{symbol}`, however deep."""
+    return _with_texts(value, lambda text: text.replace(SLOT, symbol))
+
+
+def joined(tables: Mapping[str, Table], given: Table) -> Table:
+    """The symbols' tables as one. What most of them say is shared, and the rest are overrides."""
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    _with_texts(given, note)
+    opened = {}
+    for name, table in tables.items():
+        slotted = {str(Path(filled(text, name))): text for text in texts if SLOT in text}
+        opened[name] = _with_texts(table, lambda text, slotted=slotted: slotted.get(str(Path(text)), text))  # type: ignore[misc]
+        del opened[name]["symbol"]
+    shared, overrides = _common(opened)
+    return {"symbols": list(tables), **shared, **({"overrides": overrides} if overrides else {})}
+
+
+def _common(tables: Mapping[str, Table]) -> tuple[Table, dict[str, Table]]:
+    shared: Table = {}
+    rest: dict[str, Table] = {name: {} for name in tables}
+    for key in dict.fromkeys(key for table in tables.values() for key in table):
+        values = {name: table[key] for name, table in tables.items() if key in table}
+        listed = list(values.values())
+        if len(values) == len(tables):
+            if all(isinstance(v, dict) and v.get("kind") == listed[0].get("kind") for v in listed):
+                shared[key], values = _common(values)
+            elif not isinstance(listed[0], dict) and listed.count(usual := max(listed, key=listed.count)) > 1:
+                shared[key], values = usual, {name: v for name, v in values.items() if v != usual}
+        for name, value in values.items():
+            rest[name][key] = value
+    return shared, {name: table for name, table in rest.items() if table}
