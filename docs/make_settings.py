@@ -11,7 +11,7 @@ from btwizard.signal.composition import CommonSettings
 from btwizard.signal.contract import SideSeries
 from btwizard.spec.strategy import General
 from btwizard.storage import write_atomically
-from btwizard.trading.settings import Account, Fills, Orders
+from btwizard.trading.settings import Account, Fills, Limits, Orders
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings
@@ -23,13 +23,14 @@ TABLES = {
     "Top level": General,
     "`[orders]`": Orders,
     "`[account]`": Account,
+    "`[limits]`": Limits,
     "`[fills]`": Fills,
     "`[read]`": ReadOptions,
     "`[instrument]`": Instrument,
     "Every `[signals.NAME]`": CommonSettings,
     "A side series": SideSeries,
 }
-GROUPS = {"money": "`[money]`", "trailing": "`[trailing]`", "signals": "Signals"}
+GROUPS = {"money": "`[money]`", "trailing": "`[trailing]`", "exits": "`[exits.NAME]`", "signals": "Signals"}
 
 
 def table(declared: type[Settings]) -> str:

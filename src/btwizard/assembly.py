@@ -129,7 +129,7 @@ def _read_strategy(strategy: str | Path, modules: Mapping[str, str] | None = Non
         path = known[str(strategy).lower()]
         table = read_toml(path)
         if (orders := table.get("orders", {})).get("unit", "pips") == "pips":
-            orders |= {key: DefaultPips(orders[key]) for key in orders.keys() & LEVELS}
+            orders |= {key: DefaultPips(orders[key]) for key in orders.keys() & LEVELS if orders[key]}
         return {"name": path.stem, **table}
     return {"name": path.stem, **read_toml(path)}
 

@@ -110,7 +110,7 @@ def test_the_balance_is_the_deposit_plus_the_trades_and_the_parts_add_up(bars, t
     spec, votes = strategy(bars, table, money=money, limits=limited)
     result = result_of(spec, bars, votes)
     final = pytest.approx(10_000 + result.trades["profit"].sum(), abs=1e-5)
-    assert result.equity["balance"].iloc[-1] == result.equity["equity"].iloc[-1] == final
+    assert result.equity[["balance", "equity"]].iloc[-1].tolist() == [final, final]
     gains = (
         part.equity["equity"].reindex(result.equity.index).ffill().fillna(10_000) - 10_000
         for part in result.symbols

@@ -8,13 +8,14 @@ from btwizard.cli.asking import ask, confirm, say, unquoted
 from btwizard.cli.draft import Draft, typed_value
 from btwizard.cli.listing import summary_row
 from btwizard.errors import WizardError, suggest
-from btwizard.market.instrument import find_instrument, is_currency
+from btwizard.market.instrument import find_instrument, is_currency, is_known
 from btwizard.market.loading import load_bars, names_a_source
 from btwizard.plugins import Group, Plugin, find_plugin, registered
 from btwizard.settings import Declaration
 from btwizard.signal.composition import CommonSettings, free_name
+from btwizard.spec.basket import symbol_list
 from btwizard.spec.strategy import General, StrategySpec
-from btwizard.trading.settings import DEFAULT_ATRS, Account, Orders
+from btwizard.trading.settings import DEFAULT_ATRS, Account, Limits, Orders
 
 _ATR_LEVELS = {"orders.stop_level": DEFAULT_ATRS, "orders.take_level": DEFAULT_ATRS}
 
@@ -26,6 +27,7 @@ def hold_dialogue() -> StrategySpec:
         "Orders": _ask_orders,
         "Money": partial(_ask_rule, "money", "fixed_lot"),
         "Trailing": partial(_ask_rule, "trailing", "none"),
+        "Exits": _ask_exits,
         "Account": _ask_account,
     }
     say("Enter takes the answer in brackets, ? gives help, and Ctrl-C leaves with nothing written.")
@@ -38,7 +40,8 @@ def hold_dialogue() -> StrategySpec:
 
 def _ask_market(draft: Draft) -> None:
     def take_symbol(text: str) -> None:
-        draft.change({"symbol": find_instrument(text).symbol})
+        names = [find_instrument(name).symbol for name in ([text] if is_known(text) else symbol_list(text))]
+        draft.change({"symbol": names[0]} if len(names) == 1 else {"symbols": names})
 
     def take_data(text: str) -> None:
         data = unquoted(text)
@@ -46,16 +49,21 @@ def _ask_market(draft: Draft) -> None:
         try:
             # Whatever is on this machine is read now. A download waits for the first run.
             if data in ("ecb", "file") or not names_a_source(data):
-                load_bars(data, draft.preview({}).instrument)
+                for member in draft.preview({"data": data}).members:
+                    load_bars(member.data, member.instrument)
         except WizardError as error:
             if "read." not in str(error):
                 raise
             say(f"{error} Do that in the strategy file, once it is written.", 2)
         draft.change({"data": data})
 
-    say("What to trade: a currency pair such as USDJPY, or XAUUSD", 2)
+    say(
+        "What to trade: a currency pair such as USDJPY, or XAUUSD; or several, with commas, on one account", 2
+    )
     ask("  symbol", take_symbol, "EURUSD")
     say("The prices: ecb (daily fixings, built in), yahoo (daily bars, downloaded), or a file's name", 2)
+    if draft.preview({}).basket:
+        say("Put {symbol} in a file's name, as in bars/{symbol}_D1.csv", 2)
     ask("  data", take_data, "ecb")
     say("Leave the dates empty to trade on every bar.", 2)
     draft.ask_settings("", General, "from", "to")
@@ -117,12 +125,37 @@ def _ask_orders(draft: Draft) -> None:
     def take_unit(text: str) -> None:
         draft.change({"orders.unit": text, **(_ATR_LEVELS if text.lower() == "atr" else {})})
 
+    suits_pips = all(member.instrument.suits_pips for member in draft.preview({}).members)
     say("Give distances in pips, or in atr: multiples of the average true range", 2)
-    ask("  unit", take_unit, "pips" if draft.preview({}).instrument.suits_pips else "atr")
+    ask("  unit", take_unit, "pips" if suits_pips else "atr")
     draft.ask_settings("orders", Orders, "price_level")
     if draft.preview({}).orders.price_level:
         draft.ask_settings("orders", Orders, "expiration", "expiration_unit")
     draft.ask_settings("orders", Orders, "stop_level", "take_level")
+    if confirm("  Trade one side only, enter at a range or on both sides, or add to positions?"):
+        draft.ask_settings("orders", Orders, "sides", "range_bars")
+        orders = draft.preview({}).orders
+        expiry = ["expiration"] * (bool(orders.range_bars) and not orders.price_level)
+        draft.ask_settings("orders", Orders, *expiry, *["straddle"] * (not orders.at_market), "adds")
+        if draft.preview({}).orders.adds:
+            draft.ask_settings("orders", Orders, "add_step")
+
+
+def _ask_exits(draft: Draft) -> None:
+    if not confirm("  Add an exit rule, such as break-even, a partial close or a time limit?"):
+        return
+    _describe("exits")
+    while kind := ask(
+        "  Exit rule (Enter: no more)",
+        lambda text: text and _kind("exits", text),
+        "",
+        partial(_describe, "exits"),
+    ):
+        name = free_name(kind, draft.table.get("exits", {})).lower()
+        if _choose(draft, "exits", f"exits.{name}", kind):
+            for declared in find_plugin("exits", kind, Plugin).Settings.declarations():
+                if declared.name not in draft.table["exits"][name]:
+                    draft.ask_setting(f"exits.{name}", declared)
 
 
 def _ask_rule(group: Group, default: str, draft: Draft) -> None:
@@ -144,6 +177,19 @@ def _ask_account(draft: Draft) -> None:
 
     ask("  The account's currency", take_currency, Account().currency)
     draft.ask_settings("account", Account, "deposit", "leverage")
+    basket = draft.preview({}).basket
+    if confirm("  Give your broker's costs, in place of the estimates?"):
+        draft.ask_settings(
+            "account", Account, *["spread"] * (not basket), "commission", "slippage", "swap_markup"
+        )
+        for member in basket:
+            say(member.symbol, 2)
+            draft.ask_settings(f"costs.{member.symbol.lower()}", Account, "spread")
+    if confirm("  Set limits on the account, as a funded account has?"):
+        caps = ["max_positions", "max_exposure"] * bool(basket)
+        draft.ask_settings(
+            "limits", Limits, "daily_loss", "drawdown", "drawdown_from", "profit_target", *caps
+        )
 
 
 def _choose(draft: Draft, group: Group, section: str, kind: str) -> bool:

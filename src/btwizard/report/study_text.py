@@ -1,8 +1,9 @@
 """A study for the terminal."""
 
 from btwizard.analysis.findings import cost_terms
+from btwizard.studies.baskets import BasketStudy
 from btwizard.studies.tables import Comparison, Study
-from btwizard.wording import counted
+from btwizard.wording import counted, figure
 
 
 def study_text(study: Study) -> str:
@@ -16,16 +17,52 @@ def study_text(study: Study) -> str:
         f"Each cell is the median of {seeds}, with the quartiles in brackets.",
         "All seeds share one history, so only the pooled interval allows for its luck.",
     ]
-    return "\n\n".join(["\n".join(heading), *map(_markdown, study.comparisons)])
+    return "\n\n".join(["\n".join(heading), *map(_comparison, study.comparisons)])
 
 
-def _markdown(table: Comparison) -> str:
-    """Lined up for the terminal."""
+def basket_study_text(study: BasketStudy) -> str:
+    rows = [
+        [
+            "",
+            "Return, % a year",
+            "Volatility, %",
+            "Sharpe",
+            "95% interval",
+            "Before costs",
+            "First half",
+            "Second half",
+            "Drawdown, %",
+            "Trades",
+        ]
+    ]
+    for run in study.runs.itertuples():
+        sharpes = run.sharpe_before_costs, run.sharpe_first_half, run.sharpe_second_half
+        rows.append(
+            [
+                *(
+                    run.form,
+                    f"{run.annual_return_percent:+z.1f}",
+                    f"{run.volatility_percent:.1f}",
+                    figure(run.sharpe),
+                ),
+                *(f"{figure(run.sharpe_low)} to {figure(run.sharpe_high)}", *map(figure, sharpes)),
+                *(f"{run.equity_drawdown_percent:.0f}", f"{run.trades:,.0f}"),
+            ]
+        )
+    return _markdown(f"{study.spec.symbol.replace(',', ', ')} on one account, {study.dates}", rows)
+
+
+def _comparison(table: Comparison) -> str:
     rows = [["", *table.columns]]
     rows += [
         [form.label, *(cell(form, table.forms[0]) for cell in table.columns.values())] for form in table.forms
     ]
+    return _markdown(table.title, rows)
+
+
+def _markdown(title: str, rows: list[list[str]]) -> str:
+    """Lined up for the terminal."""
     first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
     rows.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in others)])
     lines = (" | ".join([label.ljust(first), *map(str.rjust, cells, others)]) for label, *cells in rows)
-    return "\n".join([table.title, "", *(f"| {line} |" for line in lines)])
+    return "\n".join([title, "", *(f"| {line} |" for line in lines)])

@@ -34,6 +34,13 @@ _HOLIDAYS = timedelta(days=5)
 _ONE_DAY = timedelta(days=1)
 
 
+def require_open_to_change(settings: Mapping[str, Any]) -> None:
+    for key in settings:
+        if not any(fnmatchcase(key.lower(), pattern) for pattern in OPEN_TO_CHANGE):
+            allowed = ", ".join(OPEN_TO_CHANGE)
+            raise WizardError(f"A study's design is fixed, so '{key}' can't be set. These can: {allowed}.")
+
+
 def months_after(day: date, months: int) -> date:
     return date.fromordinal((day + pd.DateOffset(months=months)).toordinal())
 
@@ -56,12 +63,7 @@ class StudySetup:
     @classmethod
     def of(cls, symbol: str, data: Any, settings: Mapping[str, Any], seeds: int, years: int) -> Self:
         """`settings` are by dotted key. `to` moves the end from the articles' year."""
-        for key in settings:
-            if not any(fnmatchcase(key.lower(), pattern) for pattern in OPEN_TO_CHANGE):
-                allowed = ", ".join(OPEN_TO_CHANGE)
-                raise WizardError(
-                    f"A study's design is fixed, so '{key}' can't be set. These can: {allowed}."
-                )
+        require_open_to_change(settings)
         table = {"symbol": symbol, "data": data, "signals": {"ma": {}}, "orders": ORDERS, "money": MONEY}
         spec = StrategySpec.from_table(changed(table, settings))
         bars = load_bars(spec.data, spec.instrument, spec.read, until=spec.end)

@@ -14,7 +14,7 @@ from btwizard.report.tables import write_csv
 
 
 def study(
-    name: Literal["regularisation", "transformer", "finagent", "features"],
+    name: Literal["regularisation", "transformer", "finagent", "features", "baskets"],
     /,
     *,
     data: list[str] | None = None,
@@ -26,7 +26,7 @@ def study(
     out: Path | None = None,
     force: Force = False,
 ) -> None:
-    """Run an experiment on the learning signals, with costs and many seeds. It takes minutes.
+    """Run an experiment with costs: on the learning signals, which takes minutes, or on trend and carry.
 
     Parameters
     ----------
@@ -49,11 +49,22 @@ def study(
     """
     import pandas as pd
 
+    from btwizard.assembly import assemble
     from btwizard.spec.costs import belongs_to_symbol, costs_note
     from btwizard.studies.setup import StudySetup
 
     chosen = import_module(f"btwizard.studies.{name}")
     settings = parse_settings(set or []) | ({"to": end} if end else {})
+    if name == "baskets":
+        if len(data or ()) > 1:
+            raise WizardError("A basket takes one --data: a source, or a file's name with {symbol} in it.")
+        source = data[0] if data else "ecb"
+        check_outputs(assemble("momentum-g10", symbols=symbol, data=source, settings=settings), None, out)
+        STUDY_TABLE.check(out, force)
+        print(found := chosen.study(settings, symbol, source))
+        if out:
+            write_csv(out, found.runs)
+        return
     pairs = _paired(symbol or [], chosen.SYMBOLS, data or ["ecb"])
     first, *others = (symbol for symbol, _ in pairs)
     shared = {key: value for key, value in settings.items() if not belongs_to_symbol(key)}
