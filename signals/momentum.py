@@ -32,7 +32,7 @@ class Momentum(Signal):
         if not len(history):
             return Scores.silent(0)
         signs = self._signs(history.bars.close)
-        return Scores(100.0 * (signs > 0), 100.0 * (signs < 0))
+        return Scores(np.where(signs > 0, 100.0, 0.0), np.where(signs < 0, 100.0, 0.0))
 
     def _signs(self, closes: Floats) -> Floats:
         known = np.append(self._closes, closes)

@@ -7,8 +7,8 @@ import pytest
 from btwizard.assembly import load_strategy
 
 # The answers that take every default, in the order of the questions.
-MARKET, SIGNALS, ORDERS, MONEY, TRAILING, ACCOUNT = ([""] * count for count in (4, 4, 6, 3, 1, 3))
-DEFAULTS = [*MARKET, *SIGNALS, *ORDERS, *MONEY, *TRAILING, *ACCOUNT]
+MARKET, SIGNALS, ORDERS, MONEY, TRAILING, EXITS, ACCOUNT = ([""] * count for count in (4, 4, 7, 3, 1, 1, 5))
+DEFAULTS = [*MARKET, *SIGNALS, *ORDERS, *MONEY, *TRAILING, *EXITS, *ACCOUNT]
 
 
 @pytest.fixture(autouse=True)
@@ -68,10 +68,10 @@ def test_wrong_answers_are_asked_again_and_the_flags_write_the_same_file(answer,
         "patterns=1 2",
         "",
     ]
-    orders = ["120", "25", "", "points", "atr", "-0.5", "2", "", "0", ""]
-    rules = ["?", "fixed_risk", "fixed_lot", "0.015", "0.2", "", "sar", "0.03", ""]
+    orders = ["120", "25", "", "points", "atr", "-0.5", "2", "", "0", "", ""]
+    rules = ["?", "fixed_risk", "fixed_lot", "0.015", "0.2", "", "sar", "0.03", "", ""]
     told = answer(
-        [*market, *macd, "macd", "", "", "", *orders, *rules, "dollars", "eur", "5000", ""], "a.toml"
+        [*market, *macd, "macd", "", "", "", *orders, *rules, "dollars", "eur", "5000", "", "", ""], "a.toml"
     ).err
     assert [message for message in wrong.values() if message not in " ".join(told.split())] == []
 
@@ -88,6 +88,42 @@ def test_a_setting_with_no_default_is_asked_for_and_can_be_backed_out_of(answer)
     signals = ["file", "", "file", "absent.csv", '"my votes.csv"', "", "", ""]
     assert answer([*MARKET, *signals, *DEFAULTS[8:]], "a.toml").code == 0
     assert load_strategy("a.toml").to_table()["signals"]["file"]["path"] == "my votes.csv"
+
+
+def test_a_basket_with_exits_costs_and_limits_is_asked_for_only_on_request(answer, cli):
+    market, entries = ["usdjpy, eurusd", "", "", ""], ["y", "", "5", "2", "true", "1", "30"]
+    exits = ["y", "partial", "25", "0.25", "session", "", "18", "", "", ""]
+    costs, limits = ["y", "3.5", "", "", "0.4", "0.6"], ["y", "5", "10", "deposit", "8", "1", ""]
+    answers = [
+        *market,
+        *SIGNALS,
+        *ORDERS[1:],
+        *entries,
+        *MONEY,
+        *TRAILING,
+        *exits,
+        "",
+        "",
+        "",
+        *costs,
+        *limits,
+    ]
+    assert answer(answers, "a.toml").code == 0
+    flags = """orders.range_bars=5 orders.expiration=2 orders.straddle=true orders.adds=1 orders.add_step=30
+        exits.partial.at=25 exits.partial.share=0.25 exits.session.friday_hour=18 account.commission=3.5
+        costs.EURUSD.spread=0.4 costs.USDJPY.spread=0.6 limits.daily_loss=5 limits.drawdown=10
+        limits.drawdown_from=deposit limits.profit_target=8 limits.max_positions=1"""
+    cli(
+        "new",
+        "b.toml",
+        "--symbols",
+        "EURUSD,USDJPY",
+        "--signal",
+        "ma",
+        *(f"--set={pair}" for pair in flags.split()),
+    )
+    assert Path("a.toml").read_text() == Path("b.toml").read_text()
+    assert [member.account.spread for member in load_strategy("a.toml").members] == [0.4, 0.6]
 
 
 def test_answers_that_end_early_write_nothing(answer):

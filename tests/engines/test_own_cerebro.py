@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import btwizard
+import btwizard as bw
 from btwizard import FxBroker, SignalIndicator, Stats, WizardError, WizardStrategy, compose
 from btwizard.spec.markets import MarketData
 from tests.engines.scripts import Scripted, flat
@@ -244,3 +245,32 @@ def test_a_subclass_with_a_slow_indicator_of_its_own_keeps_the_rules_in_step():
     late = run(pandas_feed(), Filtered, signals="macd", **RULES).analyzers[0].get_analysis()
     same = run(btwizard.feed("EURUSD", BARS, start=BARS.labels()[49]), signals="macd", **RULES)
     assert late["net_profit"] == same.analyzers[0].get_analysis()["net_profit"]
+
+
+def test_a_basket_with_exits_and_limits_in_your_own_cerebro_equals_a_backtest():
+    symbols, days, limits = ["USDJPY", "EURUSD"], {"start": "2022", "end": "2022"}, {"max_positions": 1}
+    cerebro = bt.Cerebro()
+    for symbol in symbols:
+        cerebro.adddata(bw.feed(symbol, **days))
+    cerebro.broker = bw.FxBroker(limits=limits)
+    exits = [bw.exit_rule("partial", at=20), bw.exit_rule("time", bars=2)]
+    cerebro.addstrategy(bw.WizardStrategy, symbols=symbols, signals=bw.compose("ma"), exits=exits, adds=1)
+    cerebro.addanalyzer(bw.Stats)
+    cerebro.addanalyzer(bt.analyzers.TradeAnalyzer)
+    ours, stock = (analyzer.get_analysis() for analyzer in cerebro.run()[0].analyzers)
+    table = {"exits": {"partial": {"at": 20}, "time": {"bars": 2}}, "orders": {"adds": 1}, "limits": limits}
+    assert ours == bw.backtest(table, signals="ma", symbols=symbols, doubts=False, **days).stats
+    assert stock.pnl.net.total == pytest.approx(ours["net_profit"])
+
+
+def test_an_ordinary_strategy_meets_the_brokers_caps():
+    class Greedy(bt.Strategy):
+        def next(self):
+            self.buy(size=10_000)
+
+    cerebro = bt.Cerebro()
+    cerebro.adddata(bw.feed("EURUSD", start="2022-01-01", end="2022-01-31"))
+    cerebro.broker = bw.FxBroker(limits={"max_exposure": 4})
+    cerebro.addstrategy(Greedy)
+    cerebro.run()
+    assert [trade.lots for trade in cerebro.broker.machine.ledger.trades] == pytest.approx([0.3])

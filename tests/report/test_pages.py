@@ -215,3 +215,25 @@ def test_70_000_bars_stay_under_15_mb_and_can_be_zoomed_to_single_candles(opened
     )
     assert plotted(page, title)["Bid"]["close"] == bars.close[100:151].tolist()
     assert block(page, title).locator(".crowded").is_hidden()
+
+
+def test_a_baskets_page_shows_each_symbol_on_its_own_bars(opened, tmp_path):
+    euro, pound = bars_of(fine_walk(200, 30, 1)), bars_of(fine_walk(200, 30, 2), "GBPUSD")
+    data = {"EURUSD": euro, "GBPUSD": pound.select(np.arange(20, 200)[np.arange(180) % 6 != 2])}
+    result = bw.backtest(signals="ma", symbols=[*data], data=data)
+    write_report(result, tmp_path / "report.html")
+    page, part = opened(tmp_path / "report.html"), result.parts["GBPUSD"]
+    assert_headline(page, result.stats)
+    assert plotted(page, "Each symbol's profit")["GBPUSD"]["y"][-1] == pytest.approx(
+        part.stats["net_profit"], abs=0.01
+    )
+
+    section = page.get_by_role("region", name="GBPUSD")
+    section.locator(".listing tbody tr").nth(3).click()
+    page.wait_for_function("document.querySelector('[aria-label=GBPUSD] .plot').layout.shapes.length > 1")
+    band, trade = (
+        section.locator(".plot").first.evaluate("plot => plot.layout.shapes.at(-1)"),
+        part.trade_rows[3],
+    )
+    assert (band["x0"], band["x1"]) == (trade["entry_time"], trade["exit_time"])
+    assert_fits_a_phone(page)

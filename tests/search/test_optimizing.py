@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import btwizard as bw
-from btwizard.engines.compiled.sweep import Sweep
+from btwizard.engines.compiled.sweep import BasketSweep
 from btwizard.search.optimizing import optimize
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Impatient, Ladder, Momentum, altered, options
 
@@ -205,17 +205,17 @@ def test_the_winner_is_shown_on_paths_that_it_was_not_picked_on():
 
 
 def test_a_winner_that_backtrader_does_not_confirm_is_an_error(monkeypatch):
-    honest = Sweep.run
+    honest = BasketSweep.run
 
     def flattering(*given, **named):
         swept = honest(*given, **named)
         swept.statistics[:, 0] += 0.01
         return swept
 
-    monkeypatch.setattr(Sweep, "run", flattering)
+    monkeypatch.setattr(BasketSweep, "run", flattering)
     with pytest.raises(bw.WizardError, match=r"With orders\.threshold_open=\d+, the search gave net_profit"):
         optimize(None, THRESHOLDS, **options())
-    monkeypatch.setattr(Sweep, "run", honest)
+    monkeypatch.setattr(BasketSweep, "run", honest)
     assert "Resumed" not in str(optimize(None, THRESHOLDS, **options()))
 
 

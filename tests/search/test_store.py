@@ -25,7 +25,7 @@ def small_tasks(monkeypatch):
 def ran(monkeypatch):
     """The number of passes in each task."""
     counts, run = [], SweepTask.run
-    monkeypatch.setattr(SweepTask, "run", lambda task: counts.append(task.passes.count) or run(task))
+    monkeypatch.setattr(SweepTask, "run", lambda task: counts.append(len(task.rows)) or run(task))
     return counts
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import btwizard as bw
 from btwizard import WizardError
 from btwizard.market.bars import Bars
 from btwizard.report.study_text import _markdown
@@ -198,3 +199,14 @@ def test_the_regularisation_study_trains_real_nets_on_a_users_file(cli, monkeypa
         .set_index(["form", "seed"])["weight_norm"]
     )
     assert (norms["L2"] < norms["No regulariser"]).all()
+
+
+def test_the_basket_study_reports_what_a_backtest_gives(cli, tmp_path):
+    outcome = cli(
+        "study", "baskets", "--symbol", "AUDUSD,USDJPY", "--to", "2003", "--out", tmp_path / "runs.csv"
+    )
+    runs = pd.read_csv(tmp_path / "runs.csv", index_col="form")
+    carry = bw.backtest("carry-g10", symbols="AUDUSD,USDJPY", start="2000", end="2003", doubts=False)
+    assert runs["net_profit"]["Carry"] == pytest.approx(carry.stats["net_profit"])
+    assert (runs["sharpe_before_costs"] > runs["sharpe"]).all()
+    assert f"{carry.stats['sharpe']:.2f}" in outcome.out

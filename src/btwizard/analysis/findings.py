@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from btwizard.analysis.result import FEWEST_BARS, FEWEST_TRADES, LuckTests, Result
+from btwizard.analysis.result import FEWEST_BARS, LuckTests, Result, has_few_trades
 from btwizard.learning.skill import record_line
 from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
@@ -40,7 +40,7 @@ def _verdict(result: Result, statistics: Statistics, luck: LuckTests) -> str:
     outcome += " with some nights' interest unknown" if result.nights_without_interest else " after costs"
     if statistics.bars < FEWEST_BARS:
         return f"{outcome}, over too few bars to judge."
-    if statistics.trades < FEWEST_TRADES:
+    if has_few_trades(statistics):
         return f"{outcome}, from too few trades to tell from chance."
     if interval is None:
         return f"{outcome}."

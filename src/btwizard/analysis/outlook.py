@@ -50,7 +50,7 @@ def outlook_of(
         (values - before)[alive] / (before[alive] if compounds else 1) for values in (closes, lows)
     )
     length, random = block_length(count, bars_held * len(starts) / len(days)), np.random.default_rng(0)
-    equity, deepest = np.full(HISTORIES, limits.deposit), np.zeros(HISTORIES)
+    equity, deepest = np.full(HISTORIES, limits.deposit, float), np.zeros(HISTORIES)
     peak, ending, is_limited = equity.copy(), np.zeros(HISTORIES), stops_trading(limits)
     gains, falls = (np.append(values, values[:length]) for values in (gains, falls))
     firsts = random.integers(count, size=(-(-count // length), HISTORIES))

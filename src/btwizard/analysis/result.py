@@ -60,6 +60,11 @@ class SeedSpread:
     """That run's too."""
 
 
+def has_few_trades(statistics: Statistics) -> bool:
+    """A position that was closed in parts is no more evidence than one that wasn't."""
+    return min(statistics.trades, statistics.orders_filled) < FEWEST_TRADES
+
+
 class Halt(NamedTuple):
     """The account limit that stopped the trading, and the bar in which it did."""
 

@@ -77,7 +77,7 @@ class _Call:
         def flat_loop(model: list[Any], state: list[Any], *rest: Any) -> Any:
             whole = jax.tree.unflatten(jax.tree.structure(member.model), model)
             after, answers = loop_bars(whole, jax.tree.unflatten(member.structure, state), *rest)
-            return member.structure.flatten_up_to(after), answers
+            return jax.tree.leaves(after), answers
 
         loop: Any = flat_loop
         options = dict(member.model.options())

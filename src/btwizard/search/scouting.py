@@ -38,7 +38,6 @@ def scout(
     strategy: Strategy = None,
     ranges: Ranges = None,
     *,
-    symbols: Sequence[str] | str | None = None,
     seeds: Sequence[int] | int = 1,
     forward: str | date = "half",
     **options: Unpack[SearchOptions],
@@ -48,6 +47,7 @@ def scout(
     With `ranges`, each has its settings chosen on the part before. A number of `seeds` counts up from the
     strategy's own. `data` is a source, or a file's name with `{symbol}` in it.
     """
+    symbols = options.pop("symbols", None)
     if options.get("votes"):
         raise WizardError("Ready votes belong to one symbol and seed, so a scout can't use them.")
     if len(named := symbol_list(symbols)) == 1 and not options.get("symbol"):

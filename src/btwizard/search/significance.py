@@ -9,7 +9,7 @@ import numpy as np
 from btwizard.analysis.deflation import SharpeEstimate, effective_trials, lucky_sharpe
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.analysis.overfitting import overfitting_probability
-from btwizard.analysis.result import FEWEST_TRADES, LuckTests, Result
+from btwizard.analysis.result import LuckTests, Result, has_few_trades
 from btwizard.arrays import Floats, Ints
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.totals import BLOCKS
@@ -40,7 +40,7 @@ class Luck:
         estimate = SharpeEstimate.of(result.returns.to_numpy())
         if estimate is None or estimate.periods < _FEWEST_RETURNS:
             return cls(None, None, trials, effective, None)
-        if result.statistics.trades < FEWEST_TRADES or result.lacks_interest:
+        if has_few_trades(result.statistics) or result.lacks_interest:
             return cls(None, pbo, trials, effective, None, lacks_interest=result.lacks_interest)
         # The variance under no skill. The variance across passes would count a real edge as noise.
         benchmark = lucky_sharpe(effective, 1 / estimate.periods)

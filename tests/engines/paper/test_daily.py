@@ -2,6 +2,7 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -401,3 +402,65 @@ def test_a_week_whose_days_stop_short_gives_no_orders(tmp_path):
     with pytest.raises(WizardError, match="inside a W1 bar"):
         next_orders(None, tmp_path / "s", signals="ma", end="2023-06-14", settings={"read.timeframe": "W1"})
     assert list(tmp_path.iterdir()) == []
+
+
+STRADDLE = {"orders.straddle": True, "orders.price_level": -20}
+
+
+def test_a_straddle_is_two_orders_and_a_fill_cancels_the_other(ask):
+    placed = ask(BUY, settings=STRADDLE).orders
+    assert [(order.side, order.price) for order in placed] == [("long", 1.1021), ("short", 1.098)]
+    (cancel,) = ask(BUY, (1.1, 1.103, 1.1, 1.103, 0), settings=STRADDLE).orders
+    assert (cancel.action, cancel.side, cancel.reason) == ("cancel", "short", "not_needed")
+
+
+def test_both_real_orders_of_a_straddle_are_taken_and_stay_tied(ask):
+    pending = ["buy_stop:lots=0.1,price=1.102,stop=1.09", "sell_stop:lots=0.1,price=1.098,stop=1.11"]
+    assert len(ask(QUIET, settings=STRADDLE, pending=pending).pending_orders) == 2
+    advice = ask(QUIET, (1.1, 1.103, 1.1, 1.103, 0), settings=STRADDLE)
+    assert (advice.position.side, advice.pending_orders) == ("long", ())
+
+
+def test_a_partial_close_is_given_with_its_entry_and_counted_from_the_real_size(ask):
+    settings = {"exits.partial.at": 30}
+    assert ask(BUY, settings=settings).orders[0].partials == ((0.05, 1.1011),)
+    assert ask(BUY, DIP, settings=settings).position.partials == ((0.05, 1.1011),)
+    halved = "long:lots=0.05,entry=1.0981,stop=1.09"
+    assert ask(BUY, DIP, settings=settings, position=halved).position.partials == ()
+    doubled = "long:lots=0.2,entry=1.0971,stop=1.09"
+    assert ask(BUY, DIP, settings=settings, position=doubled).position.partials == ((0.1, 1.1001),)
+
+
+def test_the_weekends_close_is_announced_a_bar_ahead(ask):
+    settings = {"exits.session.weekend": True}
+    ask(BUY, settings=settings)
+    assert ask(BUY, DIP, settings=settings).orders == ()
+    thursday = ask(BUY, DIP, QUIET, settings=settings)
+    assert [order.action for order in thursday.orders] == ["flatten"]
+    assert "FLATTEN as the next bar closes" in str(thursday)
+
+
+def test_a_limit_that_was_reached_closes_the_real_position_and_ends_the_orders(ask):
+    settings, rows = {"limits.daily_loss": 0.2}, [BUY, DIP, (1.098, 1.098, 1.094, 1.095, 50)]
+    ask(BUY, settings=settings)
+    assert [(order.action, order.reason) for order in ask(*rows, settings=settings).orders] == [
+        ("close", "daily_loss")
+    ]
+    later = ask(*rows, BUY, settings=settings)
+    assert later.orders == () and "stopped for good" in later.notes[-1]
+
+
+def test_a_basket_takes_real_positions_by_symbol_and_a_late_bar_is_not_lost(ask):
+    def both(euro, pound, **real):
+        data = {"EURUSD": candles(*euro), "GBPUSD": replace(candles(*pound), symbol="GBPUSD")}
+        table = {"symbols": [*data], "signals": {"voter": {"kind": VolumeVoter}}, "orders": ORDERS}
+        return next_orders(table, ask.state, data=data, end="2030", **real)
+
+    both([BUY], [BUY])
+    behind = both([BUY, DIP], [BUY])
+    assert [bool(part.position) for part in behind.parts] == [True, False]
+    assert "GBPUSD: It has no bar" in str(behind)
+    caught_up = both([BUY, DIP, QUIET], [BUY, DIP, QUIET], position=["eurusd=flat"])
+    assert [bool(part.position) for part in caught_up.parts] == [False, True]
+    with pytest.raises(WizardError, match="'flat' is no symbol of the basket"):
+        both([BUY, DIP, QUIET], [BUY, DIP, QUIET], position="flat")

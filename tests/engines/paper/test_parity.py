@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from btwizard import backtest as run_backtest
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.engines.paper.advice import Instruction
 from btwizard.engines.paper.daily import next_orders
@@ -90,3 +92,70 @@ def test_a_real_year(tmp_path, market_dir):
     bars = load_bars(market_dir / "bars/USDJPY_D1.csv", find_instrument("USDJPY"))
     table = {"signals": {"rsi": {}, "macd": {}}, "orders": {"price_level": 20}, "trailing": {"kind": "sar"}}
     assert_same_orders(table, bars.select(slice(-320, None)), 261, tmp_path / "state")
+
+
+EXPERT = {
+    "signals": {"coin": {"kind": Coin}},
+    "orders": {
+        "range_bars": 2,
+        "straddle": True,
+        "expiration": 2,
+        "adds": 2,
+        "stop_level": 120,
+        "take_level": 150,
+    },
+    "exits": {"break_even": {"after": 30}, "partial": {"at": 40}, "time": {"bars": 3}, "session": {}},
+    "money": {"kind": "fixed_risk"},
+}
+
+
+def staggered(symbols, days):
+    """Each has holidays of its own."""
+    walks = {
+        symbol: random_walk(find_instrument(symbol), days + n).select(slice(days))
+        for n, symbol in enumerate(symbols)
+    }
+    return {
+        symbol: bars.select(np.arange(days) % 7 != 2 + n) for n, (symbol, bars) in enumerate(walks.items())
+    }
+
+
+def assert_next_follows_the_backtest(table, bars, state, every=1):
+    days = np.unique(np.concatenate([own.trading_day for own in bars.values()])).tolist()[10:]
+    options = {"symbols": [*bars], "start": days[0]}
+    result = run_backtest(table, data=bars, doubts=False, **options)
+    last = min(own.trading_day[-2] for own in bars.values()).item()
+    for day in (day for day in days[1::every] if day <= last):
+        known = {symbol: own.select(own.rows_between(None, day)) for symbol, own in bars.items()}
+        advice = next_orders(table, state, data=known, **options)
+        placed = [(o.symbol, o.side, o.type, o.lots, o.price) for o in advice.orders if o.action == "place"]
+        expected = [row for row in result.order_rows if row["time"] == advice.time]
+        assert sorted(order[:4] for order in placed) == sorted(
+            (r["symbol"], r["side"], r["kind"], r["lots"]) for r in expected
+        )
+        assert sorted(order[4] for order in placed if order[2] != "market") == sorted(
+            r["price"] for r in expected if r["price"]
+        )
+        assert advice.balance == pytest.approx(result.equity["balance"][advice.time], abs=0.006)
+    return result
+
+
+def test_exit_rules_straddles_and_added_entries(tmp_path):
+    result = assert_next_follows_the_backtest(EXPERT, staggered(["EURUSD"], 150), tmp_path / "state")
+    assert {"partial", "session", "time", "stop_loss"} <= set(result.trades["exit_reason"])
+
+
+@pytest.mark.parametrize("every", [1, 4])
+def test_a_basket_with_holidays_and_caps(tmp_path, every):
+    table = EXPERT | {"limits": {"max_positions": 2}}
+    bars = staggered(["EURUSD", "GBPJPY", "USDJPY"], 70)
+    result = assert_next_follows_the_backtest(table, bars, tmp_path / "state", every)
+    assert result.stats["orders_refused_limit"] and all(part.stats["trades"] > 3 for part in result.symbols)
+
+
+def test_a_basket_that_is_short_of_margin_and_stops_at_its_limit(tmp_path):
+    table = {"signals": {"coin": {"kind": Coin}}, "money": {"lots": 3}, "limits": {"drawdown": 70}}
+    result = assert_next_follows_the_backtest(
+        table, staggered(["EURUSD", "GBPUSD", "USDJPY"], 60), tmp_path / "state"
+    )
+    assert result.halt and result.stats["orders_refused_margin"]

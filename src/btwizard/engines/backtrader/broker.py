@@ -120,8 +120,9 @@ class FxBroker(bt.BrokerBase):
 
     def _venue(self, instrument: Instrument) -> Venue:
         if member := self._basket.get(instrument.symbol):
-            account = Account.parse(dict(member.account) | {"deposit": self.account.deposit})
-            return replace(member, account=account).venue()
+            return replace(
+                member, account=member.account.model_copy(update={"deposit": self.account.deposit})
+            ).venue()
         account, fills = dict(self.account), self.fills
         if instrument.symbol != self._instrument_of(self.cerebro.datas[0]).symbol:
             account, fills = without_symbol_costs(account), fills.model_copy(update={"fine_data": None})

@@ -18,7 +18,7 @@ from btwizard.market.bars import Bars
 from btwizard.settings import Settings
 from btwizard.signal.contract import History
 from btwizard.trading.costs import whole_lots
-from btwizard.trading.plugins import Entry, MoneyRule, StrategyRule
+from btwizard.trading.plugins import Entry, ExitRule, MoneyRule, StrategyRule
 from btwizard.trading.records import Terms, layout
 from btwizard.trading.trader import defines, naming_failures
 
@@ -62,13 +62,14 @@ def readings_of(rule: StrategyRule, bars: Bars) -> Floats:
 
 
 @cache
-def addresses(rule: type[StrategyRule]) -> tuple[int, int]:
+def addresses(rule: Any) -> tuple[int, int]:
     """Of its compiled `lots` or `levels`, and of its `share_to_close`, as in `RuleEntry`."""
     found = []
-    for method in ("lots" if issubclass(rule, MoneyRule) else "levels", "share_to_close"):
+    noun = "money" if issubclass(rule, MoneyRule) else "exit" if issubclass(rule, ExitRule) else "trailing"
+    for method in ("lots" if noun == "money" else "levels", "share_to_close"):
         compiled: Any = _compile(rule, method) if defines(rule, method) else None
         if isinstance(compiled, str):
-            raise NotCompilableError(f"numba can't compile the rule {rule.__name__}: {compiled}")
+            raise NotCompilableError(f"numba can't compile the {noun} rule {rule.__name__}: {compiled}")
         result = compiled and next(iter(compiled.overloads.values()))
         found.append(result.library.get_pointer_to_function(result.fndesc.llvm_func_name) if result else 0)
     return found[0], found[1]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,8 +90,8 @@ class BasketSweep(NamedTuple):
     def of(
         cls, spec: StrategySpec, markets: Sequence[MarketData], priced: Sequence[PricedBars] = ()
     ) -> "BasketSweep":
-        each = zip(spec.members, markets, priced or [None] * len(markets), strict=True)
-        return cls([Sweep(member, *market, ready) for member, market, ready in each])
+        each = zip_longest(spec.members, markets, priced)
+        return cls([Sweep(member, market.bars, market.first_row, ready) for member, market, ready in each])
 
     def run(
         self,

@@ -54,7 +54,7 @@ class Lines:
 
     def edge(self, count: int, way: int) -> Floats:
         prices = self.bars.high if way > 0 else -self.bars.low
-        return way * np.array(list(map(Highest(count).update, prices.tolist())))
+        return np.array([way * value for value in map(Highest(count).update, prices.tolist())])
 
     def deadlines(self, rules: Sequence[Any]) -> Floats:
         times, found = next_starts(self.bars).tolist(), []
@@ -140,11 +140,10 @@ class Tables:
         bars = self._own.bars
         built = [choice.build(self._spec.instrument, bars.period) for choice in choices]
         for choice, rule in zip(choices, built, strict=True):
-            observes = defines(type(rule), "observe")
+            kind: Any = type(rule)
+            observes = defines(kind, "observe")
             line = self._line(repr(choice), partial(plugins.readings_of, rule, bars)) if observes else NO_LINE
-            entry = RuleEntry(
-                *plugins.addresses(type(rule)), line, rule.reason if choice.group == "exits" else 0
-            )
+            entry = RuleEntry(*plugins.addresses(kind), line, rule.reason if choice.group == "exits" else 0)
             self._rules.append((entry, plugins.settings_bytes(rule)))
         return built
 

@@ -1,6 +1,7 @@
 """Daily use: take in the new bars, and say which orders to send."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Unpack
 
@@ -83,9 +84,7 @@ class _DailyRun:
         require_one_clock([bars for bars, _ in closed])
         self._machine = Machine(limits_of(spec.limits, spec.account.deposit))
         self._now, self._symbols = max(bars.time[-1] for bars, _ in closed), []
-        for member, (bars, notes), own in zip(
-            spec.members, closed, saved or [None] * len(closed), strict=True
-        ):
+        for member, (bars, notes), own in zip_longest(spec.members, closed, saved):
             with about(spec, member):
                 self._symbols.append(SymbolRun(member, bars, own, self._machine, self._now, notes))
                 self._symbols[-1].prepare(freeze)
