@@ -11,7 +11,7 @@ import pytest
 import btwizard as bw
 from btwizard import WizardError
 from btwizard.market.bars import Bars
-from btwizard.report.study_text import _markdown
+from btwizard.report.study_text import _comparison
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
@@ -140,7 +140,7 @@ def test_a_cell_is_the_median_and_quartiles_and_a_change_is_paired_by_seed():
         "Loss": tables.change_from_first("p", "loss"),
     }
     table = Comparison("Title", columns, [form("a", [1, 2, 4, 5, 100]), form("b", [2, 4, 8, 10, 50])])
-    assert _markdown(table).splitlines()[2:] == [
+    assert _comparison(table).splitlines()[2:] == [
         "|   |      Profit |     Up |    Loss |",
         "| - | ----------: | -----: | ------: |",
         "| a | 1 (-1 to 2) | 3 of 5 |   +0.00 |",
