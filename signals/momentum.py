@@ -1,4 +1,4 @@
-"""Time-series momentum, as in Moskowitz, Ooi and Pedersen (2012)."""
+"""Time-series momentum: the sign of a past return."""
 
 import numpy as np
 

@@ -12,8 +12,9 @@ from btwizard.market.bars import Bars
 from btwizard.signal.composition import compose
 from btwizard.signal.contract import Scores
 from btwizard.signal.vote import Votes
+from btwizard.spec.changes import changed
 from btwizard.spec.markets import MarketData
-from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.records import Position
 from btwizard.trading.statistics import Statistics
 

@@ -12,9 +12,10 @@ from btwizard.metatrader.reading import read_set_file
 from btwizard.metatrader.writing import write_set_file
 from btwizard.plugins import registered
 from btwizard.signal.composition import Composition, as_table, compose, free_name
+from btwizard.spec.changes import changed
 from btwizard.spec.costs import costs_note, symbol_costs
 from btwizard.spec.signature import signature
-from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.toml import read_toml, require_savable, strategy_text
 from btwizard.storage import OutputKind, write_atomically
 from btwizard.trading.levels import LEVELS, DefaultPips

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from btwizard.analysis.result import BasketResult, Halt, Result
+from btwizard.analysis.basket_result import BasketResult
+from btwizard.analysis.result import Halt, Result
 from btwizard.engines.backtrader.symbol_feed import SymbolFeed
 from btwizard.signal.vote import Votes
 from btwizard.spec.markets import MarketData, clock_of

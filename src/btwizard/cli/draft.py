@@ -7,7 +7,8 @@ from typing import Any
 from btwizard.cli.asking import ask, say, unquoted
 from btwizard.errors import WizardError
 from btwizard.settings import Declaration, Settings
-from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.spec.changes import changed
+from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import typed_path
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import IntEnum
 from numbers import Real
@@ -17,9 +17,8 @@ from btwizard.market.instrument import plain_symbol
 from btwizard.plugins import Group, Plugin, find_plugin
 from btwizard.settings import Declaration, Settings
 from btwizard.signal.composition import CommonSettings, Voter
-from btwizard.spec.basket import SHARED_KEYS, read_overrides, sets_key
 from btwizard.spec.costs import belongs_to_symbol
-from btwizard.spec.strategy import SECTIONS, General, StrategySpec, naming
+from btwizard.spec.strategy import SECTIONS, General, StrategySpec
 from btwizard.trading.levels import LEVELS, PIPS_AN_ATR
 
 MAX_VALUES = 10_000_000
@@ -89,11 +88,7 @@ class _Schema(NamedTuple):
 
 def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]:
     """A range is a tuple of start, stop and step; a list of values; or None for the declared one."""
-    spelt = {spell_key(key): given for key, given in ranges.items()}
-    if len(spelt) < len(ranges):
-        raise WizardError("A key has two ranges.")
-    if spec.basket:
-        return _basket_axes(spec, spelt)
+    spelt = spelt_ranges(ranges)
     if "symbol" in spelt:
         refuse_one_symbols_keys(spelt)
     if "orders.unit" in spelt and (usual := [key for key in LEVEL_KEYS if spelt.get(key, ()) is None]):
@@ -102,37 +97,11 @@ def make_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]
     return tuple(_axis(spec, key, given, kinds) for key, given in spelt.items())
 
 
-def keys_for(spec: StrategySpec, member: StrategySpec, keys: Iterable[str]) -> dict[str, str]:
-    """The searched keys that reach a symbol of a basket, each with the name that it has there."""
-    prefix = f"overrides.{plain_symbol(member.symbol)}."
-    own = {key: key.removeprefix(prefix) for key in keys if key.startswith(prefix)}
-    given = read_overrides(dict(spec.given), [other.symbol for other in spec.basket])
-    override = given.get(plain_symbol(member.symbol), {})
-    shared = (key for key in keys if not key.startswith("overrides.") and key not in own.values())
-    return {key: key for key in shared if not sets_key(override, key)} | own
-
-
-def _basket_axes(spec: StrategySpec, ranges: Mapping[str, Any]) -> tuple[Axis, ...]:
-    for key in ranges:
-        if key == "symbol":
-            raise WizardError("A basket trades all of its symbols. To choose among them, use scout.")
-        if key.startswith("overrides.") and any(
-            f"{bare_key(key)}.".startswith(f"{shared}.") for shared in SHARED_KEYS
-        ):
-            raise WizardError(f"All symbols share {bare_key(key)}, so search that.")
-    axes: dict[str, Axis] = {}
-    for member in spec.basket:
-        names = keys_for(spec, member, ranges)
-        with naming(member.symbol):
-            own = make_axes(member, {name: ranges[key] for key, name in names.items()})
-        for key, axis in zip(names, own, strict=True):
-            if not np.array_equal(axes.setdefault(key, replace(axis, key=key)).values, axis.values):
-                raise WizardError(f"The usual range of {key} differs from symbol to symbol. Give one.")
-    for key in ranges.keys() - axes.keys():
-        raise WizardError(
-            f"'{key}' reaches no symbol of the basket. Search one symbol's as overrides.SYMBOL.KEY."
-        )
-    return tuple(axes[key] for key in ranges)
+def spelt_ranges(ranges: Mapping[str, Any]) -> dict[str, Any]:
+    spelt = {spell_key(key): given for key, given in ranges.items()}
+    if len(spelt) < len(ranges):
+        raise WizardError("A key has two ranges.")
+    return spelt
 
 
 def bare_key(key: str) -> str:

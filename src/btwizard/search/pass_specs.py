@@ -16,9 +16,10 @@ from btwizard.search.axes import Axis, Role
 from btwizard.search.space import Point, Space
 from btwizard.search.tasks import Environment
 from btwizard.signal.composition import Composition, Voter
+from btwizard.spec.changes import changed
 from btwizard.spec.markets import MarketData, load_market
-from btwizard.spec.rules import RuleGroup, RuleSpec
-from btwizard.spec.strategy import StrategySpec, changed, orders_of
+from btwizard.spec.rules import RuleGroup, RuleSpec, orders_of
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.levels import LEVELS, MARKET_STRADDLE
 from btwizard.trading.plugins import StrategyRule
 from btwizard.trading.settings import Orders

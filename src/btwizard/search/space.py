@@ -14,8 +14,10 @@ from btwizard.assembly import Strategy
 from btwizard.market.instrument import find_instrument, is_known
 from btwizard.metatrader.lines import is_set_file
 from btwizard.metatrader.reading import read_set_file
-from btwizard.search.axes import LEVEL_KEYS, Axis, Role, bare_key, keys_for, make_axes, spell_key
-from btwizard.spec.strategy import StrategySpec, has_distances
+from btwizard.search.axes import LEVEL_KEYS, Axis, Role, bare_key, make_axes, spell_key
+from btwizard.search.basket_axes import basket_axes, keys_for
+from btwizard.spec.rules import has_distances
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.levels import chosen_levels
 
 Point = Sequence[int]
@@ -53,7 +55,7 @@ class Space:
             in_pips = any(map(orders.get, chosen_levels(orders))) or has_distances(spec.given)
             in_pips |= any(given is not None for given in levels)
             spec = spec.with_settings({"orders.unit": "pips" if in_pips else "atr"})
-        return cls(spec, make_axes(spec, ranges))
+        return cls(spec, (basket_axes if spec.basket else make_axes)(spec, ranges))
 
     @cached_property
     def members(self) -> tuple["Space", ...]:

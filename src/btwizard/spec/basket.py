@@ -1,6 +1,7 @@
 """A basket's table, and the tables of its symbols: `symbols`, `[overrides.SYMBOL]` and `{symbol}`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -142,3 +143,14 @@ def _common(tables: Mapping[str, Table]) -> tuple[Table, dict[str, Table]]:
         for name, value in values.items():
             rest[name][key] = value
     return shared, {name: table for name, table in rest.items() if table}
+
+
+@contextmanager
+def naming(symbol: str) -> Iterator[None]:
+    """Say which symbol of a basket a refusal is about."""
+    try:
+        yield
+    except WizardError as error:
+        if symbol not in str(error):
+            error.args = (f"{symbol}: {error}",)
+        raise

@@ -11,7 +11,8 @@ from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES, Bars, end_to_end
 from btwizard.market.loading import load_bars
 from btwizard.market.timeframes import timeframe_name
-from btwizard.spec.strategy import StrategySpec, naming
+from btwizard.spec.basket import naming
+from btwizard.spec.strategy import StrategySpec
 
 
 class MarketData(NamedTuple):

@@ -9,7 +9,9 @@ import numpy as np
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument
 from btwizard.plugins import find_plugin, kind_name
+from btwizard.trading.levels import orders_for
 from btwizard.trading.plugins import ExitRule, MoneyRule, TrailingRule
+from btwizard.trading.settings import Orders
 
 DEFAULT_KINDS = {"money": "fixed_lot", "trailing": "none"}
 MAX_EXITS = 32
@@ -87,3 +89,21 @@ def read_exits(given: Any) -> dict[str, RuleSpec]:
         if "." in name or not isinstance(table, Mapping | RuleSpec):
             raise WizardError(f"exits.{name} is an exit rule's table, as in exits.time.bars = 5.")
     return {name: RuleSpec.of("exits", table, name) for name, table in given.items()}
+
+
+def has_distances(table: Mapping[str, Any]) -> bool:
+    """Whether it gives any in `orders.unit`, besides the three levels."""
+    declared = (
+        one
+        for rule in read_exits(table.get("exits", {})).values()
+        for one in rule.rule_class().Settings.declarations()
+    )
+    return bool(table.get("orders", {}).get("add_step")) or any(
+        "in orders.unit" in one.help for one in declared
+    )
+
+
+def orders_of(instrument: Instrument, table: Mapping[str, Any]) -> Orders:
+    """Those distances are in pips, like any other that the user gives, unless a unit is named."""
+    orders = table.get("orders", {})
+    return orders_for(instrument, {"unit": "pips", **orders} if has_distances(table) else orders)

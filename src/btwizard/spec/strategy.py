@@ -1,8 +1,7 @@
 """A strategy as a frozen description: every table of a strategy file, checked."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -16,15 +15,16 @@ from btwizard.market.instrument import Instrument, find_instrument, is_known, pl
 from btwizard.market.loading import names_a_source
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import kind_name
-from btwizard.settings import Settings, refuse_deep, setting
-from btwizard.signal.composition import CommonSettings, Composition
+from btwizard.settings import Settings, setting
+from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
-from btwizard.spec.basket import SLOT, basket_names, filled, joined, member_table, symbol_list
-from btwizard.spec.costs import Costs, leave_symbol, read_costs, refuse_unknown_symbols
-from btwizard.spec.rules import DEFAULT_KINDS, RuleSpec, read_exits
+from btwizard.spec.basket import SLOT, basket_names, filled, joined, member_table, naming, symbol_list
+from btwizard.spec.changes import DEFAULT_SYMBOL, changed, plain_table, symbol_of
+from btwizard.spec.costs import Costs, read_costs, refuse_unknown_symbols
+from btwizard.spec.rules import RuleSpec, orders_of, read_exits
 from btwizard.spec.venue import Venue
-from btwizard.trading.levels import MARKET_STRADDLE, orders_for
+from btwizard.trading.levels import MARKET_STRADDLE
 from btwizard.trading.settings import MAX_SEED, SYMBOL_COSTS, Account, Fills, Limits, Orders
 from btwizard.wording import one_line
 
@@ -38,7 +38,7 @@ class General(Settings):
     """The keys at the top of a strategy file."""
 
     name: str = setting("", "A title for summaries and reports")
-    symbol: str = setting("EURUSD", "What to trade")
+    symbol: str = setting(DEFAULT_SYMBOL, "What to trade")
     symbols: tuple[str, ...] | None = setting(None, "A basket to trade on one account, in place of symbol")
     data: str = setting("ecb", "The prices: ecb, yahoo, another source, or a file, which may hold {symbol}")
     start: date | None = setting(
@@ -101,7 +101,7 @@ class StrategySpec:
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> "StrategySpec":
-        given = _plain(table)
+        given = plain_table(table)
         known = [*(declared.name for declared in General.declarations()), *_TABLES]
         for key, value in given.items():
             if key not in known:
@@ -113,8 +113,8 @@ class StrategySpec:
         if "symbols" in given:
             return cls._of_basket(given)
         if "overrides" in given:
-            given = member_table(given, _symbol_of(given))
-        return cls._of_symbol(filled(given, _symbol_of(given)), given)
+            given = member_table(given, symbol_of(given))
+        return cls._of_symbol(filled(given, symbol_of(given)), given)
 
     @classmethod
     def _of_basket(cls, given: dict[str, Any]) -> "StrategySpec":
@@ -242,40 +242,6 @@ class StrategySpec:
         }
 
 
-def has_distances(table: Mapping[str, Any]) -> bool:
-    """Whether it gives any in `orders.unit`, besides the three levels."""
-    declared = (
-        one
-        for rule in read_exits(table.get("exits", {})).values()
-        for one in rule.rule_class().Settings.declarations()
-    )
-    return bool(table.get("orders", {}).get("add_step")) or any(
-        "in orders.unit" in one.help for one in declared
-    )
-
-
-def orders_of(instrument: Instrument, table: Mapping[str, Any]) -> Orders:
-    """Those distances are in pips, like any other that the user gives, unless a unit is named."""
-    orders = table.get("orders", {})
-    return orders_for(instrument, {"unit": "pips", **orders} if has_distances(table) else orders)
-
-
-@contextmanager
-def naming(symbol: str) -> Iterator[None]:
-    """Say which symbol of a basket a refusal is about."""
-    try:
-        yield
-    except WizardError as error:
-        if symbol not in str(error):
-            error.args = (f"{symbol}: {error}",)
-        raise
-
-
-def _symbol_of(table: Mapping[str, Any]) -> str:
-    symbol = str(table.get("symbol", General().symbol))
-    return plain_symbol(symbol) if is_known(symbol) else symbol
-
-
 def _refuse_shared_facts(given: Mapping[str, Any], members: Sequence[StrategySpec]) -> None:
     """What can be true of one symbol alone must not pass to the others."""
     account, prices = given.get("account", {}), given.get("data", "ecb")
@@ -300,70 +266,6 @@ def _refuse_shared_facts(given: Mapping[str, Any], members: Sequence[StrategySpe
                 f"account.{key} can't hold for all of {', '.join(member.symbol for member in sharing)}. Give"
                 f" each its own, as in costs.{sharing[-1].symbol}.{key}."
             )
-
-
-def changed(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of a strategy's table with these dotted keys set.
-
-    A new kind drops the old one's settings, and a new symbol what held for the old one alone.
-    """
-    table = _plain(table)
-    symbol = table.get("symbol")
-    if changes.get("symbols") is not None:
-        if symbol is not None:
-            leave_symbol(
-                table, stays=plain_symbol(symbol) in map(plain_symbol, symbol_list(changes["symbols"]))
-            )
-        table.pop("symbol", None)
-    elif symbol is not None and plain_symbol(changes.get("symbol", symbol)) != plain_symbol(symbol):
-        leave_symbol(table)
-    if changes.get("symbol") is not None and table.keys() & {"symbols", "overrides"}:
-        table = member_table(table, _symbol_of(changes))
-    is_basket = changes.get("symbols", table.get("symbols")) is not None
-    for key in sorted(changes, key=lambda key: not key.lower().endswith(".kind")):
-        *path, last = key.split(".")
-        traded = plain_symbol(changes.get("symbol") or symbol or General().symbol)
-        if len(path) == 2 and (path[0].lower(), plain_symbol(path[1])) == ("costs", traded) and not is_basket:
-            # Or the strategy's own [account] would overrule it.
-            path = ["account"]
-        place, is_name = table, False
-        if overriding := len(path) > 1 and path[0].lower() == "overrides":
-            path[1] = plain_symbol(path[1])
-        for part in path:
-            part = part if is_name else part.lower()
-            if is_name and part not in place and last.lower() != "kind" and not overriding:
-                raise WizardError(f"Unknown signal name '{part}' in '{key}'. {suggest(part, place)}")
-            place, is_name = place.setdefault(part, {}), part == "signals" and not is_name
-            if not isinstance(place, dict):
-                raise WizardError(f"Unknown setting '{key}': {part} has no keys of its own.")
-        last = last if is_name else last.lower()
-        if (
-            path
-            and last == "kind"
-            and place.get("kind", DEFAULT_KINDS.get(path[-1], path[-1])) != changes[key]
-        ):
-            for old in place.keys() - CommonSettings.model_fields.keys():
-                del place[old]
-        if changes[key] is None:
-            place.pop(last, None)
-        else:
-            place[last] = changes[key]
-    return _plain(table)
-
-
-def _plain(table: Mapping[str, Any], *, names: bool = False) -> dict[str, Any]:
-    """A deep copy with keys in lower case, apart from the names of signals."""
-    refuse_deep(table, "the strategy")
-    copied: dict[str, Any] = {}
-    for spelt, value in table.items():
-        key = spelt if names else spelt.lower()
-        if key in copied:
-            raise WizardError(f"The setting '{key}' is given twice, in different letter cases.")
-        if isinstance(value, Composition | RuleSpec):
-            value = value.to_table(defaults=False)
-        is_table = isinstance(value, Mapping)
-        copied[key] = _plain(value, names=key == "signals" and not names) if is_table else value
-    return copied
 
 
 def _home_of(key: str) -> str:

@@ -16,8 +16,9 @@ from btwizard.plugins import kind_name
 from btwizard.settings import MAX_DEPTH, Settings
 from btwizard.signal.composition import CommonSettings, Composition
 from btwizard.spec.basket import joined
+from btwizard.spec.changes import changed
 from btwizard.spec.file_names import move_paths
-from btwizard.spec.strategy import General, StrategySpec, changed
+from btwizard.spec.strategy import General, StrategySpec
 from btwizard.storage import read_text, typed_path
 from btwizard.trading.settings import Account
 

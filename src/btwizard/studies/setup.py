@@ -13,7 +13,8 @@ from btwizard.market.bars import DAY, Bars
 from btwizard.market.loading import load_bars
 from btwizard.market.resampling import resample
 from btwizard.search.dates import DateRange
-from btwizard.spec.strategy import StrategySpec, changed
+from btwizard.spec.changes import changed
+from btwizard.spec.strategy import StrategySpec
 
 ARTICLES_YEAR = 2023
 TRAINING_YEARS = 3
