@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -110,6 +111,8 @@ def ready_made() -> dict[str, Path]:
 
 def load_strategy(strategy: str | Path, modules: Mapping[str, str] | None = None) -> StrategySpec:
     """A TOML file, a `.set` file or a ready-made strategy. `modules` is for a `.set` file's own."""
+    if not isinstance(strategy, str | PathLike):
+        raise WizardError("load_strategy takes a file or a name. A table can go to bw.backtest as it is.")
     return StrategySpec.from_table(_read_strategy(strategy, modules))
 
 

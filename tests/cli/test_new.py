@@ -92,7 +92,8 @@ def test_a_setting_with_no_default_is_asked_for_and_can_be_backed_out_of(answer)
 
 def test_a_basket_with_exits_costs_and_limits_is_asked_for_only_on_request(answer, cli):
     market, entries = ["usdjpy, eurusd", "", "", ""], ["y", "", "5", "2", "true", "1", "30"]
-    exits = ["y", "partial", "25", "0.25", "session", "", "18", "", "", ""]
+    # The hour of 17 is refused, since the bars are daily.
+    exits = ["y", "partial", "25", "0.25", "session", "", "18", "17", "", "", ""]
     costs, limits = ["y", "3.5", "", "", "0.4", "0.6"], ["y", "5", "10", "deposit", "8", "1", ""]
     answers = [
         *market,

@@ -10,7 +10,7 @@ from btwizard.analysis.backtest import trade_markets
 from btwizard.spec.markets import MarketData
 from btwizard.trading.records import EXIT_REASONS
 from tests.engines.test_agreement import MONEY, PRICES, TRAILING, market, tables
-from tests.markets import compiled, on_backtrader, random_votes, spec_of
+from tests.markets import bars_of, compiled, fine_walk, on_backtrader, random_votes, spec_of
 
 pick = st.sampled_from
 SYMBOLS = sorted(PRICES)
@@ -158,3 +158,28 @@ def test_playing_symbols_apart_where_margin_is_ample_changes_nothing(bars, table
         patch.setattr("btwizard.trading.advance.is_tight", lambda *_: True)
         careful = result_of(spec, bars, votes)
     assert careful.trade_rows == quick.trade_rows
+
+
+NO_EXITS = {"stop_level": 0, "take_level": 0}
+TIGHT = {
+    "stop-outs": {"money": {"lots": 4}, "account": {"stop_out": 100}, "orders": NO_EXITS},
+    "a race for margin": {"money": {"lots": 6}, "orders": NO_EXITS | {"price_level": -30, "expiration": 1}},
+    "a loss limit": {
+        "money": {"lots": 1},
+        "limits": {"daily_loss": 3},
+        "orders": NO_EXITS | {"price_level": -20},
+    },
+}
+
+
+@pytest.mark.parametrize("case", TIGHT)
+@pytest.mark.parametrize("correlation", [0, -0.8])
+def test_random_votes_gain_nothing_from_a_tight_account(case, correlation):
+    """Each run is two days of a fair walk, and both symbols have the same vote."""
+    spec, profits = spec_of(["EURUSD", "GBPUSD"], **TIGHT[case]), []
+    for seed in range(400):
+        one, other = (fine_walk(2, 400, 2 * seed + number) - 1.111 for number in range(2))
+        walks = {"EURUSD": one, "GBPUSD": correlation * one + (1 - correlation**2) ** 0.5 * other}
+        bars = [bars_of((1.111 + walk).round(5), symbol) for symbol, walk in walks.items()]
+        profits.append(compiled(spec, bars, [random_votes(own, seed) for own in bars]).statistics.net_profit)
+    assert np.mean(profits) < 2.5 * np.std(profits) / len(profits) ** 0.5

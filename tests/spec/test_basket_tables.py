@@ -41,6 +41,21 @@ def test_a_saved_basket_and_its_json_settings_load_as_the_same(tmp_path, monkeyp
             assert other.to_table() | {"name": ""} == member.to_table() | {"name": ""}
 
 
+def test_a_saved_basket_keeps_each_symbols_costs_where_they_can_be_set():
+    swaps = {"swap_long": -3, "swap_short": 1}
+    costs = {"EURUSD": swaps, "USDJPY": {"spread": 0.7, **swaps}}
+    table = {"symbols": ["EURUSD", "GBPUSD", "USDJPY"], "signals": {"ma": {}}, "account": {"spread": 1}}
+    saved = bw.assemble(table | {"costs": costs}).to_table()
+    assert (saved["costs"], saved["account"]["spread"]) == (costs, 1)
+    changed = bw.assemble(saved, settings={"costs.USDJPY.spread": 9})
+    assert [member.account.spread for member in changed.members] == [1, 1, 9]
+
+
+def test_a_mistake_in_a_shared_key_is_laid_on_no_symbol():
+    with pytest.raises(bw.WizardError, match=r"^Unknown setting 'limits\.los'"):
+        bw.assemble(TABLE, settings={"limits.los": 1})
+
+
 def test_one_symbol_of_a_basket_runs_alone_with_its_overrides_under_the_options():
     assert bw.assemble(TABLE, symbol="XAUUSD").account.leverage == 20
     assert bw.assemble(TABLE, symbol="XAUUSD", settings={"account.leverage": 5}).account.leverage == 5
@@ -74,6 +89,9 @@ def test_an_exits_distance_stays_in_pips_where_the_ready_made_levels_would_becom
         ({"account.spread": 1}, "account.spread can't hold for all of EURUSD, XAUUSD"),
         ({"account.swap_long": -3, "account.swap_short": 1}, "account.swap_long can't hold for all"),
         ({"orders.straddle": True}, "A straddle needs pending orders"),
+        ({"overrides.USDJPY.account.spread": 1}, "costs.USDJPY.spread and overrides.USDJPY.account.spread"),
+        ({"exits.tp1.at": 5}, "needs a kind, as in exits.tp1.kind"),
+        ({"exits.own.kind": bw.ExitRule}, "defines none of levels"),
         ({"exits.brake_even.after": 5}, "Did you mean 'break_even'"),
         ({"exits.break_even.after": 5, "exits.break_even.lock": 5}, "lock must be less than after"),
         ({"exits.break_even.lock": 5}, "'exits.break_even.after' is required"),

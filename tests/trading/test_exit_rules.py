@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import btwizard as bw
 from btwizard.market.bars import Bars
+from btwizard.market.loading import load_bars
 from tests.markets import MONDAY, outcome_of, spec_of, votes_of, weekdays
 from tests.trading.candle_table import FLAT, Trade, both_sides, hourly, play, trades, trades_of
 
@@ -138,3 +140,32 @@ def test_a_rule_of_your_own_sees_the_clock_and_closes_a_share(side):
     spec = spec_of(exits={"own": {"kind": HalfAtNoon}})
     outcome = outcome_of(spec, bars, votes_of(bars, [50 * side]))
     assert trades_of(side, outcome) == [Trade(1, 1, 12, 12, "exit_rule"), Trade(1, 1, 13, 14, "take_profit")]
+
+
+def test_a_friday_hour_after_the_market_closes_is_flat_at_the_weeks_last_bar(side):
+    friday = np.datetime64("2021-03-05T18:00")
+    times = friday + np.array([0, 1, 2, 3, 52, 53]).astype("timedelta64[h]")
+    closes = 1.1 + side * np.array([0, 1, 2, 3, -30, -30]) / 10_000
+    frame = pd.DataFrame(
+        dict.fromkeys(["open", "high", "low", "close"], closes), pd.DatetimeIndex(times, tz="UTC")
+    )
+    spec = spec_of(exits={"session": {"friday_hour": 24}})
+    bars = load_bars(frame, spec.instrument)
+    outcome = outcome_of(spec, bars, votes_of(bars, [50 * side]))
+    assert trades_of(side, outcome) == [Trade(1, 1, 3, 3, "session")]
+
+
+class HalfAtOnce(bw.ExitRule):
+    def share_to_close(self, holding):
+        return 0.5 if holding.bars_held == 1 else 0
+
+
+def test_a_partial_close_fills_at_an_open_at_which_a_share_closes_too(side):
+    exits = {"own": {"kind": HalfAtOnce}, "partial": {"at": 10, "share": 0.2}}
+    outcome = play(side, [FLAT, FLAT, (30, 30, 0, 0)], [50], exits=exits)
+    assert [(trade.exit, trade.reason) for trade in trades_of(side, outcome)] == [
+        (30, "exit_rule"),
+        (30, "partial"),
+        (0, "end"),
+    ]
+    assert [trade.spread for trade in outcome.trades] == [0, 0, 0]

@@ -1,5 +1,8 @@
 """A result in sentences, for the summary and the report alike."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
 from btwizard.analysis.result import FEWEST_BARS, LuckTests, Result, has_few_trades
@@ -12,8 +15,9 @@ from btwizard.spec.strategy import StrategySpec
 from btwizard.spec.venue import interest_source
 from btwizard.trading.levels import LEVELS
 from btwizard.trading.pricing import MISSED_RANGE
-from btwizard.trading.records import STOP_OUT
+from btwizard.trading.records import PARTIAL, STOP_OUT
 from btwizard.trading.statistics import Statistics
+from btwizard.trading.trader import partials_of
 from btwizard.wording import counted, one_line
 
 SUSPICIOUS_SHARPE = 1.0
@@ -129,6 +133,8 @@ def _silence_finding(result: Result) -> str:
     strongest, threshold = np.abs(vote[~veto]).max(initial=0), result.spec.orders.threshold_open
     if veto.all():
         return "No order was placed: a signal vetoed every bar."
+    if strongest >= threshold and (count := result.spec.orders.range_bars) >= len(result.bars):
+        return f"No order was placed: the data has too few bars for orders.range_bars = {count}."
     text = f"No order was placed. The strongest vote was {strongest:.1f}; threshold_open is {threshold:g}."
     text += f" Only {result.spec.orders.sides}s may be entered." * (result.spec.orders.sides != "both")
     return f"{text} A signal vetoed {counted(veto.sum(), 'bar')}." if veto.any() else text
@@ -164,8 +170,23 @@ def _outlook_findings(result: Result) -> list[str]:
     return found
 
 
+def _idle_settings(result: Result) -> Iterator[str]:
+    """They aren't refused, since a search may pass through them."""
+    spec, trades = result.spec, result.ledger.trades
+    if spec.orders.add_step and not spec.orders.adds:
+        yield "orders.add_step does nothing while orders.adds is 0."
+    largest = max((trade.lots for trade in trades), default=math.inf)
+    has_partials = any(trade.reason == PARTIAL for trade in trades)
+    for name, rule in spec.exits.items():
+        for at, share in partials_of([rule.build(spec.instrument, result.bars.period)]):
+            if not has_partials and share * largest < spec.instrument.min_lots * (1 - 1e-9):
+                yield f"exits.{name} closed nothing: its share is below the smallest order."
+            elif not has_partials and 0 < (spec.orders.take_level or 0) <= at:
+                yield f"exits.{name} closed nothing: the target, orders.take_level, comes first."
+
+
 def _symbol_findings(result: Result) -> list[str]:
-    found = []
+    found = list(_idle_settings(result))
     if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:
         more = f", and in {counted(len(gaps) - _LISTED_GAPS, 'more place')}" * (len(gaps) > _LISTED_GAPS)
         found.append(f"The data has a gap: no bars between {'; '.join(gaps[:_LISTED_GAPS])}{more}.")

@@ -10,6 +10,7 @@ from btwizard.cli.listing import summary_row
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import find_instrument, is_currency, is_known
 from btwizard.market.loading import load_bars, names_a_source
+from btwizard.market.timeframes import DAY
 from btwizard.plugins import Group, Plugin, find_plugin, registered
 from btwizard.settings import Declaration
 from btwizard.signal.composition import CommonSettings, free_name
@@ -50,7 +51,9 @@ def _ask_market(draft: Draft) -> None:
             # Whatever is on this machine is read now. A download waits for the first run.
             if data in ("ecb", "file") or not names_a_source(data):
                 for member in draft.preview({"data": data}).members:
-                    load_bars(member.data, member.instrument)
+                    draft.period = load_bars(member.data, member.instrument).period
+            elif data == "yahoo":
+                draft.period = DAY
         except WizardError as error:
             if "read." not in str(error):
                 raise

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from btwizard.cli.asking import ask, say, unquoted
 from btwizard.errors import WizardError
 from btwizard.settings import Declaration, Settings
@@ -15,6 +17,8 @@ from btwizard.storage import typed_path
 class Draft:
     def __init__(self) -> None:
         self.table: dict[str, Any] = {"signals": {}}
+        self.period: np.timedelta64 | None = None
+        """Of the bars, once it is known."""
 
     def preview(self, changes: Mapping[str, Any]) -> StrategySpec:
         table = changed(self.table, changes)
@@ -23,7 +27,10 @@ class Draft:
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Set these dotted keys, or else raise WizardError and set none."""
-        self.preview(changes)
+        spec = self.preview(changes)
+        if self.period is not None:
+            for rule in spec.rules:
+                rule.build(spec.instrument, self.period)
         self.table = changed(self.table, changes)
 
     def shown(self, section: str, declared: Declaration) -> str:

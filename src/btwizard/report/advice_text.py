@@ -12,6 +12,7 @@ _REASONS = {
     "forced": "its loss is over the limit",
     "no_stop": "it has no stop, and the price has passed the strategy's",
     "not_needed": "it goes with an order or a position that has ended",
+    "partial": "the price has passed the level of this partial close",
     "time": "it has been held for long enough",
     "session": "the session is over",
     "exit_rule": "an exit rule says so",
@@ -87,7 +88,9 @@ class _Wording:
             return f"CLOSE   {self._position(order)}, at market: {_REASONS[str(order.reason)]}"
         if order.action == "modify":
             subject = self._position(order) if order.type == "position" else self._order(order)
-            reason = ": it has no stop" * (order.reason == "no_stop")
+            reason = {"no_stop": ": it has no stop", "add": ": it has been added to"}.get(
+                str(order.reason), ""
+            )
             return f"MODIFY  {subject}, to {self._levels(order)}{reason}"
         remark = {"straddle": "; a fill cancels the other side", "add": "; it adds to the position"}
         placed = f"PLACE   {self._order(order)}, {self._levels(order)}{_life(order)}"

@@ -1,13 +1,14 @@
 """A basket's table, and the tables of its symbols: `symbols`, `[overrides.SYMBOL]` and `{symbol}`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from btwizard.errors import WizardError
 from btwizard.market.instrument import is_known, plain_symbol
 from btwizard.spec.rules import DEFAULT_KINDS
+from btwizard.trading.settings import SYMBOL_COSTS
 
 MAX_SYMBOLS = 128
 SLOT = "{symbol}"
@@ -17,6 +18,7 @@ SHARED_KEYS = (
 )
 """What belongs to the one account, and so can't be overridden."""
 Table = dict[str, Any]
+Made = TypeVar("Made")
 
 
 def symbol_list(symbols: Sequence[str] | str | None) -> list[str]:
@@ -71,14 +73,17 @@ def member_table(table: Table, symbol: str) -> Table:
     shared = {key: value for key, value in table.items() if key not in ("symbols", "overrides")}
     names = basket_names(table["symbols"]) if "symbols" in table else [symbol]
     costs = {plain_symbol(name): given for name, given in shared.get("costs", {}).items()}
-    if "symbols" in table and isinstance(own := costs.get(plain_symbol(symbol)), dict):
+    override = read_overrides(table, names).get(plain := plain_symbol(symbol), {})
+    if "symbols" in table and isinstance(own := costs.get(plain), dict):
+        for key in own.keys() & set(override.get("account", ())):
+            raise WizardError(
+                f"costs.{plain}.{key} and overrides.{plain}.account.{key} are both set. Keep one."
+            )
         shared = _merged(shared, {"account": own}, [])
     if "symbols" in table and costs:
         others = set(map(plain_symbol, names))
         shared["costs"] = {name: given for name, given in costs.items() if name not in others}
-    return _merged(shared, read_overrides(table, names).get(plain_symbol(symbol), {}), []) | {
-        "symbol": symbol
-    }
+    return _merged(shared, override, []) | {"symbol": symbol}
 
 
 def _merged(base: Table, override: Table, path: list[str]) -> Table:
@@ -120,12 +125,17 @@ def joined(tables: Mapping[str, Table], given: Table) -> Table:
         return text
 
     _with_texts(given, note)
-    opened = {}
+    opened, costs = {}, Table()
     for name, table in tables.items():
         slotted = {str(Path(filled(text, name))): text for text in texts if SLOT in text}
         opened[name] = _with_texts(table, lambda text, slotted=slotted: slotted.get(str(Path(text)), text))  # type: ignore[misc]
         del opened[name]["symbol"]
+        account, for_all = opened[name]["account"], given.get("account", {})
+        own = [key for key in SYMBOL_COSTS if key in account and account[key] != for_all.get(key)]
+        costs |= {name: {key: account.pop(key) for key in own}} if own else {}
+        account |= {key: for_all[key] for key in own if key in for_all}
     shared, overrides = _common(opened)
+    shared |= {"costs": shared.get("costs", {}) | costs} if costs else {}
     return {"symbols": list(tables), **shared, **({"overrides": overrides} if overrides else {})}
 
 
@@ -143,6 +153,20 @@ def _common(tables: Mapping[str, Table]) -> tuple[Table, dict[str, Table]]:
         for name, value in values.items():
             rest[name][key] = value
     return shared, {name: table for name, table in rest.items() if table}
+
+
+def for_each(symbols: Sequence[str], make: Callable[[str], Made]) -> list[Made]:
+    """A refusal names its symbol, unless all are refused alike."""
+    made, refusals = [], {}
+    for symbol in symbols:
+        try:
+            made.append(make(symbol))
+        except WizardError as error:
+            refusals[symbol] = error
+    for symbol, refusal in refusals.items():
+        with naming(symbol) if made or len(set(map(str, refusals.values()))) > 1 else nullcontext():
+            raise refusal
+    return made
 
 
 @contextmanager

@@ -10,13 +10,14 @@ from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import Instrument
 from btwizard.plugins import find_plugin, kind_name
 from btwizard.trading.levels import orders_for
-from btwizard.trading.plugins import ExitRule, MoneyRule, TrailingRule
+from btwizard.trading.plugins import ExitRule, MoneyRule, TrailingRule, defines
 from btwizard.trading.settings import Orders
 
 DEFAULT_KINDS = {"money": "fixed_lot", "trailing": "none"}
 MAX_EXITS = 32
 RuleGroup = Literal["money", "trailing", "exits"]
 _BASES: dict[str, Any] = {"money": MoneyRule, "trailing": TrailingRule, "exits": ExitRule}
+_EXIT_METHODS = ("levels", "share_to_close", "resting_close", "deadline")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,14 @@ class RuleSpec:
         section = f"{group}.{name}" if name else group
         if not isinstance(choice.kind, str | type):
             raise WizardError(f"{section}.kind = {choice.kind!r}: should be the name of a rule.")
-        declared = choice.rule_class().Settings
+        try:
+            declared = choice.rule_class().Settings
+        except WizardError as error:
+            if name and choice.kind is name:
+                error.args = (f"{error} A name of your own needs a kind, as in {section}.kind = 'partial'.",)
+            raise
+        if group == "exits" and not any(defines(choice.rule_class(), method) for method in _EXIT_METHODS):
+            raise WizardError(f"The exit rule {choice.name} defines none of {', '.join(_EXIT_METHODS)}.")
         for key in table.keys() - declared.model_fields.keys():
             hint = suggest(key, [*declared.model_fields, "kind"])
             raise WizardError(f"Unknown setting '{section}.{key}' for the kind '{choice.name}'. {hint}")

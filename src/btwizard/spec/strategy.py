@@ -19,7 +19,7 @@ from btwizard.settings import Settings, setting
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
-from btwizard.spec.basket import SLOT, basket_names, filled, joined, member_table, naming, symbol_list
+from btwizard.spec.basket import SLOT, basket_names, filled, for_each, joined, member_table, symbol_list
 from btwizard.spec.changes import DEFAULT_SYMBOL, changed, plain_table, symbol_of
 from btwizard.spec.costs import Costs, read_costs, refuse_unknown_symbols
 from btwizard.spec.rules import RuleSpec, orders_of, read_exits
@@ -120,10 +120,9 @@ class StrategySpec:
     def _of_basket(cls, given: dict[str, Any]) -> "StrategySpec":
         if "symbol" in given:
             raise WizardError("Give either symbol or symbols, not both.")
-        members = []
-        for name in basket_names(given["symbols"]):
-            with naming(name):
-                members.append(cls.from_table(member_table(given, name)))
+        members = for_each(
+            basket_names(given["symbols"]), lambda name: cls.from_table(member_table(given, name))
+        )
         if len(members) == 1:
             return members[0]
         _refuse_shared_facts(given, members)

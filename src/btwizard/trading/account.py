@@ -44,24 +44,22 @@ def without_position(book: Book) -> tuple[float, float]:
 @rule
 def bearable_loss(book: Book) -> float:
     """The loss from price at which a stop-out or a loss limit ends the position."""
-    account, position = book.account, book.position
-    if book.terms.stop_out == NO_STOP_OUT or not (book.alone or account.tight):
+    position, floor = book.position, book.state.floor
+    if book.terms.stop_out == NO_STOP_OUT or (not book.alone and floor == -math.inf):
         return math.inf
-    if not book.alone and book.state.forced_by:
-        return book.state.bearable
-    equity, margin = without_position(book)
-    floor = book.terms.stop_out * (margin + position.margin)
-    return equity - position.swap - position.commission - (floor if book.plain else max(floor, account.floor))
+    if book.alone:
+        floor = book.terms.stop_out * position.margin
+        floor = floor if book.plain else max(floor, book.account.floor)
+    return without_position(book)[0] - position.swap - position.commission - floor
 
 
 @extra_rule
 def forced_reason(book: Book) -> int:
     """Which of the two it is."""
     account = book.account
-    if not book.alone and book.state.forced_by:
-        return book.state.forced_by
-    margin = without_position(book)[1] + book.position.margin
-    return account.floor_reason if account.floor >= book.terms.stop_out * margin else STOP_OUT
+    if not book.alone:
+        return book.state.floor_reason
+    return account.floor_reason if account.floor >= book.terms.stop_out * book.position.margin else STOP_OUT
 
 
 @rule

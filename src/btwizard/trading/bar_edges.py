@@ -20,10 +20,10 @@ def begin_bar(book: Book) -> None:
         charge_swap(bar, book.position)
     expire(book, bar.time)
     grow_older(book)
-    # A holiday or a hole in the data has passed over the deadline.
-    if not book.plain and bar.time >= book.state.deadline:
+    # The deadline, or the end of all trading, came on a holiday or in a hole in the data.
+    if not book.plain and (book.account.halted or bar.time >= book.state.deadline):
         leg = book.leg(bar.first_leg)
-        close_out(book, leg.open, leg.open_spread, SESSION)
+        close_out(book, leg.open, leg.open_spread, book.account.halted or SESSION)
 
 
 @rule

@@ -1,12 +1,10 @@
 """A bar in which the symbols of a basket may compete for margin, or reach a stop-out or a loss limit.
 
-Bars don't tell when each symbol moved. So all open together, and then every position is taken to fall to its
-worst price together. No symbol can lean on what another gains later in the bar.
+All open together, and no symbol can lean on what another gains later in the bar. See also `common_fall.py`.
 """
 
 import math
 
-from btwizard.trading import costs, fills
 from btwizard.trading.account import focus, mark_to_market, totals, without_position
 from btwizard.trading.bar_edges import begin_bar, is_idle
 from btwizard.trading.machine import Book, Machine
@@ -42,8 +40,9 @@ def open_together(machine: Machine, equity: float, margin: float) -> float:
                 before, (equity, margin) = equity, without_position(book)
                 equity, margin = equity + book.position.profit, margin + book.position.margin
                 book.log_part(before - equity, book.position.margin)
-    account.margin, account.tight = margin, True
-    _plan_forced_exits(machine, equity, margin)
+        if stage == 1 and equity <= account.floor:
+            account.halted = account.halted or account.floor_reason
+    account.margin = margin
     return equity
 
 
@@ -59,64 +58,17 @@ def _open_in_stage(book: Book, stage: int) -> None:
     mark_to_market(book, leg.open, leg.open_spread)
 
 
-@rule
-def _plan_forced_exits(machine: Machine, equity: float, margin: float) -> None:
-    """Give each position the loss at which the common fall ends it, if it does."""
-    account, fall, share = machine.account, 0.0, 0.0
-    for symbol in range(machine.symbols):
-        book = machine.book(symbol)
-        book.state.fall, book.state.bearable, book.state.forced_by = _fall(book), math.inf, STOP_OUT
-        fall += book.state.fall
-    for _ in range(machine.symbols):
-        stop_out = machine.book(0).terms.stop_out * margin
-        floor = max(stop_out, account.floor)
-        if equity - fall > floor:
-            return
-        share = max(share, (equity - floor) / max(fall, 1e-9))
-        loser = _biggest_loser(machine, share)
-        if loser < 0:
-            return
-        book = machine.book(loser)
-        book.state.bearable = share * book.state.fall - book.position.gross
-        # A stop-out frees the loser's margin, and the rest fall on. A loss limit ends them all.
-        if account.floor >= stop_out:
-            book.state.forced_by = account.floor_reason
-        equity, fall = equity - share * book.state.fall, fall - book.state.fall
-        margin -= book.position.margin
-
-
-@rule
-def _fall(book: Book) -> float:
-    """What the position loses from the open to the bar's worst price, or to its stop."""
-    position = book.position
-    if not (position.side and book.has_new_bar):
-        return 0.0
-    lowest = position.gross
-    for number in range(book.bar.first_leg, book.bar.stop_leg):
-        worst = costs.cut_off(position, fills.worst_price(position, book.leg(number)), position.stop)
-        lowest = min(lowest, costs.floating(book.terms, book.bar, position, worst))
-    return position.gross - lowest
-
-
-@rule
-def _biggest_loser(machine: Machine, share: float) -> int:
-    """Of the positions that can be closed now, after this share of their falls; -1 if there is none."""
-    loser, lowest = -1, math.inf
-    for symbol in range(machine.symbols):
-        book = machine.book(symbol)
-        profit = book.position.profit - share * book.state.fall
-        if book.position.side and book.has_new_bar and book.state.bearable == math.inf and profit < lowest:
-            loser, lowest = symbol, profit
-    return loser
-
-
 @basket_rule
 def stop_out_at_closes(machine: Machine) -> None:
-    """For what the plan didn't see: positions that were opened inside the bar."""
-    for symbol in range(machine.symbols):
-        machine.book(symbol).state.bearable = math.inf
+    """For what the common fall didn't see, such as an entry that only a stop-out made room for."""
     for _ in range(machine.symbols):
-        loser, (equity, margin) = _biggest_loser(machine, 0.0), totals(machine)
+        loser, lowest = -1, math.inf
+        for symbol in range(machine.symbols):
+            book = machine.book(symbol)
+            book.state.floor = -math.inf
+            if book.position.side and book.has_new_bar and book.position.profit < lowest:
+                loser, lowest = symbol, book.position.profit
+        equity, margin = totals(machine)
         if loser < 0 or equity > machine.book(0).terms.stop_out * margin:
             return
         book = machine.book(loser)

@@ -33,8 +33,7 @@ from btwizard.trading.settings import DEFAULT_ATRS, DEFAULT_SPREADS
 @rule
 def decide(machine: Machine, book: Book, plan: Plan, vote: BarVote, rules: Rules, commands: Commands) -> None:
     position, state, readings = book.position, book.state, rules.readings()
-    atr, losses, adding = readings.atr / book.terms.tick, state.losses, False
-    unit = atr if plan.in_atr else book.terms.pip
+    unit, losses, adding = unit_of(book, plan, readings), state.losses, False
     if not book.plain:
         state.deadline, state.unit = readings.deadline, state.unit if state.unit > 0 else unit
     if position.side:
@@ -61,9 +60,15 @@ def decide(machine: Machine, book: Book, plan: Plan, vote: BarVote, rules: Rules
         _enter(machine, book, plan, vote, rules, commands, losses, adding)
 
 
+@rule
+def unit_of(book: Book, plan: Plan, readings: Readings) -> float:
+    """The ticks in one `orders.unit` at this close."""
+    return readings.atr / book.terms.tick if plan.in_atr else book.terms.pip
+
+
 @extra_rule
 def _may_add(book: Book, plan: Plan, vote: float) -> bool:
-    """A straddle's vote has no side."""
+    """A straddle's vote opens both sides."""
     position, state = book.position, book.state
     if (
         state.entries > plan.adds
@@ -153,8 +158,7 @@ def _votes_against(plan: Plan, side: float, vote: float) -> bool:
 @rule
 def _draft_entry(book: Book, plan: Plan, vote: BarVote, side: float, readings: Readings) -> Order:
     """The entry on this side, as yet with no size."""
-    atr = readings.atr / book.terms.tick
-    unit = atr if plan.in_atr else book.terms.pip
+    atr, unit = readings.atr / book.terms.tick, unit_of(book, plan, readings)
     order, bid, ranged = book.blank_order(), book.bar.close, not book.plain and plan.range_bars > 0
     order.side, order.expiration, order.calendar = side, plan.expiration, plan.calendar
     order.kind = LIMIT if plan.price_level > 0 else STOP if plan.price_level < 0 or ranged else MARKET

@@ -66,7 +66,7 @@ def set_floor(machine: Machine, equity: float) -> None:
 def enforce_limits(machine: Machine) -> None:
     """At the close. A target counts only once it is in the balance."""
     account, equity = machine.account, totals(machine)[0]
-    if not account.halted and (equity if machine.alone else min(equity, account.trough)) <= account.floor:
+    if not account.halted and equity <= account.floor:
         account.halted = account.floor_reason
     if not (account.halted or equity >= machine.limits.target):
         return
@@ -81,6 +81,14 @@ def enforce_limits(machine: Machine) -> None:
         account.halted = PROFIT_TARGET
     if account.halted and account.halted_row < 0:
         account.halted_row = account.row
+
+
+def judge_close(machine: Machine) -> None:
+    """Stop the trading if an account that was changed from outside now stands at a limit."""
+    account = machine.account
+    set_floor(machine, account.equity)
+    reason = account.floor_reason if account.equity <= account.floor else 0
+    account.halted = account.halted or reason or PROFIT_TARGET * (account.equity >= machine.limits.target)
 
 
 @extra_rule

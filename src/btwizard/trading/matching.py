@@ -58,17 +58,17 @@ def exit_if_due(book: Book, bid: float, spread: float) -> None:
     reason = exit_at(book.terms, book.bar, position, bearable_loss(book), price)
     lots, number = position.lots, BY_ITSELF
     if not reason or (reason == STOP_OUT and _resting_exit_is_next(book, bid, spread)):
-        if not position.closing:
-            if not book.plain:
-                _close_partials(book, bid, spread)
-            return
         lots, reason, number = min(position.closing, lots), position.reason, AS_ASKED
-    elif reason == STOP_OUT and not book.plain:
-        reason = forced_reason(book)
+    elif reason == STOP_OUT:
+        reason = reason if book.plain else forced_reason(book)
         book.account.halted = reason if reason in (DAILY_LOSS, DRAWDOWN) else book.account.halted
-    position.closing = 0.0
-    close_position(book, lots, bid, spread, reason, position.stop, number)
-    cancel_orphans(book)
+        book.state.floor = -math.inf
+    if lots:
+        position.closing = 0.0
+        close_position(book, lots, bid, spread, reason, position.stop, number)
+        cancel_orphans(book)
+    if not book.plain:
+        _close_partials(book, bid, spread)
 
 
 @extra_rule
@@ -138,7 +138,6 @@ def _open(book: Book, order: Order, lots: float, bid: float, spread: float) -> f
             _take_over_levels(book, order, fill)
     else:
         costs.start_position(position, order, fill, book.state.row)
-    book.state.forced_by = 0
     position.guessed |= terms.bridged & (order.kind != MARKET)
     costs.add_lots(terms, bar, position, lots, price, fill, spread)
     account.margin = max(account.margin, margin + position.margin)

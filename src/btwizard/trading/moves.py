@@ -1,16 +1,17 @@
-"""The price's move through one leg, from its open to its close."""
+"""The price's move through a bar's legs, each from its open to its close."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from btwizard.trading import costs, fills, paths
-from btwizard.trading.account import bearable_loss, equity_at, without_position
+from btwizard.trading.account import bearable_loss, equity_at, mark_to_market, without_position
+from btwizard.trading.bar_edges import close_out, is_idle
 from btwizard.trading.machine import Book
 from btwizard.trading.matching import match
-from btwizard.trading.orders import is_live, pull_trailing_stops, start_trailing
+from btwizard.trading.orders import expire, is_live, pull_trailing_stops, start_trailing
 from btwizard.trading.partials import has_partial, nearest_target
-from btwizard.trading.records import BEST, HIGH_FIRST, LOW_FIRST, MARKET, WORST, Leg
+from btwizard.trading.records import BEST, END, HIGH_FIRST, LOW_FIRST, MARKET, SESSION, WORST, Leg
 from btwizard.trading.rule import rule
 
 
@@ -25,7 +26,21 @@ class Move(NamedTuple):
 
 
 @rule
-def play_leg(book: Book, number: int) -> None:
+def move_to_close(book: Book) -> None:
+    bar = book.bar
+    for number in range(bar.first_leg, bar.stop_leg):
+        _play_leg(book, number)
+        if is_idle(book):
+            break
+    expire(book, bar.next_time)
+    session_ends = not book.plain and bar.next_time >= book.state.deadline
+    if session_ends or book.at_end:
+        close_out(book, bar.close, bar.spread, SESSION if session_ends else END)
+    mark_to_market(book, bar.close, bar.spread)
+
+
+@rule
+def _play_leg(book: Book, number: int) -> None:
     leg = book.leg(number)
     move = _nearest_levels(book, leg, leg.open, 0.0)
     # The levels allow for the usual spread, and the open's may be wider.
@@ -36,9 +51,10 @@ def play_leg(book: Book, number: int) -> None:
     trailing = start_trailing(book, leg.open, leg.spread)
     if trailing:
         move = _nearest_levels(book, leg, leg.open, 0.0)
-    _note_worst(book, leg, move)
-    if trailing or _in_range(leg, move):
-        move = _move_through(book, number, move, trailing)
+    has_events = trailing or _in_range(leg, move)
+    _note_worst(book, leg, move, has_events and _is_rehearsal(book))
+    if has_events:
+        move = _move_through(book, number, move, trailing or _is_rehearsal(book))
     if book.position.side:
         costs.note_best(book.position, fills.best_price(book.position, leg, move.came))
         start_trailing(book, leg.close, leg.spread)
@@ -60,6 +76,12 @@ def _move_through(book: Book, number: int, first: Move, trailing: bool) -> Move:
     if kind in (WORST, BEST):
         kind = _choose_path(book, number, first, is_sure, move, trailing)
     return _follow(book, leg, _rest_of_path(book, number, kind, first, is_sure), move, trailing, guessing)
+
+
+@rule
+def _is_rehearsal(book: Book) -> bool:
+    """It must find the lowest point of the path itself, so it visits every point, as a trailing stop does."""
+    return not book.alone and book.account.rehearsing
 
 
 @rule
@@ -89,11 +111,12 @@ def _nearest_levels(book: Book, leg: Leg, bid: float, came: float) -> Move:
 
 
 @rule
-def _note_worst(book: Book, leg: Leg, move: Move) -> None:
-    """The worst price that the position can see before the next level."""
+def _note_worst(book: Book, leg: Leg, move: Move, here: bool) -> None:
+    """The worst price that the position can see before the next level, or only the price `here`."""
     position = book.position
     if position.side:
-        limit = move.lower if position.side > 0 else move.upper + leg.spread
+        limit = move.bid if here else move.lower if position.side > 0 else move.upper
+        limit += 0.0 if position.side > 0 else leg.spread
         worst = costs.cut_off(position, fills.worst_price(position, leg), limit)
         costs.note_worst(position, worst)
         equity = without_position(book)[0] + costs.open_profit(book.terms, book.bar, position, worst)
@@ -103,7 +126,7 @@ def _note_worst(book: Book, leg: Leg, move: Move) -> None:
 @rule
 def _watch(book: Book, leg: Leg, bid: float, came: float) -> Move:
     move = _nearest_levels(book, leg, bid, came)
-    _note_worst(book, leg, move)
+    _note_worst(book, leg, move, _is_rehearsal(book))
     return move
 
 

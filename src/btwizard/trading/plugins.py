@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from btwizard.market.instrument import Instrument
-from btwizard.plugins import Plugin
+from btwizard.plugins import Plugin, author_of
 from btwizard.signal.contract import Bar
 from btwizard.trading.records import EXIT_RULE
 from btwizard.trading.settings import Orders
@@ -126,3 +126,8 @@ class ExitRule(StrategyRule):
     def deadline(self, time: datetime) -> datetime | None:
         """By when whatever is held at this time must be closed. Until that is later, nothing is entered."""
         return None
+
+
+def defines(rule: type[StrategyRule], method: str) -> bool:
+    """Whether it has this method, and not just the one that does nothing."""
+    return hasattr(rule, method) and author_of(rule, method) not in (StrategyRule, ExitRule)

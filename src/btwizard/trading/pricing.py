@@ -157,6 +157,7 @@ class Pricer:
         priced["day"] = bars.trading_day.astype(np.int64)
         priced["first_leg"], priced["stop_leg"] = first_legs, np.append(first_legs[1:], len(legs))
         priced["close"], priced["spread"] = self.ticks(bars.close), legs["spread"][priced["stop_leg"] - 1]
+        priced["usual_range"] = volatility.usual_ranges(self.ticks(recent.high - recent.low))[-len(bars) :]
         size, digits = self.instrument.contract_size, self.instrument.digits
         priced["worth"] = size if terms.inverse else rates.conversion * size / 10**digits
         nights = self._nights(bars.trading_day)

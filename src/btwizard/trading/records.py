@@ -118,6 +118,8 @@ class PricedBar(NamedTuple):
     """Its trading day."""
     stake: float = 1e18
     """More than one lot can take from the free margin in this bar, by its margin, its costs and its loss."""
+    usual_range: float = 1.0
+    """The mean range of the bars before it, in ticks."""
 
 
 class Plan(NamedTuple):
@@ -248,10 +250,18 @@ class SymbolState:
     last_fill: float = 0.0
     partials_done: int = 0
     deadline: float = math.inf
-    # The position's part in a fall of the whole basket. See `basket.py`.
-    fall: float = 0.0
-    bearable: float = math.inf
-    forced_by: int = 0
+    # Its part in one bar of a basket. See `rehearsal.py` and `common_fall.py`.
+    entry_gain: float = math.inf
+    margin_found: float = 0.0
+    """The account's, with the entries that go before its own."""
+    pace: float = 1.0
+    bottom: float = 0.0
+    """The time at which it stops falling."""
+    margin_falling: float = 0.0
+    margin_after: float = 0.0
+    floor: float = -math.inf
+    """The equity at which it is closed, for the `floor_reason`, with the other symbols as they opened."""
+    floor_reason: int = 0
 
 
 @dataclass(slots=True)
@@ -285,8 +295,8 @@ class AccountState:
     # How the other symbols of a basket look to the one being played.
     other_profit: float = 0.0
     other_margin: float = 0.0
-    tight: bool = False
-    """Whether a basket may come near a stop-out or a loss limit in this bar."""
+    rehearsing: bool = False
+    """Whether this is a copy that plays the bar to find a symbol's fall."""
     # The account's limits.
     floor: float = -math.inf
     """The equity that ends the trading, for the `floor_reason`."""

@@ -13,19 +13,23 @@ from btwizard.plugins import author_of
 from btwizard.signal.contract import AccountView, Bar, History
 from btwizard.trading import costs
 from btwizard.trading.commands import Cancel, Close, Command, Place
-from btwizard.trading.decide import decide, distance, reads_atr, strongest_first
+from btwizard.trading.decide import decide, distance, reads_atr, strongest_first, unit_of
 from btwizard.trading.limits import has_caps
 from btwizard.trading.machine import Book, Machine
-from btwizard.trading.plugins import Entry, ExitRule, Holding, MoneyRule, StrategyRule, TrailingRule
+from btwizard.trading.plugins import Entry, ExitRule, Holding, MoneyRule, StrategyRule, TrailingRule, defines
 from btwizard.trading.readings import ATR_PERIOD, Highest, deadline_at, next_starts
 from btwizard.trading.records import STRADDLE, BarVote, Order, Partial, Plan, Readings
 from btwizard.trading.settings import Orders
 
 BARRED_SIDES = {"both": 0.0, "long": -1.0, "short": 1.0}
-_ANSWERS = (
-    "levels() returns two prices, the stop and the target; math.nan leaves one.",
-    "lots() returns a number.",
-)
+_ANSWERS = {
+    "levels": "two prices, the stop and the target; math.nan leaves one",
+    "lots": "a number",
+    "share_to_close": "a number from 0 to 1",
+    "resting_close": "a profit above 0 and a share of up to 1, or None",
+    "deadline": "a datetime with no time zone, or None",
+    "observe": "a number",
+}
 
 
 class Decision(NamedTuple):
@@ -91,19 +95,14 @@ def _trails(rule: TrailingRule) -> bool:
     return bool(vars(author_of(type(rule), "levels")).get("trails", True))
 
 
-def defines(rule: type[StrategyRule], method: str) -> bool:
-    """Whether it has this method, and not just the one that does nothing."""
-    return hasattr(rule, method) and author_of(rule, method) not in (StrategyRule, ExitRule)
-
-
 def partials_of(exits: Iterable[ExitRule]) -> list[Partial]:
     partials = []
     for rule in exits:
-        with naming_failures(rule):
+        with naming_failures(rule, "resting_close"):
             if (resting := rule.resting_close()) is not None:
                 partials.append(partial := Partial(*map(float, resting)))
                 if not (0 < partial.at < math.inf and 0 < partial.share <= 1):
-                    raise ValueError("resting_close() returns a profit above 0, and a share of up to 1")
+                    raise ValueError(f"it gave {resting}")
     return sorted(partials)
 
 
@@ -163,12 +162,12 @@ class Trader:
     def _observe(self, bar: Bar) -> None:
         high, low, deadline = math.nan, math.nan, math.inf
         for place in self._observing:
-            with naming_failures(self._rules[place]):
+            with naming_failures(self._rules[place], "observe"):
                 self._observed[place] = self._rules[place].observe(bar._replace(next_time=None))
         if self.orders.range_bars:
             high, low = self._highest.update(bar.high), -self._lowest.update(-bar.low)
         for rule in self._timed:
-            with naming_failures(rule):
+            with naming_failures(rule, "deadline"):
                 deadline = min(deadline, deadline_at(rule, cast(datetime, bar.next_time)))
         self._readings = Readings(self._atr.update(bar.high, bar.low, bar.close), high, low, deadline)
         self._last_time = bar.time
@@ -187,16 +186,16 @@ class Trader:
         return self._observed[place]
 
     def lots_for(self, entry: Entry) -> float:
-        with naming_failures(self._money):
+        with naming_failures(self._money, "lots"):
             return float(self._money.lots(entry))
 
     def levels_for(self, place: int, holding: Holding) -> tuple[float, float]:
-        with naming_failures(self._rules[place]):
+        with naming_failures(self._rules[place], "levels"):
             stop, take = self._rules[place].levels(holding)
             return float(stop), float(take)
 
     def share_to_close(self, place: int, holding: Holding) -> float:
-        with naming_failures(self._rules[place]):
+        with naming_failures(self._rules[place], "share_to_close"):
             return float(self._rules[place].share_to_close(holding))
 
     def reason_of(self, place: int) -> int:
@@ -208,11 +207,11 @@ class Trader:
         if reads_atr(plan) and math.isnan(atr):
             return math.inf
         proposed = vote.stop if vote.vote * side > 0 else math.nan
-        return distance(book, plan.stop_level, atr if plan.in_atr else book.terms.pip, atr, proposed)
+        return distance(book, plan.stop_level, unit_of(book, plan, self._readings), atr, proposed)
 
 
 @contextmanager
-def naming_failures(rule: StrategyRule) -> Iterator[None]:
+def naming_failures(rule: StrategyRule, method: str) -> Iterator[None]:
     try:
         yield
     except WizardError:
@@ -220,7 +219,7 @@ def naming_failures(rule: StrategyRule) -> Iterator[None]:
     except Exception as error:
         kind = type(rule)
         place = plugin_line(error, kind)
-        hint = "" if place else f" {_ANSWERS[isinstance(rule, MoneyRule)]}"
+        hint = "" if place else f" {method}() returns {_ANSWERS[method]}."
         raise WizardError(
             f"The rule {kind.__name__} failed{place}: {type(error).__name__}: {error}.{hint}"
         ) from error

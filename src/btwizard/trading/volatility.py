@@ -10,7 +10,7 @@ import numpy as np
 from btwizard.arrays import Floats
 from btwizard.trading.hashing import mixed, uniform
 
-_LENGTH_SPANS, _MOVE_SPANS, _SCATTER_SPAN = (2, 5, 20, 60), (5, 20, 60), 250
+_LENGTH_SPANS, _MOVE_SPANS, _SCATTER_SPAN, _RANGE_SPAN = (2, 5, 20, 60), (5, 20, 60), 250, 20
 MEMORY = max(_LENGTH_SPANS) + _SCATTER_SPAN
 
 # Fitted on simulated Brownian motion, and on hourly EURUSD to 2012 and GBPUSD and EURJPY to June 2017.
@@ -40,6 +40,12 @@ def shape_walks(legs: Any) -> None:
     squares, count = _earlier_sums(surprise**2, _SCATTER_SPAN)
     scatter = (squares + 10 * _USUAL_SCATTER**2) / (count + 10)
     _shape(legs, surprise, np.minimum(_CHANCE_SCATTER**2 / scatter, 1))
+
+
+def usual_ranges(ranges: Floats) -> Any:
+    """The mean of the earlier ones, and at least a tick."""
+    total, count = _earlier_sums(ranges, _RANGE_SPAN)
+    return np.maximum(total / np.maximum(count, 1), 1)
 
 
 def expected_variances(moves: Floats) -> Floats:

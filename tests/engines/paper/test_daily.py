@@ -464,3 +464,79 @@ def test_a_basket_takes_real_positions_by_symbol_and_a_late_bar_is_not_lost(ask)
     assert [bool(part.position) for part in caught_up.parts] == [False, True]
     with pytest.raises(WizardError, match="'flat' is no symbol of the basket"):
         both([BUY, DIP, QUIET], [BUY, DIP, QUIET], position="flat")
+
+
+def test_one_symbol_may_be_named_as_in_a_basket(ask):
+    assert ask(QUIET, position="eurusd=long:lots=0.1,entry=1.1,stop=1.09").position.side == "long"
+    assert ask(QUIET, position={"EURUSD": "flat"}).position is None
+
+
+def test_the_other_side_of_a_real_straddle_is_cancelled(ask):
+    real = {"position": "long:lots=0.1,entry=1.1,stop=1.09", "pending": "sell_stop:lots=0.1,price=1.098"}
+    assert actions(ask(QUIET, settings=STRADDLE, **real)) == [("cancel", "short", "not_needed")]
+
+
+def test_a_real_position_on_the_first_run_gets_its_partial_close(ask):
+    settings, held = {"exits.partial.at": 30}, "long:lots=0.1,entry={},stop=1.09"
+    assert ask(QUIET, settings=settings, position=held.format(1.099)).position.partials == ((0.05, 1.102),)
+    passed = ask(QUIET, settings=settings, position=held.format(1.095))
+    assert [(order.action, order.lots, order.reason) for order in passed.orders] == [
+        ("close", 0.05, "partial")
+    ]
+    assert "passed the level" in str(passed)
+    after = ask(QUIET, QUIET, settings=settings).position
+    assert (after.lots, after.partials) == (0.05, ())
+
+
+def test_an_added_entry_moves_the_resting_partial_close(ask):
+    settings = {"exits.partial.at": 30, "orders.adds": 1, "orders.price_level": 0}
+    ask(BUY, settings=settings)
+    (moved,) = ask(BUY, (1.1, 1.101, 1.1, 1.101, 50), (*[1.101] * 4, 0), settings=settings).orders
+    assert (moved.action, moved.lots, moved.partials) == ("modify", 0.2, ((0.1, 1.1036),))
+
+
+def test_a_session_that_a_holiday_passed_over_is_closed(ask):
+    settings, bars = {"exits.session.weekend": True}, candles(BUY, DIP, QUIET, QUIET, QUIET)
+    ask(BUY, settings=settings)
+    advice = ask(data=bars.select(np.arange(6) != 4), settings=settings)
+    assert actions(advice) == [("close", "long", "session")]
+
+
+@pytest.mark.parametrize(
+    ("balance", "limit"), [(9_400, None), (8_900, "drawdown"), (10_900, "profit_target")]
+)
+def test_the_limits_judge_the_real_balance_of_a_first_run(ask, balance, limit):
+    settings = {"limits.daily_loss": 5, "limits.drawdown": 10, "limits.profit_target": 8}
+    for advice in (ask(BUY, settings=settings, balance=balance), ask(BUY, QUIET, settings=settings)):
+        assert any(f"limits.{limit}" in note for note in advice.notes) == bool(limit)
+        assert bool(advice.orders or advice.pending) != bool(limit)
+
+
+def test_a_real_loss_stops_the_trading_for_good(ask):
+    settings = {"limits.daily_loss": 5}
+    ask(QUIET, settings=settings)
+    advice = ask(QUIET, BUY, settings=settings, position="long:lots=1,entry=1.106,stop=1.09")
+    assert actions(advice) == [("close", "long", "daily_loss")]
+    assert ask(QUIET, BUY, BUY, settings=settings, balance=12_000).orders == ()
+
+
+@pytest.mark.parametrize(("position", "action"), [("flat", "place"), ("long:lots=0.1,entry=1.0981", "close")])
+def test_a_breach_by_a_position_that_was_never_held_stops_nothing(ask, position, action):
+    settings, rows = {"limits.daily_loss": 0.2}, [BUY, DIP, (1.098, 1.098, 1.094, 1.098, 50)]
+    ask(BUY, settings=settings)
+    (order,) = ask(*rows, settings=settings, position=position, balance=10_000).orders
+    assert order.action == action
+
+
+def test_a_symbol_on_holiday_is_told_to_close_when_the_account_stops(ask):
+    def both(euro, pound):
+        data = {"EURUSD": candles(*euro), "GBPUSD": replace(candles(*pound), symbol="GBPUSD")}
+        table = {"symbols": [*data], "signals": {"voter": {"kind": VolumeVoter}}, "limits": {"drawdown": 0.3}}
+        return next_orders(table, ask.state, data=data, end="2030")
+
+    both([BUY], [BUY])
+    advice = both([BUY, QUIET, (1.1, 1.1, 1.096, 1.096, 0)], [BUY, QUIET])
+    assert [(order.symbol, order.action) for order in advice.orders] == [
+        ("EURUSD", "close"),
+        ("GBPUSD", "close"),
+    ]

@@ -26,7 +26,7 @@ from btwizard.trading.rule import ONLY_FOR, RULES
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _NOT_INLINED = {
     *("walk", "_draw", "measure", "run_stretch", "_sum_returns", "_margin_use"),
-    *("open_together", "stop_out_at_closes"),
+    *("open_together", "rehearse", "plan_forced_exits", "stop_out_at_closes"),
 }
 # Sums of finite numbers, which may be taken several at a time.
 _REORDERED = {"_sum_returns", "_margin_use"}
@@ -81,9 +81,9 @@ def _is_unreachable(function: Any, arguments: tuple[Any, ...]) -> bool:
     if function not in ONLY_FOR:
         return False
     state = arguments[0]
-    for name in ("work", "spare"):
+    for name in ("work", "spares"):
         state = state.types[state.fields.index(name)]
-    symbols, orders = (state.typeof(name).nitems for name in ("positions", "orders"))
+    symbols, orders = (state.dtype.typeof(name).nitems for name in ("positions", "orders"))
     return bool(symbols == 1 if ONLY_FOR[function] == "basket" else orders == symbols)
 
 

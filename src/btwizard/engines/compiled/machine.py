@@ -61,8 +61,8 @@ class Workspace(NamedTuple):
     """The row at which `curves` begin."""
     draft: Any
     """An order to fill in."""
-    spare: Any
-    """A second state, for a book's twin."""
+    spares: Any
+    """Two more states: for a book's twin, and for the twin of one that is rehearsing."""
 
 
 class CompiledMachine(NamedTuple):
@@ -164,7 +164,7 @@ class CompiledBook(NamedTuple):
         return trade
 
     def twin(self) -> "CompiledBook":
-        spare = self.work.spare
+        spare = self.work.spares[int(self.account.rehearsing)]
         count, table = view(spare.order_counts, 0, 1), view(spare.orders, 0, len(self.table))
         copy_into(spare.account, self.account)
         copy_into(spare.positions[0], self.position)

@@ -45,7 +45,7 @@ class Scratch(NamedTuple):
     """One thread's working memory."""
 
     states: Any
-    """One for each pass of a group, and a spare."""
+    """One for each pass of a group, and two spares."""
     trades: Any
     """Those of the latest stretch, like `curves`. With room for every bar, they are all kept."""
     curves: Any
@@ -64,7 +64,7 @@ def make_scratch(setup: Setup, partials: int = 0, *, keep: bool = False) -> Scra
     rows, symbols = setup.prices.bars.shape
     room = rows + _STRETCH if keep else _STRETCH
     trades = np.empty(symbols * (room + 2) * (partials + 2), layout(Position))
-    states, walks = setup.start.repeat(_GROUP + 1), make_walks(len(setup.prices.legs))
+    states, walks = setup.start.repeat(_GROUP + 2), make_walks(len(setup.prices.legs))
     return Scratch(states, trades, np.empty((3, room)), walks, np.arange(symbols), np.zeros(symbols))
 
 
@@ -110,9 +110,10 @@ def run_stretch(
     first_trade, first_row, rows = account.trades, account.row + 1, scratch.curves
     start = first_row * keep
     curves = Curves(view(rows[0], start, count), view(rows[1], start, count), view(rows[2], start, count))
-    draft, spare, first_picks = local_copy(BLANK_ORDER[0]), scratch.states[_GROUP], local_copy(picks[0])
+    draft, first_picks = local_copy(BLANK_ORDER[0]), local_copy(picks[0])
+    spares = view(scratch.states, _GROUP, 2)
     work = Workspace(
-        prices, picks, inputs.partials, scratch.walks, scratch.trades, curves, first_row, draft, spare
+        prices, picks, inputs.partials, scratch.walks, scratch.trades, curves, first_row, draft, spares
     )
     machine: Any = CompiledMachine(
         account,

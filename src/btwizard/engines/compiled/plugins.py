@@ -18,9 +18,9 @@ from btwizard.market.bars import Bars
 from btwizard.settings import Settings
 from btwizard.signal.contract import History
 from btwizard.trading.costs import whole_lots
-from btwizard.trading.plugins import Entry, ExitRule, MoneyRule, StrategyRule
+from btwizard.trading.plugins import Entry, ExitRule, MoneyRule, StrategyRule, defines
 from btwizard.trading.records import Terms, layout
-from btwizard.trading.trader import defines, naming_failures
+from btwizard.trading.trader import naming_failures
 
 
 class NotCompilableError(WizardError):
@@ -57,7 +57,7 @@ def constant_lots(rule: MoneyRule, terms: Terms) -> float:
 
 
 def readings_of(rule: StrategyRule, bars: Bars) -> Floats:
-    with naming_failures(rule):
+    with naming_failures(rule, "observe"):
         return np.array([rule.observe(bar) for bar in History(bars)], float)
 
 

@@ -14,10 +14,11 @@ from btwizard.market.bars import Bars
 from btwizard.market.indicators import Atr
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
+from btwizard.trading.plugins import defines
 from btwizard.trading.pricing import Records
 from btwizard.trading.readings import ATR_PERIOD, Highest, deadline_at, next_starts
 from btwizard.trading.records import Partial, Plan, Terms, layout
-from btwizard.trading.trader import defines, naming_failures, partials_of, plan_of
+from btwizard.trading.trader import naming_failures, partials_of, plan_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Lines:
     def deadlines(self, rules: Sequence[Any]) -> Floats:
         times, found = next_starts(self.bars).tolist(), []
         for rule in rules:
-            with naming_failures(rule):
+            with naming_failures(rule, "deadline"):
                 found.append([deadline_at(rule, time) for time in times])
         return np.asarray(np.min(found, axis=0))
 

@@ -1,17 +1,21 @@
 """The driver of the machine for `next`: the strategy's own record of its account, kept between runs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import Any
+
+import numpy as np
 
 from btwizard.engines.paper.advice import Action, Instruction
 from btwizard.engines.paper.real import RealAccount
 from btwizard.market.bars import Bars
+from btwizard.market.next_bar import following
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.account import mark_account, mark_to_market
 from btwizard.trading.commands import Cancel, Close, Command, Modify, Place, apply
 from btwizard.trading.costs import has_levels
+from btwizard.trading.decide import unit_of
 from btwizard.trading.fills import quote
 from btwizard.trading.ledger import Closed, Ended, Opened
 from btwizard.trading.levels import StopLimits
@@ -25,9 +29,12 @@ from btwizard.trading.records import (
     DRAWDOWN,
     EXIT_REASONS,
     EXPIRED,
+    PARTIAL,
     PROFIT_TARGET,
     REFUSED_MARGIN,
+    SESSION,
     STOP_LOSS,
+    STRADDLE,
     BarVote,
     Order,
     OrderCounts,
@@ -50,9 +57,11 @@ class PaperAccount:
         self._priced = spec.venue().price(bars, first_row).with_stakes()
         StopLimits(bars, self._priced.select(slice(-1, None))).require(spec.orders)
         self._labels = bars.labels()[first_row:]
+        self._ends_of_next = following(following(bars)).time[first_row:].astype(np.int64)
         money, trailing, *exits = (rule.build(spec.instrument, bars.period) for rule in spec.rules)
         self._trader, self._machine = Trader(spec.orders, money, trailing, exits), machine
         self._expected: list[Order] = []
+        self._has_added = self._told_to_close = False
         self.book = machine.add_symbol(self._priced.terms)
         self.book.partials = self._trader.partials
         self.guesses: dict[str, str] = {}
@@ -70,6 +79,7 @@ class PaperAccount:
         book = self.book
         book.events.clear()
         book.has_new_bar, self._expected = False, list(book.open_orders())
+        self._told_to_close = bool(book.position.side) and book.position.closing >= book.position.lots
         if row is not None:
             book.state.row = row - self._first_row - 1
             book.load_bar(self._priced, row - self._first_row)
@@ -85,11 +95,18 @@ class PaperAccount:
         if (book.position.side and book.position.guessed) or (book.terms.bridged and self._could_fill):
             self.guesses.setdefault("position", label)
         book.position.guessed = False
+        self._has_added = any(isinstance(one, Opened) and one.order.group == ADDITION for one in book.events)
         self._trader.observe(self._bars, self._first_row + book.state.row)
 
-    def correct(self, real: RealAccount) -> None:
+    def correct(self, real: RealAccount) -> bool:
+        """Returns whether the user really holds what a limit ended in this bar: then the breach was real."""
         book, side = self.book, self.book.position.side
+        ended = [
+            one.trade.side for one in book.events if isinstance(one, Closed) and one.trade.reason in _LIMITS
+        ]
         real.write_into(book, self._trader.plan, self._expected)
+        if book.position.side and not book.state.unit > 0:
+            book.state.unit = unit_of(book, self._trader.plan, self._trader.readings())
         mark_to_market(book, book.bar.close, book.bar.spread)
         mark_account(self._machine)
         if book.position.side != side:
@@ -102,40 +119,69 @@ class PaperAccount:
         if real.settles_position or real.pending is not None:
             book.events.clear()
         expire(book, book.bar.next_time)
+        return book.position.side in ended
 
     def decide(self, vote: BarVote) -> list[Instruction]:
         """Make this close's decision, enter it in the book, and say what the user must send for it."""
         book, instructions = self.book, list(self._ended_by_the_record())
         book.counts = OrderCounts()
         if book.account.halted:
-            return [*instructions, *self._clear_out()]
-        for command in self._trader.decide(self._machine, book, vote):
-            apply(command, book)
-            instructions.append(self._instruction(command))
-        instructions = self._with_missing_stop(instructions, vote)
-        is_due = book.bar.next_time < book.state.deadline <= book.bar.next_time + book.terms.period
+            return [*instructions, *self.clear_out()]
+        # A broker doesn't cancel the other side of a straddle by itself.
+        spent = [order for order in book.open_orders() if book.position.side and order.group == STRADDLE]
+        instructions += self._send(map(Cancel, spent))
+        instructions += self._send(self._trader.decide(self._machine, book, vote))
+        instructions = self._with_moved_partials(self._with_missing_stop(instructions, vote))
+        instructions += self._send(self._passed_partials())
+        is_due = book.bar.next_time < book.state.deadline <= self._ends_of_next[book.state.row]
         stays = book.position.side and book.position.closing < book.position.lots
         if is_due and (left := self.position if stays else next(iter(self.pending), None)):
             instructions.append(replace(left, action="flatten", reason="session", partials=()))
         return instructions
 
+    def _send(self, commands: Iterable[Command]) -> Iterator[Instruction]:
+        for command in commands:
+            apply(command, self.book)
+            yield self._instruction(command)
+
+    def _with_moved_partials(self, instructions: list[Instruction]) -> list[Instruction]:
+        """An added entry changes the size and the level of the orders that close a part."""
+        held = self.position
+        if not (self._has_added and held and held.partials) or self.book.position.closing >= held.lots:
+            return instructions
+        others = [other for other in instructions if (other.action, other.type) != ("modify", "position")]
+        return [*others, replace(held, action="modify", reason="add")]
+
+    def _passed_partials(self) -> list[Command]:
+        """A real position may stand beyond a level at which a part of it should have closed."""
+        book, position, lots = self.book, self.book.position, 0.0
+        price = quote(-position.side, book.bar.close, book.bar.spread)
+        while position.side and not position.closing and has_partial(book):
+            level, part = partial_order(book, book.state.partials_done)
+            if position.side * (price - level) < 0:
+                break
+            book.state.partials_done, lots = book.state.partials_done + 1, lots + part
+        return [Close(PARTIAL, min(lots / position.lots, 1.0))] if lots else []
+
     def _ended_by_the_record(self) -> Iterator[Instruction]:
         """What the last bar ended, though no order at the broker would."""
+        # The user was told to flatten at a close, unless a holiday passed over that bar.
+        reasons = (*_LIMITS, SESSION) if self.book.bar.time >= self.book.state.deadline else _LIMITS
         for event in self.book.events:
             if isinstance(event, Ended) and event.fate in (EXPIRED, CANCELLED) and event.order.kind:
                 reason = "expired" if event.fate == EXPIRED else "not_needed"
                 yield Instruction.for_order("cancel", event.order, self._instrument, reason)
-            elif isinstance(event, Closed) and event.trade.reason in _LIMITS:
+            elif isinstance(event, Closed) and event.trade.reason in reasons and not self._told_to_close:
                 yield Instruction.for_position(
                     "close", event.trade, self._instrument, EXIT_REASONS[event.trade.reason]
                 )
 
-    def _clear_out(self) -> Iterator[Instruction]:
+    def clear_out(self) -> Iterator[Instruction]:
         """For a real position or order in an account that has stopped trading."""
         commands: list[Command] = [*map(Cancel, self.book.open_orders())]
-        for command in commands + [Close(self.book.account.halted, 1.0)] * bool(self.book.position.side):
-            apply(command, self.book)
-            yield replace(self._instruction(command), reason=EXIT_REASONS[self.book.account.halted])
+        commands += [Close(self.book.account.halted, 1.0)] * bool(self.book.position.side)
+        for instruction in self._send(commands):
+            yield replace(instruction, reason=EXIT_REASONS[self.book.account.halted])
 
     def _with_missing_stop(self, instructions: list[Instruction], vote: BarVote) -> list[Instruction]:
         """A real position or order with no stop gets the strategy's, or is closed if that has been passed."""

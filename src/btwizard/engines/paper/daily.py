@@ -19,7 +19,7 @@ from btwizard.spec.markets import about, require_one_clock
 from btwizard.spec.strategy import StrategySpec
 from btwizard.storage import check_writable
 from btwizard.trading.advance import advance
-from btwizard.trading.limits import limits_of
+from btwizard.trading.limits import has_limits, judge_close, limits_of
 from btwizard.trading.machine import Machine
 from btwizard.trading.records import EXIT_REASONS
 from btwizard.trading.trader import deciding_order
@@ -91,6 +91,7 @@ class _DailyRun:
         self._asked = max(
             (run.asked_time for run in self._symbols if run.asked_time is not None), default=None
         )
+        self._halt_told, self._is_first_bar = self._machine.account.halted, False
 
     def catch_up(self) -> None:
         """Go through every time but the last, as if each of their orders had been sent."""
@@ -100,22 +101,23 @@ class _DailyRun:
             is_asked = time == self._asked
             # The orders that were given stand, even if the settings or their bar have changed since.
             stand = is_asked and not any(run.fills_anew(time) for run in self._symbols)
-            for run in self._symbols if is_asked else ():
-                if stand and run.revised:
+            for run in self._symbols if stand else ():
+                if run.revised:
                     run.restore_closing()
-                else:
-                    run.paper.correct(run.said_earlier)
+            if is_asked:
+                self._correct({run: run.said_earlier for run in self._symbols if not (stand and run.revised)})
             self._decide()
             for run in self._symbols if stand else ():
                 run.restore_closing()
+            if is_asked:
+                self._halt_told = self._machine.account.halted
 
     def advise(self, reals: Sequence[RealAccount]) -> tuple[list[DailyState], Advice]:
         runs, openings = self._symbols, [run.paper.snapshot() for run in self._symbols]
         if self._now == self._asked:
             reals = [real.over(run.said_earlier) for run, real in zip(runs, reals, strict=True)]
         self._trade(self._now)
-        for run, real in zip(runs, reals, strict=True):
-            run.paper.correct(real)
+        self._correct(dict(zip(runs, reals, strict=True)))
         standings = [run.standing() for run in runs]
         each = list(zip(runs, reals, standings, self._decide(), strict=True))
         parts = [run.advice(real, standing, orders) for run, real, standing, orders in each]
@@ -126,9 +128,23 @@ class _DailyRun:
             notes.append(f"Trading has stopped for good, at limits.{limit}. {AFRESH}")
         return states, Advice.joined(parts, notes)
 
+    def _correct(self, reals: dict[SymbolRun, RealAccount]) -> None:
+        """Take the user's word, and judge the account's limits by it."""
+        breaches = [run.paper.correct(real) for run, real in reals.items()]
+        account = self._machine.account
+        if not has_limits(self._machine) or all(real.says_nothing for real in reals.values()):
+            return
+        if any(real.balance for real in reals.values()) and not any(breaches):
+            account.halted = self._halt_told
+        if self._is_first_bar:
+            # How much of a loss came today isn't known.
+            account.day_equity = account.equity
+        judge_close(self._machine)
+
     def _trade(self, time: np.datetime64) -> None:
         for run in self._symbols:
             run.load(time)
+        self._is_first_bar = not self._machine.account.peak
         advance(self._machine)
         for run in self._symbols:
             if run.paper.book.has_new_bar:
@@ -139,4 +155,6 @@ class _DailyRun:
         for number in deciding_order(self._machine, votes):
             if (vote := votes[number]) is not None:
                 orders[number] = self._symbols[number].paper.decide(vote)
+            elif self._machine.account.halted:
+                orders[number] = list(self._symbols[number].paper.clear_out())
         return orders

@@ -74,7 +74,7 @@ class RealAccount(Settings):
             "pending": [RealPending.parse(table, "pending") for table in waiting] or None,
         }
         real = cls.parse({"balance": balance, "adds": orders.adds > 0, **parts})
-        if real._holds and real._waiting and not real.adds:
+        if real._holds and real._waiting and not (real.adds or orders.straddle):
             raise WizardError(
                 "A strategy that doesn't add has one position or one pending order, never both."
             )
@@ -87,6 +87,10 @@ class RealAccount(Settings):
     @property
     def _waiting(self) -> list[RealPending]:
         return [order for order in self.pending or () if order.type != "none"]
+
+    @property
+    def says_nothing(self) -> bool:
+        return self.balance is None and not self.settles_position
 
     @property
     def settles_position(self) -> bool:
@@ -116,14 +120,18 @@ class RealAccount(Settings):
 
 def by_symbol(given: Given, symbols: Sequence[str], key: str) -> list[Given]:
     """In a basket, each is given under its symbol: as a dict, or as text such as `EURUSD=flat`."""
-    if len(symbols) == 1 or given is None:
-        return [given] * len(symbols)
+    if given is None:
+        return [None] * len(symbols)
     found: dict[str, list[Any]] = {plain_symbol(symbol): [] for symbol in symbols}
-    pairs = (
-        given.items()
-        if isinstance(given, Mapping)
-        else (str(one).partition("=")[::2] for one in _listed(given))
-    )
+    pairs = [
+        *(
+            given.items()
+            if isinstance(given, Mapping)
+            else (str(one).partition("=")[::2] for one in _listed(given))
+        )
+    ]
+    if len(symbols) == 1 and not any(plain_symbol(symbol) in found for symbol, _ in pairs):
+        return [given]
     for symbol, own in pairs:
         if plain_symbol(symbol) not in found:
             example = f"{symbols[0]}={'flat' if key == 'position' else 'none'}"
@@ -190,11 +198,13 @@ def _order(real: RealPending, book: Book, plan: Plan, expected: Sequence[Order])
     level = _ticks(real.price, "pending.price", book)
     stop, take = _distances(real, "pending", side, level, book)
     order = Order(side, kind, level, real.lots, stop, take, plan.expiration, plan.calendar)
-    if book.position.side == -side:
+    adds = book.position.side == side
+    if book.position.side and not (plan.adds if adds else plan.straddle):
         raise WizardError(
-            "A pending order beside a position must add to it. Give its exits as stop and take."
+            "A pending order beside a position must be one that the strategy adds, or the other side of its "
+            "straddle. Give the position's exits as stop and take."
         )
-    order.group = ADDITION if book.position.side else STRADDLE if plan.straddle else 0
+    order.group = ADDITION if adds else STRADDLE if plan.straddle else 0
     if real.age is None and (same := [other for other in expected if other.side == side]):
         order.age, order.first_time = same[0].age, same[0].first_time
     else:
