@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.random_votes import LIMIT, MARKET, SPREAD, STOP, daily_strategy, trades_in_pips
+from benchmarks.random_votes import FAR, LIMIT, MARKET, SPREAD, STOP, daily_strategy, trades_in_pips
 from benchmarks.timing import market_file, print_table
 from btwizard.engines.compiled.sweep import Sweep
 from btwizard.market.bars import Bars
 from btwizard.spec.markets import load_market
 
-SETTINGS = MARKET + LIMIT + STOP
+SETTINGS = MARKET + LIMIT + STOP + FAR
 
 
 class Comparison(NamedTuple):

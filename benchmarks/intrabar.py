@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.random_votes import LIMIT, SEEDS, SPREAD, STOP, daily_strategy, pips_a_trade
+from benchmarks.random_votes import FAR, LIMIT, SEEDS, SPREAD, STOP, daily_strategy, pips_a_trade
 from benchmarks.synthetic import brownian_bars
 from benchmarks.timing import market_file, print_table
 from btwizard.engines.compiled.sweep import Sweep
 from btwizard.spec.markets import load_market
 
-PENDING = LIMIT + STOP
+PENDING = LIMIT + STOP + FAR
 UNFITTED = {
     "EURUSD": ("bars/EURUSD_H1_bid_ask.csv", "2013"),
     "GBPUSD": ("hourly/GBPUSD_H1.csv", "2017-07-01"),

@@ -15,6 +15,7 @@ from btwizard.trading.statistics import Statistics
 MARKET = [(0, 50, 50), (0, 15, 15), (0, 20, 100), (0, 0, 0)]
 LIMIT = [(20, 50, 50), (20, 0, 20), (20, 15, 15), (20, 100, 30), (40, 30, 0)]
 STOP = [(-20, 50, 50), (-20, 20, 60), (-20, 30, 0), (-20, 15, 15), (-40, 0, 20)]
+FAR = [(60, 60, 40), (100, 0, 30), (-60, 40, 60), (-100, 30, 0)]
 SPREAD = 1
 SEEDS = 40
 _LEVELS = ("price_level", "stop_level", "take_level")

@@ -4,6 +4,7 @@ from hypothesis import given, settings, strategies as st
 
 from benchmarks.closes import compare
 from benchmarks.intrabar import UNFITTED, errors
+from benchmarks.random_votes import FAR, daily_strategy, pips_a_trade
 from benchmarks.synthetic import brownian_bars
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
@@ -88,6 +89,14 @@ def errors_in_standard_errors(make_bars, intrabar):
 def test_random_votes_on_a_fair_walk_lose_the_spread_and_nothing_else(make_bars):
     errors = errors_in_standard_errors(make_bars, "walk")
     assert max(map(abs, errors.values())) < 3, errors
+
+
+def test_far_entries_on_the_built_in_prices_give_random_votes_little():
+    specs = [
+        daily_strategy(symbol, end="2013") for symbol in ("EURUSD", "USDJPY", "AUDUSD", "EURGBP", "USDCAD")
+    ]
+    edges = [pips_a_trade(Sweep(spec, *load_market(spec)), FAR, range(20)) + SPREAD for spec in specs]
+    assert np.mean(edges, axis=0).max() < 2.5
 
 
 def test_the_same_measure_catches_the_free_profit_of_a_fixed_path():

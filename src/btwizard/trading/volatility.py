@@ -10,7 +10,7 @@ import numpy as np
 from btwizard.arrays import Floats
 from btwizard.trading.hashing import mixed, uniform
 
-_LENGTH_SPANS, _MOVE_SPANS, _SCATTER_SPAN, _RANGE_SPAN = (2, 5, 20, 60), (5, 20, 60), 250, 20
+_LENGTH_SPANS, _MOVE_SPANS, _SCATTER_SPAN, _RANGE_SPAN = (2, 5, 20, 60), (20, 60, 250), 250, 20
 MEMORY = max(_LENGTH_SPANS) + _SCATTER_SPAN
 
 # Fitted on simulated Brownian motion, and on hourly EURUSD to 2012 and GBPUSD and EURJPY to June 2017.
@@ -24,8 +24,8 @@ _BROWNIAN_LENGTH = 2.4
 
 FEWEST_MOVES, SHOCK = 5, 8
 """A close is bridged after so many earlier moves, unless its own is over so many deviations."""
-# Fitted so that random votes gain nothing, on a Gaussian walk and on the closes of ten pairs to 2013.
-_PRIOR_MOVES, _FREEDOM = 14.3, 16
+# Fitted so that random votes gain nothing by near or far entries, on a Gaussian walk and ten pairs to 2013.
+_PRIOR_MOVES, _FREEDOM = 29, 32
 _BRIDGE_STEPS = 8
 
 
