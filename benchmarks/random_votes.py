@@ -30,7 +30,7 @@ def daily_strategy(symbol: str, data: Path | str = "ecb", **options: Any) -> Str
 
 
 def _passes(sweep: Sweep, settings: list[tuple[int, int, int]], seed: int) -> Passes:
-    votes = np.full(len(sweep.bars), np.nan, layout(BarVote))
+    votes = np.full(len(sweep.bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
     votes["vote"] = np.random.default_rng(seed).choice([-100, 100], len(votes))
     return Passes(len(settings), [votes], plans=dict(zip(_LEVELS, np.transpose(settings), strict=True)))
 

@@ -40,6 +40,7 @@ from .signal.contract import (
     SideSeries as SideSeries,
     Signal as Signal,
     State as State,
+    TradedPeriod as TradedPeriod,
 )
 from .signal.from_function import from_function as from_function
 from .signal.vote import Votes as Votes

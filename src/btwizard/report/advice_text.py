@@ -13,6 +13,7 @@ _REASONS = {
     "no_stop": "it has no stop, and the price has passed the strategy's",
     "not_needed": "it goes with an order or a position that has ended",
     "partial": "the price has passed the level of this partial close",
+    "pause": "a filter pauses the entries",
     "time": "it has been held for long enough",
     "session": "the session is over",
     "exit_rule": "an exit rule says so",

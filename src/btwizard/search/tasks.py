@@ -84,7 +84,9 @@ class ScoreTask:
         ensembles = [task._ensemble() for task in tasks]
         if ready := [ensemble for ensemble in ensembles if not ensemble.needs_account]:
             freeze = frozen_from is not None
-            Ensemble.prepare_side_by_side(ready, bars, first_row=frozen_from or first_row, freeze=freeze)
+            Ensemble.prepare_side_by_side(
+                ready, bars, first_row=frozen_from or first_row, freeze=freeze, trades_from=first_row
+            )
         return [ensemble.votes().scores[name] if ensemble in ready else None for ensemble in ensembles]
 
     def _ensemble(self) -> Ensemble:

@@ -41,9 +41,11 @@ class VoteCache:
             if key not in self._scores:
                 self._keep(key, self._score(key, ScoreTask([environment], signals, voter.name, frozen_row)))
             self._scores.move_to_end(key)
-            if (scores := self._scores[key]) is None:
-                return None
-            by_name[voter.name] = scores if diagnostics else replace(scores, diagnostics={})
+            if (scores := self._scores[key]) is not None:
+                by_name[voter.name] = scores if diagnostics else replace(scores, diagnostics={})
+        # All are scored even then, so that what a signal pays for is bought here, and not by each worker.
+        if len(by_name) < len(list(signals.signals())):
+            return None
         return Votes(signals, environment.market.bars.time, with_groups(signals, by_name))
 
     def prefetch(

@@ -124,8 +124,10 @@ def _end_to_end(pieces: Sequence[Votes]) -> Votes:
     if all(piece.composition == signals for piece in pieces):
         joined = {name: Scores.join([piece.scores[name] for piece in pieces]) for name in pieces[0].scores}
         return Votes(signals, time, joined)
-    vote, veto = (np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("vote", "veto"))
-    scores = {_CHOSEN: as_scores(vote, veto)}
+    counted = (
+        np.concatenate([getattr(piece, name) for piece in pieces]) for name in ("vote", "veto", "pause")
+    )
+    scores = {_CHOSEN: as_scores(*counted)}
     names = [voter.name for voter in signals.signals()] + [name for piece in pieces for name in piece.scores]
     for name in dict.fromkeys(names):
         parts = [piece.scores.get(name) or Scores.silent(len(piece.time)) for piece in pieces]

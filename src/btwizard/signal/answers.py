@@ -33,6 +33,7 @@ class Answer(NamedTuple):
     veto: bool = False
     proposals: tuple[Proposal | None, Proposal | None] = (None, None)
     diagnostics: Mapping[str, Any] = {}
+    pause: bool = False
 
     def checked(self) -> "Answer":
         for side, score, proposal in zip(SIDES, (self.long, self.short), self.proposals, strict=True):
@@ -63,6 +64,7 @@ class Scores:
     """Shaped (bar, side, field): long then short, and the fields of `Proposal`."""
     diagnostics: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Anything else worth showing, such as a learner's loss. The first axis is the bar."""
+    pause: Bools | None = None
 
     def __repr__(self) -> str:
         return f"<Scores: {counted(len(self.long), 'bar')}>"
@@ -71,7 +73,7 @@ class Scores:
     def of(cls, answers: Sequence[Answer]) -> "Scores":
         if not answers:
             return cls.silent(0)
-        long, short, veto, pairs, diagnostics = zip(*answers, strict=True)
+        long, short, veto, pairs, diagnostics, pause = zip(*answers, strict=True)
         if any(row.keys() != diagnostics[0].keys() for row in diagnostics):
             raise WizardError("its diagnostics must have the same keys on every bar.")
         proposals = None
@@ -82,7 +84,8 @@ class Scores:
             np.array(short, float),
             np.array(veto, bool) if any(veto) else None,
             proposals,
-            {name: np.array([row[name] for row in diagnostics]) for name in diagnostics[0]},
+            {name: _column([row[name] for row in diagnostics]) for name in diagnostics[0]},
+            np.array(pause, bool) if any(pause) else None,
         )
 
     @classmethod
@@ -91,14 +94,14 @@ class Scores:
 
     @classmethod
     def join(cls, pieces: Sequence["Scores"]) -> "Scores":
-        """The pieces end to end. Where only some have proposals or a diagnostic, the rest get NaN."""
+        """The pieces end to end. Where only some have proposals or a diagnostic, the rest get NaN or ""."""
         pieces = [piece for piece in pieces if len(piece.long)] or [cls.silent(0)]
 
         def column(parts: list[Any], filler: Any) -> Any:
-            shape = next((part.shape[1:] for part in parts if part is not None), None)
-            if shape is None:
+            if (sample := next((part for part in parts if part is not None), None)) is None:
                 return None
-            sizes = ((len(piece.long), *shape) for piece in pieces)
+            filler = np.array("", object) if is_text(sample) else filler
+            sizes = ((len(piece.long), *sample.shape[1:]) for piece in pieces)
             filled = zip(parts, sizes, strict=True)
             return np.concatenate([np.full(size, filler) if part is None else part for part, size in filled])
 
@@ -109,17 +112,28 @@ class Scores:
             column([piece.veto for piece in pieces], False),
             column([piece.proposals for piece in pieces], np.nan),
             {name: column([piece.diagnostics.get(name) for piece in pieces], np.nan) for name in names},
+            column([piece.pause for piece in pieces], False),
         )
 
     def answer(self, row: int) -> Answer:
         """One bar's row, without its diagnostics."""
-        veto = self.veto is not None and bool(self.veto[row])
+        veto, pause = (flags is not None and bool(flags[row]) for flags in (self.veto, self.pause))
         long = short = None
         if self.proposals is not None:
             long, short = map(Proposal._make, self.proposals[row].tolist())
-        return Answer(float(self.long[row]), float(self.short[row]), veto, (long, short))
+        return Answer(float(self.long[row]), float(self.short[row]), veto, (long, short), pause=pause)
 
     def select(self, rows: Any) -> "Scores":
-        veto, proposals = (None if values is None else values[rows] for values in (self.veto, self.proposals))
+        optional = self.veto, self.proposals, self.pause
+        veto, proposals, pause = (None if values is None else values[rows] for values in optional)
         diagnostics = {name: values[rows] for name, values in self.diagnostics.items()}
-        return Scores(self.long[rows], self.short[rows], veto, proposals, diagnostics)
+        return Scores(self.long[rows], self.short[rows], veto, proposals, diagnostics, pause)
+
+
+def is_text(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "OU"
+
+
+def _column(values: list[Any]) -> NDArray[Any]:
+    """Texts are kept as objects, or each would take the room of the longest."""
+    return np.array(values, object if isinstance(values[0], str) else None)

@@ -85,7 +85,7 @@ class Checkpoint:
             # A setting that a later release added may be left alone, or given its default.
             defaults = {key.name: _plain(key.default) for key in runner.signal.Settings.declarations()}
             for key, value in _identity(runner).items():
-                if key in saved or key in runner.voter.settings:
+                if (key in saved or key in runner.voter.settings) and key not in runner.signal.free_settings:
                     was = _plain(saved.get(key, defaults.get(key)))
                     self.require_same(f"signals.{runner.name}.{key}", was, value)
 

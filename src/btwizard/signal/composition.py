@@ -3,6 +3,8 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
@@ -19,6 +21,7 @@ from btwizard.wording import one_line
 
 GROUP = "group"
 MAX_SIGNALS = 64
+CUTOFF_KEY = "knowledge_cutoff"
 _BAR_KEYS = ("symbol", "data", "tz", "timeframe")
 
 
@@ -77,6 +80,11 @@ class Voter:
     def signal_class(self) -> type[Signal]:
         return _signal_class(self.kind)
 
+    @cached_property
+    def abstains(self) -> bool:
+        members = self.members.active if self.members else None
+        return all(voter.abstains for voter in members) if members else self.signal_class().abstains
+
     def build(self, context: Context) -> Signal:
         kind = self.signal_class()
         try:
@@ -132,6 +140,19 @@ class Composition:
     @property
     def active(self) -> tuple[Voter, ...]:
         return tuple(voter for voter in self.voters if not voter.common.ignore)
+
+    @property
+    def divisor(self) -> int:
+        return max(sum(not voter.abstains for voter in self.active), 1)
+
+    def knowledge_cutoff(self) -> date | None:
+        """The last day that any signal's pretrained model may remember."""
+        days = (
+            voter.signal_class().Settings.parse(voter.settings).model_dump()[CUTOFF_KEY]
+            for voter in self.signals()
+            if CUTOFF_KEY in voter.settings
+        )
+        return max(filter(None, days), default=None)
 
     def signals(self, *, ignored: bool = False) -> Iterator[Voter]:
         """Each signal, those in groups too: named `group.member`, and reading its group's bars."""

@@ -35,7 +35,7 @@ class ConformanceTests:
         timeframe = runner.voter.common.timeframe
         period = DAY if bars is None else bars.period
         warm_up = int(runner.warm_up * (period_of(timeframe) / period if timeframe else 1))
-        count = warm_up + BARS_AFTER_WARM_UP
+        count = warm_up + (runner.signal.check_bars or BARS_AFTER_WARM_UP)
         if bars is None:
             bars = random_walk(ensemble.context.instrument, count)
         self._bars = bars.select(slice(-count, None))
@@ -62,7 +62,7 @@ class ConformanceTests:
 
     @property
     def silent(self) -> bool:
-        return not answer_table(self.whole)[:, :3].any()
+        return not answer_table(self.whole)[:, :4].any()
 
     def runs(self) -> None:
         _ = self.whole

@@ -29,8 +29,17 @@ from btwizard.signal.answers import (
 from btwizard.wording import counted
 
 State = dict[str, NDArray[Any]]
+CLOSE_TIME, NEXT_CLOSE_TIME = "close_time", "next_close_time"
 BAR_FIELDS = (*PRICES, "volume")
-_BAR_BY_BAR = ("update", "long_condition", "short_condition", "veto", "proposal", "diagnostics")
+_BAR_BY_BAR = (
+    "update",
+    "long_condition",
+    "short_condition",
+    "veto",
+    "pauses_entries",
+    "proposal",
+    "diagnostics",
+)
 
 
 class AccountView(NamedTuple):
@@ -102,6 +111,20 @@ class Needs:
     """Every further column of numbers in the strategy's data, as a series."""
     not_columns: tuple[str, ...] = ()
     """Names that the signal has a meaning of its own for. A column of that name is refused as ambiguous."""
+    close_times: bool = False
+    """Two series in UTC seconds: `close_time`, the earliest at which the bar may have closed, and
+    `next_close_time`, the latest at which the calendar's next bar will."""
+
+
+class TradedPeriod(NamedTuple):
+    """The times of a run's bars, without their prices."""
+
+    close_times: Times
+    """The earliest UTC time at which each bar to come may have closed."""
+    first_row: int
+    """The first that is traded. `next` may trade only the bar after them all."""
+    zone_doubt: bool = False
+    """They are intraday bars whose time zone is unknown."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +176,15 @@ class Signal(Plugin, ABC):
     """Keep the scores on disk. Set it in a slow signal whose scores follow from its bars, its settings, the
     files that those name, and the code of its own file or package. A subclass must set it again."""
 
+    abstains = False
+    """It never scores, and is left out of the vote's divisor."""
+
+    free_settings: tuple[str, ...] = ()
+    """Those that shape no score, and so may change after a checkpoint."""
+
+    check_bars: int | None = None
+    """For a signal whose bars are dear: how many `check` tries after the warm-up."""
+
     def __init_subclass__(cls, **keywords: Any) -> None:
         """An inherited fast path knows nothing of what this class overrides, so it is dropped."""
         super().__init_subclass__(**keywords)
@@ -176,6 +208,10 @@ class Signal(Plugin, ABC):
         """How many bars pass before the signal can speak. A run with no more than these is refused."""
         return 0
 
+    def expect_period(self, period: TradedPeriod) -> str | None:
+        """Hear of a run whose bars are known beforehand. It may return a note for the user."""
+        return None
+
     @abstractmethod
     def update(self, bar: Bar) -> None:
         """Take in one closed bar."""
@@ -190,6 +226,10 @@ class Signal(Plugin, ABC):
 
     def veto(self) -> bool:
         """Whether to forbid opening and closing by signal at this close."""
+        return False
+
+    def pauses_entries(self) -> bool:
+        """Whether to enter nothing and cancel pending entries at this close. Exits still work."""
         return False
 
     def proposal(self, side: Side) -> Proposal | None:
@@ -234,7 +274,9 @@ def ask(signal: Signal) -> Answer:
     """What the signal says about the last bar that it took in."""
     long, short, veto = signal.long_condition(), signal.short_condition(), bool(signal.veto())
     proposals = signal.proposal("long"), signal.proposal("short")
-    return Answer(long, short, veto, proposals, dict(signal.diagnostics())).checked()
+    return Answer(
+        long, short, veto, proposals, dict(signal.diagnostics()), bool(signal.pauses_entries())
+    ).checked()
 
 
 def on_bar(time: datetime | np.datetime64) -> str:

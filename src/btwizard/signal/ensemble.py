@@ -2,20 +2,21 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from btwizard.arrays import Times
-from btwizard.errors import WizardError
-from btwizard.market.bars import Bars
+from btwizard.errors import WizardError, print_notes
+from btwizard.market.bars import DAY, Bars
 from btwizard.market.quotes import stamp_text
 from btwizard.market.source import ReadOptions
 from btwizard.signal.checkpoint import Checkpoint
 from btwizard.signal.composition import Composition
-from btwizard.signal.contract import AccountView, Context, Scores
+from btwizard.signal.contract import AccountView, Context, Scores, TradedPeriod
+from btwizard.signal.guard import reporting_errors
 from btwizard.signal.journal import Journal
 from btwizard.signal.runner import SignalRunner
 from btwizard.signal.traded_market import TradedMarket
@@ -104,9 +105,16 @@ class Ensemble:
         first_row: int = 0,
         freeze: bool = False,
         load: Saved | None = None,
+        trades_from: int | None = None,
     ) -> None:
-        """`prepare` ensembles of the same signals, with other seeds or settings. Learners share the cores."""
+        """`prepare` ensembles of the same signals, with other seeds or settings. Learners share the cores.
+
+        `trades_from` is for trading that begins before the `first_row` at which learning stops.
+        """
         stretches = [ensemble._begin(bars, first_row, freeze, load) for ensemble in ensembles][-1]
+        traded_from = first_row if trades_from is None else trades_from
+        notes = (note for ensemble in ensembles for note in ensemble._announce(bars, traded_from))
+        print_notes(*dict.fromkeys(notes))
         for runners in zip(*(ensemble.runners for ensemble in ensembles), strict=True):
             ahead = {
                 r: ensemble for r, ensemble in zip(runners, ensembles, strict=True) if not r.needs.account
@@ -142,6 +150,14 @@ class Ensemble:
         self._prepared, self._frozen_from = bars, frozen_from
         self._first_new = self._next_row = first_new
         return stretches
+
+    def _announce(self, bars: Bars, first_row: int) -> Iterator[str]:
+        zone_doubt = bool(bars.period < DAY and not np.all(bars.zone_known))
+        period = TradedPeriod(bars.known_from[self._first_new :], first_row - self._first_new, zone_doubt)
+        for runner in self.runners:
+            with reporting_errors(runner.name, type(runner.signal)):
+                if note := runner.signal.expect_period(period):
+                    yield f"{runner.name}: {note}"
 
     def score_all(self, bars: Bars, **options: Any) -> Votes:
         """`prepare`, for a caller that wants the votes alone."""

@@ -35,6 +35,7 @@ def checked_scores(given: Scores, time: Times) -> Scores:
         None if given.veto is None else np.asarray(given.veto, bool),
         None if given.proposals is None else np.asarray(given.proposals, float),
         {name: np.asarray(values) for name, values in given.diagnostics.items()},
+        None if given.pause is None else np.asarray(given.pause, bool),
     )
     _check_shapes(scores, len(time))
     sound = (np.minimum(scores.long, scores.short) >= 0) & (np.maximum(scores.long, scores.short) <= 100)
@@ -55,6 +56,7 @@ def _check_shapes(scores: Scores, rows: int) -> None:
         ("long", scores.long, (rows,)),
         ("short", scores.short, (rows,)),
         ("veto", scores.veto, (rows,)),
+        ("pause", scores.pause, (rows,)),
         ("proposals", scores.proposals, (rows, len(SIDES), len(Proposal._fields))),
         *((name, values, (rows, *values.shape[1:])) for name, values in scores.diagnostics.items()),
     ]

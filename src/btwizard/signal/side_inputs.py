@@ -6,9 +6,10 @@ from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
 from btwizard.market.loading import load_columns
+from btwizard.market.next_bar import following
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.timeframes import LONGEST_HOLIDAY
-from btwizard.signal.contract import BAR_FIELDS, Needs, SideSeries
+from btwizard.signal.contract import BAR_FIELDS, CLOSE_TIME, NEXT_CLOSE_TIME, Needs, SideSeries
 from btwizard.signal.traded_market import OtherBars, TradedMarket
 
 
@@ -24,6 +25,7 @@ class SideInputs:
         self._others: list[tuple[OtherBars, dict[str, str]]] = shared._others if shared else []
         self._pool: dict[str, tuple[OtherBars, SideInputs]] = {}
         self.must_last: list[Bars] = []
+        self._close_times = needs.close_times
         if shared is None:
             self._load(needs, market)
 
@@ -51,6 +53,9 @@ class SideInputs:
                     f" {ended.source}. Name a file of later ones under `series`, or end sooner with --to."
                 )
         values = {name: series.at(bars.known_from) for name, series in self._dated.items()}
+        if self._close_times:
+            values[CLOSE_TIME] = bars.known_from.astype(float)
+            values[NEXT_CLOSE_TIME] = following(bars).known_by.astype(float)
         for other, fields in self._others:
             rows = other.closed(bars) - 1
             values |= {name: _picked(getattr(other.bars, field), rows) for name, field in fields.items()}

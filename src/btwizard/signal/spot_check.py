@@ -17,7 +17,13 @@ _MOST_STEPS = 20_000
 _CUTS = (0.71, 0.37, 0.93)
 # A vectorised sum may round otherwise than a running one.
 _TOLERANCE = 1e-6
-_COLUMNS = ("long score", "short score", "veto", *(f"{s} {f}" for s in SIDES for f in Proposal._fields))
+_COLUMNS = (
+    "long score",
+    "short score",
+    "veto",
+    "pause",
+    *(f"{s} {f}" for s in SIDES for f in Proposal._fields),
+)
 _FAST_PATHS = ("score_history", "history_inputs")
 _stepped_through: WeakKeyDictionary[type, int] = WeakKeyDictionary()
 
@@ -90,7 +96,7 @@ def first_difference(expected: Scores, found: Scores, time: Times, how: str) -> 
 def answer_table(scores: Scores) -> Floats:
     table = np.full((len(scores.long), len(_COLUMNS)), np.nan)
     table[:, 0], table[:, 1] = scores.long, scores.short
-    table[:, 2] = 0 if scores.veto is None else scores.veto
+    table[:, 2], table[:, 3] = (0 if flags is None else flags for flags in (scores.veto, scores.pause))
     if scores.proposals is not None:
-        table[:, 3:] = scores.proposals.reshape(len(table), -1)
+        table[:, 4:] = scores.proposals.reshape(len(table), -1)
     return table

@@ -34,17 +34,23 @@ def with_groups(composition: Composition, scores: Mapping[str, Any], prefix: str
     return found
 
 
-def as_scores(vote: Floats, veto: Bools) -> Scores:
-    return Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto)
+def as_scores(vote: Floats, veto: Bools, pause: Bools) -> Scores:
+    return Scores(np.maximum(vote, 0), np.maximum(-vote, 0) + 0.0, veto, pause=pause)
 
 
-def _count(composition: Composition, scores: Mapping[str, Scores], prefix: str = "") -> tuple[Floats, Bools]:
+def _count(
+    composition: Composition, scores: Mapping[str, Scores], prefix: str = ""
+) -> tuple[Floats, Bools, Bools]:
     """The mean of the terms, on one bar or many: the divisor is the count, not the sum of weights."""
     voters = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
-    mean = sum(term(common, voted.long, voted.short) for common, voted in voters) / len(voters)
-    vetoes = (voted.veto for _, voted in voters if voted.veto is not None)
+    mean = sum(term(common, voted.long, voted.short) for common, voted in voters) / composition.divisor
+
+    def raised(flag: str) -> Any:
+        given = (flags for _, voted in voters if (flags := getattr(voted, flag)) is not None)
+        return reduce(np.logical_or, given, np.zeros(np.shape(mean), bool))
+
     # Rounded, so that a vote which equals a threshold on paper also does in floating point.
-    return np.round(mean, 9) + 0.0, reduce(np.logical_or, vetoes, np.zeros(np.shape(mean), bool))
+    return np.round(mean, 9) + 0.0, raised("veto"), raised("pause")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,13 +77,17 @@ class Votes:
     def veto(self) -> Bools:
         return _count(self.composition, self.scores)[1]
 
+    @property
+    def pause(self) -> Bools:
+        return _count(self.composition, self.scores)[2]
+
     needs_account = False
 
     def votes(self) -> "Votes":
         return self
 
     def ballots(self) -> "NextBallot":
-        vote, veto = _count(self.composition, self.scores)
+        vote, veto, pause = _count(self.composition, self.scores)
         proposing = {name: scores for name, scores in self.scores.items() if scores.proposals is not None}
         symbol, tolerance = (self.instrument.symbol, self.instrument.tick / 2) if self.instrument else ("", 0)
         rows = {time: row for row, time in enumerate(self.time.tolist())}
@@ -89,9 +99,8 @@ class Votes:
                 bars.symbol != symbol or abs(self.close.item(at) - bars.close.item(row)) > tolerance
             ):
                 self.select(slice(at, at + 1)).require_scored_on(bars.select(slice(row, row + 1)))
-            return Ballot(
-                vote.item(at), veto.item(at), {name: scores.answer(at) for name, scores in proposing.items()}
-            )
+            answers = {name: scores.answer(at) for name, scores in proposing.items()}
+            return Ballot(vote.item(at), veto.item(at), answers, pause.item(at))
 
         return ballot
 
@@ -124,11 +133,12 @@ class Ballot(NamedTuple):
     veto: bool
     answers: Mapping[str, Answer]
     """By name. Ready votes give only those of the signals that propose levels or sizes."""
+    pause: bool = False
 
     @classmethod
     def of(cls, composition: Composition, answers: Mapping[str, Answer]) -> "Ballot":
-        vote, veto = _count(composition, with_groups(composition, answers))
-        return cls(float(vote), bool(veto), answers)
+        vote, veto, pause = _count(composition, with_groups(composition, answers))
+        return cls(float(vote), bool(veto), answers, bool(pause))
 
     def proposal(self, name: str, side: Side) -> Proposal:
         """The named signal's stop, target and size for an entry on `side`; NaN where it offers none."""

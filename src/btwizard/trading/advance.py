@@ -2,7 +2,7 @@
 
 import math
 
-from btwizard.trading.account import focus, mark_account, without_position
+from btwizard.trading.account import focus, mark_account, totals, without_position
 from btwizard.trading.bar_edges import begin_bar, is_idle
 from btwizard.trading.basket import is_tight, open_together, stop_out_at_closes
 from btwizard.trading.common_fall import plan_forced_exits
@@ -18,7 +18,7 @@ def advance(machine: Machine) -> None:
     """A symbol with no new bar is left as it is, so that nothing fills on a stale one."""
     account = machine.account
     account.row += 1
-    equity, margin = account.equity, account.held_margin
+    equity, margin = totals(machine) if machine.alone else (account.equity, account.held_margin)
     account.trough, account.margin = math.inf, margin
     if has_limits(machine):
         set_floor(machine, equity)

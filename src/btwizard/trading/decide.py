@@ -46,17 +46,26 @@ def decide(machine: Machine, book: Book, plan: Plan, vote: BarVote, rules: Rules
             commands.append(Close(reason, 1.0))
             # The next entry is sized as if the position had closed at this close.
             losses = costs.losing_run(losses, position.gross)
-        elif book.plain or not _may_add(book, plan, vote.vote):
+        elif book.plain:
+            return
+        elif pending_entry(book) >= 0:
+            if vote.pause:
+                commands.append(Cancel(book.open_orders()[pending_entry(book)]))
+            return
+        elif not _may_add(book, plan, vote.vote):
             return
         else:
             adding = True
     elif pending_entry(book) >= 0:
         order = book.open_orders()[pending_entry(book)]
-        if _votes_against(plan, order.side, vote.vote) and (book.plain or order.group != STRADDLE):
+        if vote.pause | (
+            _votes_against(plan, order.side, vote.vote) & (book.plain or order.group != STRADDLE)
+        ):
             commands.append(Cancel(order))
         return
     state.unit = state.unit if adding else unit
-    if (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & _may_enter(book, plan, readings):
+    opens = (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & (not vote.pause)
+    if opens & _may_enter(book, plan, readings):
         _enter(machine, book, plan, vote, rules, commands, losses, adding)
 
 
@@ -70,11 +79,7 @@ def unit_of(book: Book, plan: Plan, readings: Readings) -> float:
 def _may_add(book: Book, plan: Plan, vote: float) -> bool:
     """A straddle's vote opens both sides."""
     position, state = book.position, book.state
-    if (
-        state.entries > plan.adds
-        or pending_entry(book) >= 0
-        or not (plan.straddle or position.side * vote > 0)
-    ):
+    if state.entries > plan.adds or not (plan.straddle or position.side * vote > 0):
         return False
     gain = position.side * (quote(-position.side, book.bar.close, book.bar.spread) - state.last_fill)
     return plan.add_step == 0 or gain >= plan.add_step * state.unit - 1e-6

@@ -13,8 +13,6 @@ from btwizard.trading.records import (
     AS_ASKED,
     BY_ITSELF,
     CANCELLED,
-    DAILY_LOSS,
-    DRAWDOWN,
     FILLED,
     LIMIT,
     MARKET,
@@ -60,10 +58,12 @@ def exit_if_due(book: Book, bid: float, spread: float) -> None:
     if not reason or (reason == STOP_OUT and _resting_exit_is_next(book, bid, spread)):
         lots, reason, number = min(position.closing, lots), position.reason, AS_ASKED
     elif reason == STOP_OUT:
-        reason = reason if book.plain else forced_reason(book)
-        book.account.halted = reason if reason in (DAILY_LOSS, DRAWDOWN) else book.account.halted
-        book.state.floor = -math.inf
-    if lots:
+        if not book.plain:
+            reason = forced_reason(book)
+            book.account.halted = book.account.halted if reason == STOP_OUT else reason
+        if not book.alone:
+            book.state.floor = -math.inf
+    if number == BY_ITSELF or position.closing:
         position.closing = 0.0
         close_position(book, lots, bid, spread, reason, position.stop, number)
         cancel_orphans(book)

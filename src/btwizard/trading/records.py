@@ -155,6 +155,8 @@ class BarVote(NamedTuple):
     stop: float
     take: float
     size: float
+    pause: bool = False
+    """Nothing is entered, and pending entries are cancelled."""
 
 
 class Readings(NamedTuple):

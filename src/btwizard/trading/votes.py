@@ -26,6 +26,7 @@ def bar_votes(votes: Votes, orders: Orders) -> Records:
     require_proposals(votes, orders)
     table = np.empty(len(votes.time), layout(BarVote))
     table["vote"] = np.where(votes.veto, 0.0, votes.vote)
+    table["pause"] = votes.pause
     rows, sides = np.arange(len(table)), (table["vote"] < 0).astype(int)
     for place, (field, key) in enumerate(_PROPOSERS.items()):
         proposals = votes.scores[name].proposals if (name := getattr(orders, key)) else None
@@ -37,4 +38,4 @@ def bar_vote(ballot: Ballot, orders: Orders) -> BarVote:
     side: Side = "short" if ballot.vote < 0 else "long"
     stop, take, _ = ballot.proposal(orders.levels_from, side) if orders.levels_from else [math.nan] * 3
     size = ballot.proposal(orders.size_from, side).size if orders.size_from else math.nan
-    return BarVote(0.0 if ballot.veto else ballot.vote, stop, take, size)
+    return BarVote(0.0 if ballot.veto else ballot.vote, stop, take, size, ballot.pause)

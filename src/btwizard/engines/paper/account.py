@@ -130,7 +130,9 @@ class PaperAccount:
         # A broker doesn't cancel the other side of a straddle by itself.
         spent = [order for order in book.open_orders() if book.position.side and order.group == STRADDLE]
         instructions += self._send(map(Cancel, spent))
-        instructions += self._send(self._trader.decide(self._machine, book, vote))
+        for instruction in self._send(self._trader.decide(self._machine, book, vote)):
+            is_paused = vote.pause and instruction.action == "cancel"
+            instructions.append(replace(instruction, reason="pause") if is_paused else instruction)
         instructions = self._with_moved_partials(self._with_missing_stop(instructions, vote))
         instructions += self._send(self._passed_partials())
         is_due = book.bar.next_time < book.state.deadline <= self._ends_of_next[book.state.row]

@@ -94,7 +94,7 @@ def shares_of(votes: Votes) -> tuple[SignalShare, ...]:
     parts, voters = [], votes.composition.active
     for voter in voters:
         answer = votes.scores[voter.name].answer(-1)
-        share = term(voter.common, answer.long, answer.short) / len(voters) + 0.0
+        share = term(voter.common, answer.long, answer.short) / votes.composition.divisor + 0.0
         parts.append(
             SignalShare(voter.name, answer.long, answer.short, term(voter.common, 1, 0), share, answer.veto)
         )

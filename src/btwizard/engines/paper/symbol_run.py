@@ -203,6 +203,8 @@ class SymbolRun:
             yield f"The position was corrected on {label}, so the balance may be off too. Give the real one."
         if self._rests:
             yield "It has no bar at the basket's last close. Unless that is a holiday, update its data."
+        if self._ballot.pause:
+            yield "A filter pauses the entries for the next bar."
         counts = self.paper.book.counts if self.paper.book.has_new_bar else OrderCounts()
         if counts.capped:
             yield "The money rule's size is cut to the largest order."
