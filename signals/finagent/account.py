@@ -1,10 +1,11 @@
-"""The account that the agent reflects on, and the paper ledger that it keeps by default."""
+"""The account that the agent reflects on, and the paper ledger that it keeps by default.
+
+It takes the arrays of NumPy and of JAX alike.
+"""
 
 from typing import Any, NamedTuple
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 MONEY_FIELDS = 8
 STATEMENT_FIELDS = MONEY_FIELDS + 8
@@ -25,26 +26,28 @@ class RelativeAccount(NamedTuple):
     open_profit: Any = np.float32(0)
     bars_held: Any = np.float32(0)
 
-    def after_holding(self, position: Array, change: Array, spread: Array) -> "RelativeAccount":
+    def after_holding(self, position: Any, change: Any, spread: Any) -> "RelativeAccount":
         """On paper: trade to `position` at the last close, and hold it while the price moves by `change`."""
+        xp = position.__array_namespace__()
         carried = self.open_profit / (1 + self.balance_change)
         same_side = position * self.position > 0
-        kept = jnp.where(same_side, jnp.minimum(position / self.position, 1), 0)
-        cost = spread / 2 * jnp.abs(position - self.position)
+        kept = xp.where(same_side, xp.minimum(position / self.position, 1), 0)
+        cost = spread / 2 * xp.abs(position - self.position)
         balance_change = _limited((1 - kept) * carried - cost)
         open_profit = _limited(kept * carried + position * change)
         equity_change = (balance_change + open_profit - carried) / (1 + carried)
-        bars_held = jnp.where(same_side, self.bars_held, 0) + (position != 0)
+        bars_held = xp.where(same_side, self.bars_held, 0) + (position != 0)
         return RelativeAccount(balance_change, equity_change, position, open_profit, bars_held)
 
-    def money(self) -> Array:
+    def money(self) -> Any:
         """The account's features, each zero for an idle account."""
+        xp = self.position.__array_namespace__()
         long, short = self.position > 0, self.position < 0
         equity_over_balance = self.balance_change + self.open_profit
         sizes = long * self.position, short * -self.position
         profits = long * self.open_profit, short * self.open_profit, self.open_profit * self.bars_held
-        return jnp.stack([self.balance_change, equity_over_balance, self.equity_change, *sizes, *profits])
+        return xp.stack([self.balance_change, equity_over_balance, self.equity_change, *sizes, *profits])
 
 
-def _limited(share: Array) -> Array:
-    return jnp.clip(share, -LARGEST_SWING, LARGEST_SWING)
+def _limited(share: Any) -> Any:
+    return share.__array_namespace__().clip(share, -LARGEST_SWING, LARGEST_SWING)

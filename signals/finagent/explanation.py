@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from btwizard.wording import counted
 
 from .constants import MODULES
@@ -49,11 +51,13 @@ class Explanation:
     tools: Mapping[str, str]
     recent_actions: tuple[PastAction, ...]
     """Newest first."""
+    news: tuple[str, ...] = ()
+    """The items that counted most, of those that came out during the bar."""
 
     @classmethod
     def of(cls, long: float, short: float, diagnostics: Mapping[str, Any]) -> Self:
         """From one bar's scores and diagnostics."""
-        row = {name: values.tolist() for name, values in diagnostics.items()}
+        row = {name: np.asarray(values).tolist() for name, values in diagnostics.items()}
         on = dict(zip(MODULES, row["modules"], strict=True))
         recalled = (row[f"neighbour_{part}"] for part in ("times", "similarities", "returns"))
         precedents = (
@@ -71,11 +75,13 @@ class Explanation:
             tuple(precedents),
             opinions if on["tools"] else {},
             tuple(record) if on["high_level_reflection"] else (),
+            tuple(row.get("news", "").splitlines()),
         )
 
     def __str__(self) -> str:
         expected = ", ".join(f"{change:+.3%} over {counted(bars, 'bar')}" for bars, change in self.forecasts)
         lines = [f"Volume: buy {self.buy_volume:.2f}, sell {self.sell_volume:.2f}", f"Forecast: {expected}"]
+        lines += [f"News: {item}" for item in self.news]
         for horizon in dict.fromkeys(forecast.bars_ahead for forecast in self.forecasts):
             if similar := [past for past in self.precedents if past.bars_ahead == horizon]:
                 followed = ", ".join(f"{_label(past.time)} {past.change:+.2%}" for past in similar)

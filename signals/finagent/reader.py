@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from btwizard import AccountView, Bar, State
+from btwizard import AccountView, Bar, Instrument, State
 from btwizard.learning.features import Columns, series_key
 from btwizard.learning.readers import ExampleReader
 from btwizard.signal.contract import BAR_FIELDS
@@ -15,11 +15,11 @@ from .settings import FinAgentSettings
 
 
 class BarReader:
-    def __init__(self, settings: FinAgentSettings, spread: float) -> None:
+    def __init__(self, settings: FinAgentSettings, instrument: Instrument, spread: float) -> None:
         self._series, self._added = settings.followed_series(), settings.added_features()
         self._extractor, self._width = FeatureExtractor(self._series, spread), settings.size().features
         self._has_label = not settings.has_plain_target()
-        self._examples = ExampleReader(settings) if self._added or self._has_label else None
+        self._examples = ExampleReader(settings, instrument) if self._added or self._has_label else None
 
     def read(self, columns: Columns) -> dict[str, Any]:
         rows = [self._extractor.read(bar) for bar in self._bars(columns)]
@@ -33,6 +33,10 @@ class BarReader:
             features[:, : given.shape[1]] = given
             inputs["features"] = features
         return inputs | {"label": examples["label"] if self._has_label else inputs["returns"][:, 0]}
+
+    def news_items(self) -> list[str] | None:
+        """For each of the bars just read."""
+        return self._examples.news.items if self._examples and self._examples.news else None
 
     def _bars(self, columns: Columns) -> list[Bar]:
         times = columns["time"].astype(np.int64).astype("datetime64[s]").tolist()

@@ -91,12 +91,13 @@ class FinAgentSettings(NetSettings):
         return self.bars_ahead(), *HORIZONS[1:]
 
     def followed_series(self) -> list[str]:
-        """With no `features`, the agent sees the level and the change of each of these."""
-        return [] if self.features else [series.name for series in self.side_series()]
+        """With no `features` and no `news`, the agent sees the level and the change of each of these."""
+        return [] if self.features or self.news else [series.name for series in self.side_series()]
 
     def added_features(self) -> list[int]:
         """The places, among `features`, of those that the agent sees besides its own."""
-        return [n for n, feature in enumerate(self.parsed_features()) if self.features and feature != CHANGE]
+        chosen = self.features or self.news
+        return [n for n, feature in enumerate(self.parsed_features()) if chosen and feature != CHANGE]
 
     def size(self) -> NetworkSize:
         features = len(BAR_FEATURES) + max(

@@ -1,9 +1,13 @@
 """The `finagent` signal."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from btwizard import Needs, Scores, WizardError
+import numpy as np
+
+from btwizard import Instrument, Needs, Scores, State, WizardError
+from btwizard.arrays import Floats
 from btwizard.learning.feature_learner import FeatureLearner
 
 from .explanation import Explanation
@@ -19,9 +23,11 @@ class FinAgent(FeatureLearner):
 
     Settings = FinAgentSettings
     cacheable = True
+    score_history = FeatureLearner.score_history
+    """Its `diagnostics` are the same either way."""
 
-    def _reader(self, settings: Any) -> BarReader:
-        return BarReader(settings, settings.spread * self.context.instrument.pip)
+    def _reader(self, settings: Any, instrument: Instrument) -> BarReader:
+        return BarReader(settings, instrument, settings.spread * self.context.instrument.pip)
 
     def needs(self) -> Needs:
         return replace(super().needs(), account=self.settings.account == "strategy")
@@ -30,6 +36,15 @@ class FinAgent(FeatureLearner):
         from .agent import Agent
 
         return Agent.of(self.settings)
+
+    def diagnostics(self) -> Mapping[str, Any]:
+        items = cast(BarReader, self._own_reader).news_items()
+        return {**super().diagnostics(), **({"news": items[-1]} if items else {})}
+
+    def _scores_of(self, answers: State, closes: Floats) -> Scores:
+        scores, items = super()._scores_of(answers, closes), cast(BarReader, self._own_reader).news_items()
+        news = {"news": np.array(items, object)} if items else {}
+        return replace(scores, diagnostics={**scores.diagnostics, **news})
 
     @staticmethod
     def explain(scores: Scores, row: int) -> Explanation:

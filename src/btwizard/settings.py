@@ -1,9 +1,11 @@
 """Settings, each declared once. Validation, strategy files, search ranges and docs read the declaration."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
@@ -39,6 +41,19 @@ def refuse_deep(table: Any, place: str) -> None:
         if not level:
             return
     raise WizardError(f"Tables or lists in {place} are nested deeper than the limit of {MAX_DEPTH}.")
+
+
+def read_day(day: Any, *, last: bool = False) -> date:
+    """A date written year first, with any separator. A year alone is its first day, or its `last`."""
+    if isinstance(day, date):
+        return day.date() if isinstance(day, datetime) else day
+    text = str(day).strip()
+    if re.fullmatch(r"\d{4}", text):
+        text += "-12-31" if last else "-01-01"
+    parts = re.fullmatch(r"(\d{4})[-./ ](\d\d?)[-./ ](\d\d?)|(\d{4})(\d\d)(\d\d)", text)
+    if parts is None:
+        raise WizardError("write a whole date, year first, as in 2023-01-31")
+    return date(*map(int, filter(None, parts.groups())))
 
 
 def setting(
@@ -150,8 +165,8 @@ class Settings(BaseModel):
 
     @classmethod
     def path_keys(cls) -> list[str]:
-        """The settings declared as `Path`, which a strategy file gives relative to its own folder."""
-        return [name for name, field in cls.model_fields.items() if Path in _kinds(field.annotation)]
+        """The settings that name files, which a strategy file gives relative to its own folder."""
+        return [name for name, field in cls.model_fields.items() if _holds_paths(field.annotation)]
 
     def to_table(self) -> dict[str, Any]:
         """Plain values that `parse` reads back, fit for JSON and TOML."""
@@ -160,6 +175,10 @@ class Settings(BaseModel):
 
 def _kinds(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _holds_paths(annotation: Any) -> bool:
+    return Path in _kinds(get_args(annotation)[0] if get_origin(annotation) is tuple else annotation)
 
 
 def _choices(kinds: tuple[Any, ...]) -> tuple[Any, ...]:

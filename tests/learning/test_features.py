@@ -18,6 +18,7 @@ from tests.learning.learning_helpers import net
 BARS = random_walk(bw.find_instrument("EURUSD"), 400)
 FRAME = BARS.to_frame()
 X = np.where(np.arange(400) < 30, np.nan, np.random.default_rng(0).normal(5, 2, 400))
+EURUSD = bw.find_instrument("EURUSD")
 HISTORY = bw.History(BARS, series={"x": X})
 EVERY_KIND = [
     "change",
@@ -41,7 +42,7 @@ RESEARCH = {
 
 
 def read(history=HISTORY, **settings):
-    return ExampleReader(FeatureSettings.parse(settings)).read(history_columns(history))
+    return ExampleReader(FeatureSettings.parse(settings), EURUSD).read(history_columns(history, False))
 
 
 def relative(before, after):
@@ -89,9 +90,9 @@ def test_how_the_bars_are_cut_up_changes_no_feature_or_label(cuts, target):
     settings = {"features": EVERY_KIND, "target": target, "horizon": 6}
     edges, pieces, state = [0, *sorted(cuts), 400], [], None
     for first, stop in pairwise(edges):
-        reader = ExampleReader(FeatureSettings.parse(settings))
+        reader = ExampleReader(FeatureSettings.parse(settings), EURUSD)
         reader.restore(state or reader.state())
-        pieces.append(reader.read(history_columns(HISTORY.select(slice(first, stop)))))
+        pieces.append(reader.read(history_columns(HISTORY.select(slice(first, stop)), False)))
         state = reader.state()
     for name, whole in read(**settings).items():
         np.testing.assert_array_equal(np.concatenate([piece[name] for piece in pieces]), whole)

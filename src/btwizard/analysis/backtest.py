@@ -13,6 +13,7 @@ from btwizard.analysis.result import Result
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.learning.learner import Learner
 from btwizard.learning.skill import learner_horizons
 from btwizard.signal.checkpoint import CHECKPOINT
@@ -49,6 +50,7 @@ def trade_markets(
     )
 
 
+@job()
 def backtest(
     strategy: Strategy = None,
     *,
@@ -80,17 +82,30 @@ def backtest(
     own, *others = (
         [each[step % len(each)] for each in by_symbol] for step in range(max(map(len, by_symbol)))
     )
-    result = trade_markets(spec, markets, own, doubts=doubts)
-    if others:
-        from btwizard.analysis.seeds import seed_spread
-
-        result = replace(
-            result, seeds=seed_spread(result, markets, list(zip(specs[1:], others, strict=True)))
-        )
+    result = _under_each_seed(specs, markets, [own, *others], doubts)
+    if cutoff := result.remembered_until:
+        later = [market.after(cutoff) for market in markets]
+        if max(len(market.traded) for market in later) > 1:
+            votes = [[ensemble.votes() for ensemble in seeded] for seeded in (own, *others)]
+            result = replace(result, after_cutoff=_under_each_seed(specs, later, votes, doubts))
     for ensemble, path in zip(own, saves, strict=True):
         if path is not None:
             ensemble.save(path)
     return replace(result, frozen=freeze, loaded=str(load) if load else None)
+
+
+def _under_each_seed(
+    specs: Sequence[StrategySpec],
+    markets: Sequence[MarketData],
+    signals: Sequence[Sequence[VoteSource]],
+    doubts: bool,
+) -> Result:
+    result = trade_markets(specs[0], markets, signals[0], doubts=doubts)
+    if len(signals) == 1:
+        return result
+    from btwizard.analysis.seeds import seed_spread
+
+    return replace(result, seeds=seed_spread(result, markets, list(zip(specs[1:], signals[1:], strict=True))))
 
 
 def _checkpoints(spec: StrategySpec, path: Path | str | None) -> list[Any]:
@@ -139,6 +154,7 @@ def _prepared(
     return ensembles
 
 
+@job()
 def score(
     strategy: Strategy = None,
     *,

@@ -14,6 +14,7 @@ from btwizard.analysis.backtest import score_market
 from btwizard.arrays import Floats
 from btwizard.assembly import Options, Strategy, assemble
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.learning.skill import Skill, as_voted, later_returns, learner_horizons, measure_skill
 from btwizard.market.bars import Bars
 from btwizard.printing import Printable
@@ -116,6 +117,7 @@ def _turnover(net: Floats) -> dict[str, float]:
     }
 
 
+@job()
 def evaluate(
     strategy: Strategy = None,
     *,
@@ -134,6 +136,9 @@ def evaluate(
             f"Give 1 to {MAX_HORIZONS} horizons, each a whole number of bars from 1, not {horizons}."
         )
     market = load_market(spec)
-    votes = score_market(spec, market, None, load, freeze)
-    bars = market.bars.select(slice(market.first_row, None))
-    return Evaluation(spec, bars, votes, tuple(dict.fromkeys(given.tolist())))
+    cutoff = spec.remembered_until(market.traded.trading_day[0])
+    judged = market.after(cutoff) if cutoff else market
+    if len(judged.traded) < 2:
+        raise WizardError(f"A model may remember the bars up to {cutoff}, and there are too few after that.")
+    votes = score_market(spec, market, None, load, freeze).select(slice(-len(judged.traded), None))
+    return Evaluation(spec, judged.traded, votes, tuple(dict.fromkeys(given.tolist())))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import date
 
 import numpy as np
 
@@ -25,7 +26,21 @@ _LISTED_GAPS = 3
 _INTEREST = {"files": " and the interest rates", "policy": " and the policy rates where known", None: ""}
 
 
+def memory_verdict(cutoff: date) -> str:
+    return (
+        f"This can't be judged: a model may remember the bars up to {cutoff}. Begin after that, with --from."
+    )
+
+
 def verdict(result: Result) -> str:
+    if later := result.after_cutoff:
+        profit = f"{later.statistics.net_profit:+,.2f} {result.spec.account.currency}"
+        return (
+            f"{verdict(later)} That rests on the {counted(len(later.bars), 'bar')} after the model's"
+            f" knowledge cut-off, which made {profit}. The figures include bars that it may remember."
+        )
+    if cutoff := result.remembered_until:
+        return memory_verdict(cutoff)
     if seeds := result.seeds:
         basis = f"That is the median of {len(seeds.profits)} seeds; the figures are seed {seeds.seeds[0]}'s."
         return f"{_verdict(result, seeds.median, seeds.luck)} {basis}"
@@ -131,6 +146,8 @@ def _silence_finding(result: Result) -> str:
     result = max(result.symbols, key=lambda part: np.abs(part.votes.vote * ~part.votes.veto).max())
     vote, veto = result.votes.vote[:-1], result.votes.veto[:-1]
     strongest, threshold = np.abs(vote[~veto]).max(initial=0), result.spec.orders.threshold_open
+    if (veto | result.votes.pause[:-1]).all() and not veto.all():
+        return "No order was placed: a filter paused the entries on every bar."
     if veto.all():
         return "No order was placed: a signal vetoed every bar."
     if strongest >= threshold and (count := result.spec.orders.range_bars) >= len(result.bars):
@@ -196,6 +213,8 @@ def _symbol_findings(result: Result) -> list[str]:
         found.append(f"A level of {widest:g} ATRs is all but out of reach. Is it meant in pips?")
     if result.nights_without_interest:
         found.append(_interest_finding(result))
+    if paused := int(result.votes.pause.sum()):
+        found.append(f"A filter paused the entries on {paused:,} of {counted(len(result.bars), 'bar')}.")
     if capped := result.statistics.orders_capped:
         found.append(
             f"Cut to the maximum of {result.spec.instrument.max_lots:g} lots: {counted(capped, 'order')}."
@@ -216,7 +235,7 @@ def findings(result: Result) -> list[str]:
         found.append(path_finding(result))
     elif not statistics.orders_placed + statistics.orders_refused_size + statistics.orders_refused_limit:
         found.append(_silence_finding(result))
-    if (p_value := result.luck.shifted_p_value) is not None:
+    if (p_value := result.luck.shifted_p_value) is not None and not result.remembered_until:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
     found += _outlook_findings(result)
     for part in result.symbols:

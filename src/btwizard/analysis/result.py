@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -99,6 +100,8 @@ class Result(Printable):
     """The checkpoint that the signals went on from."""
     halt: Halt | None = None
     outlook: Outlook | None = None
+    after_cutoff: "Result | None" = None
+    """The same votes traded from the day after `knowledge_cutoff`, where that lies inside the period."""
     parts: Mapping[str, "Result"] = field(default_factory=dict)
     """Of a basket: each symbol's trades, and what they did to the deposit."""
 
@@ -106,6 +109,11 @@ class Result(Printable):
     def symbols(self) -> list["Result"]:
         """A result for each symbol that was traded."""
         return [*self.parts.values()] or [self]
+
+    @property
+    def remembered_until(self) -> date | None:
+        """The knowledge cut-off of a signal's model, unless all the traded bars are later."""
+        return self.spec.remembered_until(self.bars.trading_day[0])
 
     @property
     def lacks_interest(self) -> bool:
@@ -237,6 +245,8 @@ class Result(Printable):
                 "net_profit_by_seed": [_tidy(profit) for profit in self.seeds.profits],
                 "median_net_profit": _tidy(self.seeds.median.net_profit),
             },
+            "after_cutoff": self.after_cutoff
+            and {key: self.after_cutoff.to_json()[key] for key in ("data", "stats", "luck", "seeds")},
             "halt": self.halt and self.halt._asdict(),
             "outlook": self.outlook and asdict(self.outlook),
             "symbols": {name: {"data": part.data, "stats": part.stats} for name, part in self.parts.items()},

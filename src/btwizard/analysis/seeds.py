@@ -8,14 +8,14 @@ import numpy as np
 from btwizard.analysis.luck import judge_run
 from btwizard.analysis.reruns import rerun
 from btwizard.analysis.result import Result, SeedSpread
-from btwizard.signal.ensemble import Ensemble
+from btwizard.signal.vote import VoteSource
 from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.totals import bar_returns
 
 
 def seed_spread(
-    result: Result, markets: Sequence[MarketData], others: Sequence[tuple[StrategySpec, Sequence[Ensemble]]]
+    result: Result, markets: Sequence[MarketData], others: Sequence[tuple[StrategySpec, Sequence[VoteSource]]]
 ) -> SeedSpread:
     """`others` are prepared. Of an even number of runs, the worse of the middle two counts as the median."""
     runs = [rerun(spec, markets, ensembles) for spec, ensembles in others]

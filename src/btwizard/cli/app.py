@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from btwizard.cli.commands import check, data, evaluate, new, next, run, search, signals, study
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.wording import harmless
 
 
@@ -41,6 +42,7 @@ def build_app() -> App:
     return app
 
 
+@job()
 def main(arguments: Sequence[str] | None = None, default_command: str | None = None) -> int:
     """Run a command line and return its exit code. A command may return a code of its own."""
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,5 +1,6 @@
 """The options that every command which runs a strategy takes."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,8 +43,15 @@ class StrategyOptions:
     """dmy or mdy, for a file whose dates could be either."""
     module: list[str] = field(default_factory=list)
     """NAME=KIND, NAME=silent or NAME=ignore, for a third party's module in a .set file. Repeatable."""
+    base_url: str | None = None
+    """The address of a language model's server, in place of OPENAI_BASE_URL."""
+    api_key: str | None = field(default=None, repr=False)
+    """Its key, in place of OPENAI_API_KEY. A shell may keep it in its history."""
 
     def spec(self, strategy: str | None, settings: Mapping[str, Any] = {}) -> "bw.StrategySpec":
+        # They go by way of the environment, so that no strategy, report or saved search holds them.
+        server = {"OPENAI_BASE_URL": self.base_url, "OPENAI_API_KEY": self.api_key}
+        os.environ.update({name: value for name, value in server.items() if value})
         reading = {"read.tz": self.tz, "read.timeframe": self.timeframe, "read.date_order": self.date_order}
         return bw.assemble(
             strategy,

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from btwizard.learning.feature_learner import FeatureLearner
 from btwizard.learning.feature_settings import FeatureSettings, NetSettings
 from btwizard.learning.readers import ChangeReader, Reader
+from btwizard.market.instrument import Instrument
 from btwizard.settings import setting
 
 MAX_WEIGHTS = 5_000_000
@@ -48,5 +49,5 @@ class ChangeSettings(NetSettings):
 class ChangeLearner(FeatureLearner):
     """A learner whose input is `change`, with `features` and `label` if its settings ask for more."""
 
-    def _reader(self, settings: FeatureSettings) -> Reader:
-        return ChangeReader(settings)
+    def _reader(self, settings: FeatureSettings, instrument: Instrument) -> Reader:
+        return ChangeReader(settings, instrument)

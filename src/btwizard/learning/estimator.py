@@ -17,7 +17,7 @@ from btwizard.learning.outside_models import OutsideModel, adapted
 from btwizard.learning.readers import ExampleReader, bar_columns, history_columns, pool_reader
 from btwizard.learning.scaling import RunningScale, net_score, scaled_change
 from btwizard.settings import setting
-from btwizard.signal.contract import Bar, History, Needs, Scores, Signal
+from btwizard.signal.contract import Bar, History, Needs, Scores, Signal, TradedPeriod
 
 MAX_VALUES = 100_000_000
 
@@ -62,7 +62,9 @@ class Estimator(LearningSignal):
         values = given.replay * given.window * len(given.parsed_features()) * given.pairs()
         if values > MAX_VALUES:
             raise WizardError(f"{values:,} values to fit on are more than the limit of {MAX_VALUES:,}.")
-        self._reader = pool_reader(given, partial(ExampleReader, given))
+        self._reader = pool_reader(
+            given, ExampleReader(given, self.context.instrument), partial(ExampleReader, given)
+        )
         self._pairs = [_Pair(given) for _ in range(given.pairs())]
         seeds = np.random.default_rng(self.context.seed).integers(2**31, size=given.members).tolist()
         self.models: list[OutsideModel] = [adapted(self.template[0], seed, given) for seed in seeds]
@@ -72,11 +74,15 @@ class Estimator(LearningSignal):
         needs: Needs = self._given.needs()
         return needs
 
+    def expect_period(self, period: TradedPeriod) -> str | None:
+        note: str | None = self._given.news_note(period)
+        return note
+
     def update(self, bar: Bar) -> None:
-        self._score(bar_columns(bar))
+        self._score(bar_columns(bar, self.frozen))
 
     def score_history(self, history: History) -> Scores:
-        return self._score(history_columns(history)) if len(history) else Scores.silent(0)
+        return self._score(history_columns(history, self.frozen)) if len(history) else Scores.silent(0)
 
     def _score(self, columns: Columns) -> Scores:
         inputs, count = self._reader.read(columns), len(columns["close"])

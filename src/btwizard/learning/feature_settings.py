@@ -6,22 +6,24 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from btwizard.learning.features import KINDS, LEVEL, Feature
+from btwizard.learning.features import KINDS, LEVEL, NEWS_KINDS, Feature
 from btwizard.learning.learning_signal import LearnerSettings
 from btwizard.market.instrument import is_known, plain_symbol
 from btwizard.settings import setting
 from btwizard.signal.contract import Needs, SideSeries
+from btwizard.signal.news_settings import NewsSettings
 
 MAX_FEATURES = 64
 MAX_PAIRS = 32
 BARRIER_HORIZON = 10
 CHANGE = Feature("", "change")
+USUAL_NEWS_FEATURES = ("base.surprise", "quote.surprise", "scheduled", "text")
 
 
-class FeatureSettings(LearnerSettings):
+class FeatureSettings(NewsSettings, LearnerSettings):
     features: tuple[str, ...] | None = setting(
         None,
-        "What to read: change, range, rsi:14, USDJPY.change, a series or a column; unset: change and series",
+        "What to read: range, rsi:14, USDJPY.change, a series, a column; unset: change, series and news",
         min_length=1,
         max_length=MAX_FEATURES,
     )
@@ -59,11 +61,13 @@ class FeatureSettings(LearnerSettings):
             if len(set(names)) < len(names):
                 raise ValueError(f"{noun} names the same thing twice")
         for source, kind, _ in features:
-            if source and not self.symbol_named(source) and kind not in (LEVEL, "change"):
+            if source and not self.symbol_named(source) and kind not in (LEVEL, "change", *NEWS_KINDS):
                 raise ValueError(
                     f"The feature '{source}.{kind}' needs prices, and '{source}' is no symbol. A series has"
                     f" '{source}' and '{source}.change'"
                 )
+        if self.news and not self.news_features():
+            raise ValueError(f"news is given, so features must name one of {', '.join(NEWS_KINDS)}")
         for name in self.train_on:
             if not self.symbol_named(name):
                 raise ValueError(f"train_on has '{name}', which is no symbol, and no series with a symbol")
@@ -99,10 +103,18 @@ class FeatureSettings(LearnerSettings):
         return tuple(series for series in self.series if series.name.upper() not in trained)
 
     def parsed_features(self) -> tuple[Feature, ...]:
-        if self.features is None:
-            return CHANGE, *(Feature(series.name, LEVEL) for series in self.side_series())
-        names = [series.name for series in self.series]
-        return tuple(Feature.parse(text.strip(), names) for text in self.features)
+        names, texts = [series.name for series in self.series], self.features or USUAL_NEWS_FEATURES
+        parsed = tuple(Feature.parse(text.strip(), names, has_news=bool(self.news)) for text in texts)
+        if self.features:
+            return parsed
+        return (
+            CHANGE,
+            *(Feature(series.name, LEVEL) for series in self.side_series()),
+            *parsed * bool(self.news),
+        )
+
+    def news_features(self) -> list[Feature]:
+        return [feature for feature in self.parsed_features() if feature.kind in NEWS_KINDS]
 
     def symbol_named(self, name: str) -> SideSeries | None:
         """Where the bars are that a feature or `train_on` calls by this name, if it is a symbol."""
@@ -117,6 +129,8 @@ class FeatureSettings(LearnerSettings):
         given = {series.name: series for series in self.series}
         series, symbols = dict[str, SideSeries](), dict[str, SideSeries]()
         for source, kind, _ in self.parsed_features():
+            if kind in NEWS_KINDS:
+                continue
             if source and kind != LEVEL and (symbol := self.symbol_named(source)):
                 symbols[source] = symbol
             elif source:
@@ -130,6 +144,7 @@ class FeatureSettings(LearnerSettings):
             symbols=tuple(symbols.values()),
             train_on=trained,
             not_columns=ambiguous,
+            close_times=bool(self.news),
         )
 
 

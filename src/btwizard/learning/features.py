@@ -12,7 +12,10 @@ from btwizard.market.indicators import ema_factor
 
 USUAL_PERIODS = {"change": 1, "rsi": 14, "volatility": 20, "atr": 14, "ma": 20}
 KINDS = (*USUAL_PERIODS, "range", "body", "volume")
+NEWS_KINDS = ("surprise", "scheduled", "text")
 LEVEL = "level"
+FROZEN = "frozen"
+"""The column that says whether the learner is."""
 MAX_PERIOD = 10_000
 LEVEL_SPAN = 1_000
 # The model squares a feature, and keeps that in float32.
@@ -30,13 +33,16 @@ def series_key(name: str) -> str:
 
 class Feature(NamedTuple):
     source: str
-    """A symbol or a series. Empty for the learner's own bars."""
+    """A symbol, a series or a currency. Empty for the learner's own bars."""
     kind: str
     period: int = 1
 
     @classmethod
-    def parse(cls, text: str, series: Collection[str]) -> Self:
+    def parse(cls, text: str, series: Collection[str], *, has_news: bool = False) -> Self:
         """`KIND[:PERIOD]`, `SOURCE.KIND[:PERIOD]`, or the name of a series or a column."""
+        of_news = re.fullmatch(r"(?:(base|quote|[a-z]{3})\.(?!text))?(surprise|scheduled|text)", text.lower())
+        if has_news and of_news and text not in series:
+            return cls((of_news[1] or "").upper(), of_news[2])
         parts = re.fullmatch(rf"(?:(.+)\.)?({'|'.join(KINDS)})\s*(?::(.*))?", text, re.IGNORECASE)
         if text in series or parts is None:
             return cls(text, LEVEL)

@@ -8,9 +8,11 @@ import numpy as np
 from btwizard.arrays import Floats
 from btwizard.errors import WizardError
 from btwizard.learning.feature_settings import FeatureSettings
-from btwizard.learning.features import Columns, feature_values, series_key
+from btwizard.learning.features import FROZEN, Columns, feature_values, series_key
 from btwizard.learning.labels import barrier_labels, change_labels
+from btwizard.learning.news_features import NewsFeatures
 from btwizard.learning.running import Running, relative_change
+from btwizard.market.instrument import Instrument, find_instrument
 from btwizard.signal.array_file import nest, under
 from btwizard.signal.contract import BAR_FIELDS, Bar, History, State
 
@@ -40,8 +42,9 @@ class _Columns(dict[str, Floats]):
 class ExampleReader:
     """Gives `features`, and the `label` that each bar completes."""
 
-    def __init__(self, settings: FeatureSettings) -> None:
+    def __init__(self, settings: FeatureSettings, instrument: Instrument) -> None:
         self._settings, self._running, self._horizon = settings, Running(), settings.bars_ahead()
+        self.news = NewsFeatures(settings, instrument, self._running) if settings.news else None
         series = {series.name for series in settings.needs().series}
         symbols = {series.name for series in settings.needs().symbols}
         self._features = [
@@ -53,13 +56,19 @@ class ExampleReader:
 
     def read(self, columns: Columns) -> dict[str, Any]:
         running, settings = self._running, self._settings
-        features = [feature_values(running, feature, columns, of_series=of) for feature, of in self._features]
         if settings.target == "barrier":
             label = barrier_labels(
                 running, columns, self._horizon, settings.barrier_stop, settings.barrier_take
             )
         else:
             label = change_labels(running, columns, self._horizon)
+        of_news = self.news.read(columns, label) if self.news else {}
+        features = [
+            of_news[feature]
+            if feature in of_news
+            else feature_values(running, feature, columns, of_series=of)
+            for feature, of in self._features
+        ]
         return {"features": np.stack(features, axis=1), "label": label}
 
     def state(self) -> State:
@@ -72,9 +81,9 @@ class ExampleReader:
 class ChangeReader:
     """Gives `change` and, where the settings ask for more, what an `ExampleReader` gives."""
 
-    def __init__(self, settings: FeatureSettings) -> None:
+    def __init__(self, settings: FeatureSettings, instrument: Instrument) -> None:
         self._close = np.nan
-        self._examples = None if settings.reads_change_alone() else ExampleReader(settings)
+        self._examples = None if settings.reads_change_alone() else ExampleReader(settings, instrument)
 
     def read(self, columns: Columns) -> dict[str, Any]:
         closes = np.append(self._close, columns["close"])
@@ -94,9 +103,9 @@ class ChangeReader:
 class PoolReader:
     """Gives each input a second axis for the pairs, the traded one last, and marks their new bars."""
 
-    def __init__(self, names: tuple[str, ...], new_reader: Callable[[], Reader]) -> None:
-        self._others, self._traded = {name: new_reader() for name in names}, new_reader()
-        self._times = np.full(len(names), -np.inf)
+    def __init__(self, others: Mapping[str, Reader], traded: Reader) -> None:
+        self._others, self._traded = others, traded
+        self._times = np.full(len(others), -np.inf)
 
     def read(self, columns: Columns) -> dict[str, Any]:
         count, pairs = len(columns["close"]), len(self._others) + 1
@@ -111,6 +120,7 @@ class PoolReader:
             self._times[pair] = times[-1]
             if is_new.any():
                 new = {k.removeprefix(prefix): v[is_new] for k, v in columns.items() if k.startswith(prefix)}
+                new[FROZEN] = columns[FROZEN][is_new]
                 for name, rows in reader.read(_Columns(new)).items():
                     inputs[name][is_new, pair] = rows
         return inputs
@@ -128,18 +138,24 @@ class PoolReader:
             reader.restore(under(f"pair{pair}", state))
 
 
-def pool_reader(settings: FeatureSettings, new_reader: Callable[[], Reader]) -> Reader:
-    return PoolReader(settings.train_on, new_reader) if settings.train_on else new_reader()
+def pool_reader(
+    settings: FeatureSettings, traded: Reader, new_reader: Callable[[Instrument], Reader]
+) -> Reader:
+    others = {
+        series.name: new_reader(find_instrument(str(series.symbol))) for series in settings.needs().train_on
+    }
+    return PoolReader(others, traded) if others else traded
 
 
-def history_columns(history: History) -> Columns:
+def history_columns(history: History, frozen: bool) -> Columns:
     columns = {field: getattr(history.bars, field) for field in BAR_FIELDS}
+    columns[FROZEN] = np.full(len(history), float(frozen))
     return _with_series(columns | {"time": history.bars.time.astype(float)}, history.series)
 
 
-def bar_columns(bar: Bar) -> Columns:
+def bar_columns(bar: Bar, frozen: bool) -> Columns:
     """With the fields of the account, if the bar has one."""
-    values = {field: getattr(bar, field) for field in BAR_FIELDS}
+    values = {field: getattr(bar, field) for field in BAR_FIELDS} | {FROZEN: frozen}
     values["time"] = np.datetime64(bar.time.replace(tzinfo=None), "s").astype(float)
     values |= nest("account", bar.account._asdict()) if bar.account else {}
     one_row = {name: np.array([value], float) for name, value in values.items()}

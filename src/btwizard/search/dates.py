@@ -9,8 +9,8 @@ import pandas as pd
 
 from btwizard.errors import WizardError
 from btwizard.market.bars import Bars
+from btwizard.settings import read_day
 from btwizard.spec.markets import MarketData
-from btwizard.spec.strategy import read_day
 
 MAX_WINDOWS = 1000
 FEWEST_BARS = 2

@@ -7,6 +7,7 @@ from typing import Unpack
 from btwizard.analysis.result import Result
 from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.search.dates import hold_back, require_bars
 from btwizard.search.evaluator import Evaluator
 from btwizard.search.options import SearchOptions, space_of
@@ -16,6 +17,7 @@ from btwizard.search.space import Ranges
 from btwizard.search.tuner import Tuner
 
 
+@job()
 def optimize(
     strategy: Strategy = None,
     ranges: Ranges = None,

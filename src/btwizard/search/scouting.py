@@ -12,6 +12,7 @@ from btwizard.analysis.findings import path_finding
 from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.assembly import Strategy
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import names_a_source
 from btwizard.search.axes import refuse_one_symbols_keys
@@ -34,6 +35,7 @@ MAJORS = ("EURUSD", "USDJPY", "GBPUSD", "USDCHF", "AUDUSD", "USDCAD", "NZDUSD")
 MAX_CANDIDATES = 1000
 
 
+@job()
 def scout(
     strategy: Strategy = None,
     ranges: Ranges = None,

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 
 from btwizard.analysis.deflation import SharpeEstimate, effective_trials, lucky_sharpe
+from btwizard.analysis.findings import memory_verdict
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.analysis.result import LuckTests, Result, has_few_trades
@@ -33,10 +35,13 @@ class Luck:
     """How long such returns must last for a deflated ratio of 0.95, against that same benchmark."""
     lost: bool = False
     lacks_interest: bool = False
+    remembered_until: date | None = None
 
     @classmethod
     def of(cls, result: Result, trials: int, effective: int, pbo: float | None) -> "Luck":
         """For a result that was picked as the best of so many."""
+        if cutoff := result.remembered_until:
+            return cls(None, None, trials, effective, None, remembered_until=cutoff)
         estimate = SharpeEstimate.of(result.returns.to_numpy())
         if estimate is None or estimate.periods < _FEWEST_RETURNS:
             return cls(None, None, trials, effective, None)
@@ -58,6 +63,8 @@ class Luck:
 
     @property
     def verdict(self) -> str:
+        if self.remembered_until:
+            return memory_verdict(self.remembered_until)
         if self.lacks_interest:
             return "The result is before interest, which is unknown here, so it can't be judged."
         if self.deflated_sharpe is None:

@@ -14,6 +14,7 @@ from btwizard.analysis.result import Result
 from btwizard.assembly import Strategy
 from btwizard.engines.backtrader.runner import SettingsWindow, run_strategy
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.search.axes import Role
 from btwizard.search.dates import DateRange, windows
 from btwizard.search.evaluator import Evaluator
@@ -33,6 +34,7 @@ _Choice = tuple[Point | str, Window]
 """The winner's point, or why there is none, and its window before the test is traded."""
 
 
+@job()
 def walkforward(
     strategy: Strategy = None,
     ranges: Ranges = None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.market.bars import Bars
 from btwizard.market.instrument import find_instrument
 from btwizard.market.loading import load_bars
@@ -66,6 +67,7 @@ def check_signal(signal: str | type | Mapping[str, Any], /, bars: Any = None, **
     return check_voter(voter, context, load_bars(bars, context.instrument), bars)
 
 
+@job()
 def check_voter(
     voter: Voter,
     context: Context,

@@ -98,6 +98,8 @@ def _move_keys(table: Any, keys: list[str], move: Move) -> None:
     for key in keys:
         if isinstance(table, dict) and isinstance(table.get(key), str | Path):
             table[key] = move(str(table[key]))
+        elif isinstance(table, dict) and isinstance(table.get(key), list | tuple):
+            table[key] = [move(str(name)) if isinstance(name, str | Path) else name for name in table[key]]
 
 
 def _move_class(table: dict[str, Any], key: str, move: Move) -> bool:

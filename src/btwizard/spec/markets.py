@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,11 @@ class MarketData(NamedTuple):
     @property
     def traded(self) -> Bars:
         return self.bars.select(slice(self.first_row, None))
+
+    def after(self, day: date) -> "MarketData":
+        """Traded only on the days after this one."""
+        first = int(self.bars.trading_day.searchsorted(np.datetime64(day), "right"))
+        return self._replace(first_row=max(first, self.first_row))
 
 
 def load_market(spec: StrategySpec, fewest: int = 2) -> MarketData:

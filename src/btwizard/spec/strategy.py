@@ -1,12 +1,12 @@
 """A strategy as a frozen description: every table of a strategy file, checked."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationInfo, field_validator
 from pydantic_core import to_jsonable_python
 
@@ -15,7 +15,7 @@ from btwizard.market.instrument import Instrument, find_instrument, is_known, pl
 from btwizard.market.loading import names_a_source
 from btwizard.market.source import ReadOptions
 from btwizard.plugins import kind_name
-from btwizard.settings import Settings, setting
+from btwizard.settings import Settings, read_day, setting
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Context
 from btwizard.signal.ensemble import Ensemble
@@ -54,19 +54,6 @@ class General(Settings):
     @classmethod
     def _read_day(cls, day: Any, info: ValidationInfo) -> Any:
         return None if day is None else read_day(day, last=info.field_name == "end")
-
-
-def read_day(day: Any, *, last: bool = False) -> date:
-    """A date written year first, with any separator. A year alone is its first day, or its `last`."""
-    if isinstance(day, date):
-        return day.date() if isinstance(day, datetime) else day
-    text = str(day).strip()
-    if re.fullmatch(r"\d{4}", text):
-        text += "-12-31" if last else "-01-01"
-    parts = re.fullmatch(r"(\d{4})[-./ ](\d\d?)[-./ ](\d\d?)|(\d{4})(\d\d)(\d\d)", text)
-    if parts is None:
-        raise WizardError("write a whole date, year first, as in 2023-01-31")
-    return date(*map(int, filter(None, parts.groups())))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,6 +186,13 @@ class StrategySpec:
     @property
     def title(self) -> str:
         return one_line(self.name or " + ".join(voter.name for voter in self.signals.active))
+
+    def remembered_until(self, first_day: np.datetime64) -> date | None:
+        """The latest knowledge cut-off of any signal's model, unless it lies before this day."""
+        cutoff = max(
+            filter(None, (member.signals.knowledge_cutoff() for member in self.members)), default=None
+        )
+        return cutoff if cutoff and first_day <= np.datetime64(cutoff) else None
 
     def venue(self) -> Venue:
         return Venue(self.instrument, self.account, self.fills, self.seed, self.read)

@@ -14,6 +14,7 @@ from btwizard.engines.paper.real import Given, RealAccount, by_symbol
 from btwizard.engines.paper.state import DailyState, locked, read_states, write_states
 from btwizard.engines.paper.symbol_run import AFRESH, SymbolRun
 from btwizard.errors import WizardError
+from btwizard.job import job
 from btwizard.plugins import kind_name
 from btwizard.spec.markets import about, require_one_clock
 from btwizard.spec.strategy import StrategySpec
@@ -25,6 +26,7 @@ from btwizard.trading.records import EXIT_REASONS
 from btwizard.trading.trader import deciding_order
 
 
+@job()
 def next_orders(
     strategy: Strategy,
     state: Path | str,
