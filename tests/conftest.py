@@ -19,6 +19,10 @@ def pytest_configure(config):
         folder = tempfile.TemporaryDirectory(prefix="btwizard-tests-", ignore_cleanup_errors=True)
         config.add_cleanup(folder.cleanup)
         os.environ["BTWIZARD_CACHE_DIR"] = os.environ.get("BTWIZARD_TEST_CACHE_DIR", folder.name)
+        # No test may reach the user's own server, or their paid answers.
+        os.environ["BTWIZARD_DATA_DIR"] = f"{folder.name}/data"
+        os.environ.pop("OPENAI_BASE_URL", None)
+        os.environ.pop("OPENAI_API_KEY", None)
 
 
 @pytest.fixture(scope="session")

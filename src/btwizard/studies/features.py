@@ -25,11 +25,16 @@ def design(symbol: str) -> dict[str, dict[str, Any]]:
 
 
 def study(setup: StudySetup) -> Study:
-    test, forms, comparisons = setup.long_test, design(setup.spec.symbol), []
+    return compare_forms(setup, LEARNERS, design(setup.spec.symbol))
+
+
+def compare_forms(setup: StudySetup, learners: dict[str, str], forms: dict[str, dict[str, Any]]) -> Study:
+    """Each learner in each form, against the first."""
+    test, comparisons = setup.long_test, []
     columns = usual_columns("long", setup) | {"Sharpe of the gain, 95%": gain_over_first("long", setup)}
     del columns["Sharpe"]
-    with progress("Features", len(LEARNERS) * len(forms) * len(setup.seeds)) as advance:
-        for title, kind in LEARNERS.items():
+    with progress("Forms", len(learners) * len(forms) * len(setup.seeds)) as advance:
+        for title, kind in learners.items():
             rows = []
             for label, settings in forms.items():
                 runs = [scored.trade(test) for scored in ScoredSignals.each_seed(setup, {kind: settings})]

@@ -7,18 +7,19 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from btwizard.cli.options import parse_settings
-from btwizard.cli.outputs import Force, check_outputs
+from btwizard.cli.outputs import Force, check_outputs, spare_inputs
 from btwizard.errors import WizardError, print_notes
 from btwizard.report.outputs import STUDY_TABLE
 from btwizard.report.tables import write_csv
 
 
 def study(
-    name: Literal["regularisation", "transformer", "finagent", "features", "baskets"],
+    name: Literal["regularisation", "transformer", "finagent", "features", "news", "baskets"],
     /,
     *,
     data: list[str] | None = None,
     symbol: list[str] | None = None,
+    news: list[Path] | None = None,
     end: Annotated[str | None, Parameter(name="--to")] = None,
     years: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100))] = 10,
     seeds: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 20,
@@ -36,6 +37,8 @@ def study(
         ecb (built in), yahoo, or a price file. Repeatable: a file for each symbol, in their order.
     symbol
         What to trade, if not the study's own pairs. Repeatable.
+    news
+        For the study of news: a calendar, or a file of dated text. Repeatable.
     end
         The last day. Unset: the end of 2023, or the last bar if the data doesn't cover that.
     years
@@ -53,6 +56,9 @@ def study(
     from btwizard.spec.costs import belongs_to_symbol, costs_note
     from btwizard.studies.setup import StudySetup
 
+    if bool(news) != (name == "news"):
+        raise WizardError("The study of news needs --news, and no other study takes it.")
+    spare_inputs(news or (), out)
     chosen = import_module(f"btwizard.studies.{name}")
     settings = parse_settings(set or []) | ({"to": end} if end else {})
     if name == "baskets":
@@ -76,7 +82,7 @@ def study(
     STUDY_TABLE.check(out, force)
     runs: list[pd.DataFrame] = []
     for setup in setups:
-        done = chosen.study(setup)
+        done = chosen.study(setup, news) if news else chosen.study(setup)
         print("\n" * bool(runs) + str(done), flush=True)
         runs.append(done.runs)
     if out:
