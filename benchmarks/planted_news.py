@@ -5,13 +5,14 @@ same words push the price the other way when they are about the other currency.
 """
 
 import argparse
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import btwizard as bw
-from benchmarks.timing import print_table
+from benchmarks.timing import market_file, print_table
 
 BARS, STRENGTH = 5_000, 0.3
 SEEDS = range(3)
@@ -138,6 +139,23 @@ def plant_surprises(seed: int, count: int = BARS) -> PlantedNews:
     return _with_prices(causes, rows, random)
 
 
+def about_moves(bars: bw.Bars, ahead: int = 0) -> pd.Series:
+    """A headline a bar, with a date alone. It tells the move of its own day, or of a later one."""
+    moves = np.roll(np.diff(bars.close, prepend=bars.close[0]), -ahead)
+    strong = np.abs(moves) > np.median(np.abs(moves))
+    words = zip(
+        np.where(moves > 0, "rallies", "slumps"), np.where(strong, "sharply", "slightly"), strict=True
+    )
+    return pd.Series([f"Euro {way} {size} today" for way, size in words], pd.DatetimeIndex(bars.trading_day))
+
+
+def edge_of_telling(bars: bw.Bars, ahead: int, kind: str, **settings: object) -> float:
+    """The t statistic of what the vote's sign earns, with such headlines."""
+    vote = bw.score(signals=[{"kind": kind, "news": about_moves(bars, ahead), **settings}], data=bars).vote
+    gains = np.sign(vote[:-1]) * np.diff(np.log(bars.close))
+    return gains.sum() / np.sqrt(gains @ gains)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", nargs="?", default="finagent")
@@ -151,6 +169,17 @@ def main() -> None:
             [name, *(", ".join(f"{share:z.2f}" for share in shares) for shares in np.transpose(found))]
         )
     print_table(["Planted", "Captured, by seed", "Shuffled in time"], rows)
+    pair, file = bw.find_instrument("EURUSD"), market_file("bars/EURUSD_D1.csv")
+    markets = {
+        "The ECB's fixings": bw.load_bars("ecb", pair, until=date(2023, 12, 31)),
+        "A broker's bars": bw.load_bars(file, pair),
+        "The same, with their zone": bw.load_bars(file, pair, bw.ReadOptions(tz="NY+7")),
+    }
+    rows = [
+        [name, *(f"{edge_of_telling(bars, ahead, kind):z.1f}" for ahead in (0, 2))]
+        for name, bars in markets.items()
+    ]
+    print_table(["Prices", "Its own day's move", "A later move"], rows)
 
 
 if __name__ == "__main__":

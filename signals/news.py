@@ -37,7 +37,7 @@ class NewsFilter(Signal):
             )
         self._releases = self._calendar.about(self.context.instrument)
         self._counted = (self._releases.impact >= IMPACTS.index(self.settings.impact)).astype(float)
-        self._paused = False
+        self._paused, self._known_until = False, np.inf
 
     def needs(self) -> Needs:
         return Needs(close_times=True)
@@ -45,15 +45,16 @@ class NewsFilter(Signal):
     def expect_period(self, period: TradedPeriod) -> str | None:
         if period.zone_doubt:
             raise WizardError("it must know when each bar closes. Give the prices' time zone with --tz.")
-        if len(period.close_times) and period.first_row >= len(period.close_times) - 1:
-            ends = self._calendar.known[-1]
-            if ends <= period.close_times[-1]:
-                raise WizardError(
-                    f"its calendar ends at {ends} UTC, so it can't tell what is to come. Update it."
-                )
+        self._known_until = period.close_times.astype(float).max(initial=0)
         return coverage_note(self._calendar, period, "the calendar")
 
     def update(self, bar: Bar) -> None:
+        # The bar after the known ones is that of `next`, whose orders will really be sent.
+        ends = self._calendar.known[-1]
+        if bar.series[CLOSE_TIME] > max(self._known_until, ends.astype(float)):
+            raise WizardError(
+                f"its calendar ends at {ends} UTC, so it can't tell what is to come. Update it."
+            )
         self._paused = bool(self._is_near(bar.series))
 
     def score_history(self, history: History) -> Scores:

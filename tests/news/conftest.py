@@ -1,6 +1,7 @@
 import pytest
 
 from tests.news.stand_ins import ChatServer, write_embedding_model
+from tests.report.conftest import browser as browser, opened as opened
 
 
 @pytest.fixture(scope="session")

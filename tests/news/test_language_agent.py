@@ -278,12 +278,16 @@ def test_the_verdict_rests_on_the_bars_after_the_cutoff(server, strategy):
     assert "remember" not in str(bw.backtest(strategy(45, knowledge_cutoff=DAYS[44]), doubts=False))
 
 
-def test_the_report_shows_what_it_read_recalled_and_concluded_as_text(server, strategy, tmp_path):
+def test_the_report_shows_what_it_read_recalled_and_concluded_as_text(server, strategy, opened, tmp_path):
     news = headlines().assign(headline=lambda news: news.headline + " </script><b>bold</b>")
     bw.write_report(bw.backtest(strategy(news=news), doubts=False), tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text("utf-8")
-    assert all(re.search(part, page) for part in ("Read: .+bold", "Recalled, from", r"Decision: long \d+"))
-    assert "<b>bold" not in page
+    page = opened(tmp_path / "report.html")
+    page.locator("section", has_text="Every trade").locator(".listing tbody tr").first.click()
+    details = page.locator(".details:visible").inner_text()
+    assert all(
+        re.search(part, details) for part in ("Read: .+<b>bold", "Recalled, from", r"Decision: long \d+")
+    )
+    assert page.locator("body b").count() == 0
 
 
 def test_check_passes(server, strategy):

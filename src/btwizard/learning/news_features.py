@@ -31,9 +31,13 @@ class NewsFeatures:
     def __init__(self, settings: FeatureSettings, instrument: Instrument, running: Running) -> None:
         self._instrument, self._running, self._wanted = instrument, running, settings.news_features()
         news, kinds = settings.read_news(), {feature.kind for feature in self._wanted}
-        for kind in kinds if settings.features else ():
-            if (news.is_release == (kind == "text")).all():
-                needed = "texts" if kind == "text" else "a calendar"
+        needs = {
+            "text": ("texts", ~news.is_release),
+            "scheduled": ("a calendar", news.is_release),
+            "surprise": ("a calendar with actual and forecast figures", ~np.isnan(news.surprise)),
+        }
+        for kind, (needed, given) in needs.items():
+            if settings.features and kind in kinds and not given.any():
                 raise WizardError(f"the feature '{kind}' needs {needed} in `news`.")
         read = np.any([self._sides(feature.source, news.subject) for feature in self._wanted], axis=0)
         self._releases = news.select(news.is_release & read)

@@ -122,7 +122,7 @@ class TradedPeriod(NamedTuple):
     close_times: Times
     """The earliest UTC time at which each bar to come may have closed."""
     first_row: int
-    """The first that is traded. `next` may trade only the bar after them all."""
+    """The first that is traded. `next` gives one more bar after them all, and may trade only that."""
     zone_doubt: bool = False
     """They are intraday bars whose time zone is unknown."""
 

@@ -94,6 +94,8 @@ def _read_file(file: Path | Frame, tz: str | None) -> News:
         ),
         figures[0] - figures[1],
     )
+    if not any(texts):
+        raise WizardError(f"{table.source} has no rows with a date and a text.")
     return news.select(news.text != "")
 
 
@@ -165,7 +167,7 @@ def _times(table: TextTable, timed: list[str], tz: str | None) -> tuple[Times, T
 @cache
 def _is_date(shape: str) -> bool:
     """Whether a stamp of this shape has no time of day."""
-    return ":" not in shape and shape.count("9") <= 8
+    return ":" not in shape and 0 < shape.count("9") <= 8
 
 
 def _stamps(table: TextTable) -> list[str]:
@@ -197,7 +199,7 @@ def _currencies(table: TextTable, cells: list[str]) -> list[str]:
 def _impacts(table: TextTable, cells: list[str]) -> list[int]:
     levels = {}
     for cell in dict.fromkeys(cells):
-        word = str(len(cell)) if cell and not cell.strip("*★") else cell.lower()
+        word = str(len(cell)) if cell and not cell.strip("*★") else plain(cell)
         found = [level for level, words in enumerate(_IMPACT_WORDS) if re.match(words, word)]
         if not found:
             raise table.fault(
