@@ -46,7 +46,10 @@ class NewsFilter(Signal):
         if period.zone_doubt:
             raise WizardError("it must know when each bar closes. Give the prices' time zone with --tz.")
         self._known_until = period.close_times.astype(float).max(initial=0)
-        return coverage_note(self._calendar, period, "the calendar")
+        note = coverage_note(self._calendar, period, "the calendar")
+        if not self._counted.any():
+            return f"the calendar has no release of {self.settings.impact} impact for this symbol."
+        return note
 
     def update(self, bar: Bar) -> None:
         # The bar after the known ones is that of `next`, whose orders will really be sent.

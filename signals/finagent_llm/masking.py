@@ -6,6 +6,8 @@ MOST_CHARACTERS = 2_000
 _MONTH = (
     r"\b(?:(?i:jan(?:uary)?|feb(?:ruary)?|apr(?:il)?|june?|july?|aug(?:ust)?|sept?(?:ember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)|Mar(?:ch)?|MAR(?:CH)?|May|MAY)(?![^\W\d])"
+    # Some feeds drop their punctuation, and leave such as midDecember.
+    r"|(?:Jan|Febr)uary|April|June|July|August|(?:Septem|Octo|Novem|Decem)ber|(?<=[a-z])(?:March|May)\b"
 )
 # A number with such a unit is a change or an amount, and neither a date nor a price.
 _UNIT = r"[- ]?(?:%|(?:per ?cent|percentage|basis|bps?|pips?|[kmb]n?|[mb]illion|trillion|bars?)\b)"

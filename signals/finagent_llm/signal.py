@@ -47,7 +47,7 @@ class FinAgentLlm(Signal):
     def expect_period(self, period: TradedPeriod) -> str | None:
         times, first = period.close_times.astype(float), period.first_row - self.settings.warm_up
         self._to_come, self._asked_from = times, times[first - 1] + 1 if first > 0 else -math.inf
-        note: str | None = self.settings.news_note(period)
+        note: str | None = self.settings.news_note(period, self.context.instrument)
         return note
 
     def update(self, bar: Bar) -> None:
@@ -93,7 +93,7 @@ class FinAgentLlm(Signal):
             else f"{bars:,} bar{'s' * (bars > 1)} of {self.context.instrument.symbol}"
         )
         return (
-            f"For {span}, expect up to {bars * calls:,} calls to {settings.model}, with about"
+            f"For {span}, expect about {bars * calls:,} calls to {settings.model}, with"
             f" {bars * tokens:,} tokens in and {bars * calls * _TOKENS_OUT:,} out."
             f" It stops at max_calls = {settings.max_calls:,}."
         )

@@ -3,8 +3,8 @@ import pytest
 
 import btwizard as bw
 from benchmarks.synthetic import brownian_bars
-from btwizard.analysis.findings import verdict
 from btwizard.analysis.luck import sharpe_interval
+from btwizard.analysis.verdict import verdict
 from btwizard.spec.markets import MarketData
 from tests.markets import random_votes, spec_of, trade_market, votes_of
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import btwizard as bw
-from btwizard.analysis.findings import verdict
+from btwizard.analysis.verdict import verdict
 from tests.search.toys import Drifter
 
 PERIOD = {"start": "2001", "end": "2002"}

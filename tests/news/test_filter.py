@@ -45,6 +45,19 @@ def test_it_pauses_the_bars_near_a_release_and_leaves_the_vote_whole(release, se
     assert paused_hours(calendar(**release), **settings) == hours
 
 
+@pytest.mark.parametrize(
+    ("release", "close"), [("2016-01-04T09:00Z", "2015-12-31"), ("2018-04-03T09:00Z", "2018-03-29")]
+)
+def test_it_looks_past_a_holiday(release, close):
+    votes = bw.score(signals=[{"kind": "news", "path": calendar(release)}], start=close, end=release[:10])
+    assert bw.scores_frame(votes)["news_pause"].tolist() == [1, 0]
+
+
+def test_it_says_when_no_release_counts(capsys):
+    assert paused_hours(calendar(impact=1)) == []
+    assert "no release of high impact" in capsys.readouterr().err
+
+
 def test_it_keeps_the_contract_and_pauses_from_inside_a_group():
     assert bw.check_signal("news", path=calendar("2024-11-12T13:30Z"))
     group = {"signals": {"news": {"path": calendar()}}, "invert": True}

@@ -25,6 +25,7 @@ from btwizard.shelf import key_of
 from btwizard.signal.conformance import random_walk
 from btwizard.signals.finagent_llm.masking import masked
 from tests.news.stand_ins import WORDS, completion, facts_of, question_of, scripted_reply
+from tests.signal.toys import Banker
 
 BARS = random_walk(bw.find_instrument("EURUSD"), 60)
 DAYS = [str(day) for day in BARS.trading_day]
@@ -70,7 +71,7 @@ def test_it_asks_about_the_traded_bars_and_the_warm_up_and_says_so_first(server,
         *("latest_news", "past_news", "low_level_reflection", "high_level_reflection", "decision")
     ]
     assert len(decisions(server.requests)) == 12 and len(server.requests) <= 60
-    assert "12 bars of EURUSD, expect up to 60 calls to toy" in capsys.readouterr().err
+    assert "12 bars of EURUSD, expect about 60 calls to toy" in capsys.readouterr().err
     replies = map(scripted_reply, decisions(server.requests)[2:])
     assert votes.vote.tolist() == [int(reply["long"]) - int(reply["short"]) for reply in replies]
 
@@ -109,6 +110,7 @@ def test_prompts_and_charts_are_the_same_at_any_date_and_any_price(server, strat
             "Fed may cut by 25 bps; payrolls 223K, CPI -0.8%",
             "Fed may cut by 25 bps; payrolls 223K, CPI -0.8%",
         ),
+        ("Flat since midDecember", "Flat since mid#"),
         ("As of 2024-01-31 14:00 the market may march on", "As of # # the market may march on"),
     ],
 )
@@ -157,6 +159,20 @@ def test_reruns_searches_and_daily_use_make_no_call_and_need_no_server(
         table = strategy(data=BARS.select(slice(stop)), max_calls=stop)
         advice = bw.next_orders(table, tmp_path / "state", start=DAYS[50], end="2030")
         assert advice.vote == first.votes.vote[stop - 51]
+
+
+def test_a_search_with_a_signal_that_reads_the_account_asks_nothing_again(server, strategy):
+    table = strategy(40)
+    bw.score(table)
+    server.take()
+    table["signals"]["banker"] = {"kind": Banker}
+    bw.optimize(table, {"orders.threshold_open": [10, 30]}, forward="half", min_trades=1, jobs=1)
+    assert server.requests == []
+
+
+def test_next_goes_on_with_a_note_when_its_news_has_ended(server, strategy, tmp_path, capsys):
+    assert bw.next_orders(strategy(news=headlines()[:30]), tmp_path / "state", end="2030").time == DAYS[-1]
+    assert "the news runs from" in capsys.readouterr().err
 
 
 def test_with_no_address_nothing_is_sent(server, strategy, monkeypatch):

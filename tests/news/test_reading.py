@@ -26,6 +26,7 @@ CALENDAR_FORMS = {
     + CALENDAR.replace("\n", "\n\n")
     + "Source: a site\n",
     "newest first, with a row twice": "\n".join(np.array(CALENDAR.splitlines())[[0, 5, 4, 3, 2, 1, 1]]),
+    "countries": CALENDAR.replace("USD", "United States").replace("EUR", "Germany"),
     "a vendor's words": """Date\tTime\tCur.\tImportance\tTitle\tActual\tConsensus\tPrevious
 Fri Jan 5, 2024\t8:30am -05:00\tusd\tHigh Impact Expected\tPayrolls\t216,000\t170K\t1
 Tue Jan 16, 2024\t8:00am +01:00\teur\t*\tInflation\t<0.1%\t0.3%\t1
@@ -79,7 +80,10 @@ def test_a_frame_reads_as_its_file_does_and_two_copies_count_once(read, tmp_path
         ("date,text\n15.01.2024,a", "Asia/Tokyo", "2024-01-16T12:00"),
         ("time,text\n2024-01-15 00:00:00+00:00,a", None, "2024-01-16T12:00"),
         ("time,text\n2024-01-15,a\n2024-02-01T10:00Z,b", None, "2024-01-16T12:00"),
-        ("time,text\n2024-01-15T00:00Z,a\n2024-02-01T10:00Z,b", None, "2024-01-15T00:00"),
+        ("time,text\n2024-01-15T00:00Z,a\n2024-02-01T10:00Z,b", None, "2024-01-16T12:00"),
+        ("date,published,text\n2024-01-02,2024-01-15,a", None, "2024-01-16T12:00"),
+        ("release_date,date,text\n2024-01-15,2024-01-02,a\n,2024-02-01,b", None, "2024-01-16T12:00"),
+        ("date,timestamp,text\n2024-01-15,2024-01-15T10:00Z,a", None, "2024-01-15T10:00"),
         ("date,time,text\n2024-01-15,All Day,a\n2024-02-01,10:00,b", "UTC", "2024-01-16T12:00"),
         ("time,timed,text\n2024-01-15T15:59Z,0,a", None, "2024-01-16T12:00"),
     ],
@@ -118,7 +122,8 @@ def test_any_text_survives_its_file(tmp_path_factory, texts, separator):
         ('date,text\n2024-01-15,"a\n2024-01-16,b', "line 2: a cell opens with a quotation mark"),
         ("text,date\nEuro up, yen down,2024-01-15", "line 2: the row has more than 2 cells"),
         (CALENDAR.replace("medium", "severe"), "line 5: 'severe' is no impact"),
-        (CALENDAR.replace("EUR", "Germany"), "line 3: 'Germany' is no currency"),
+        (CALENDAR.replace("EUR", "Atlantis"), "line 3: 'Atlantis' is no currency"),
+        (CALENDAR.replace("low", "-1"), "line 3: '-1' is no impact"),
     ],
 )
 def test_what_cannot_be_read_is_refused_by_line(read, text, message):
@@ -127,10 +132,11 @@ def test_what_cannot_be_read_is_refused_by_line(read, text, message):
 
 
 def test_a_pair_reads_the_items_about_itself_its_currencies_or_nothing_in_particular(read):
+    subjects = {"a": "C:eur/usd", "b": "GBPUSD", "c": "", "d": "['JPY', 'FOREX:USD']"}
     news = read(
-        'date,symbol,text\n2024-01-15,eur/usd,a\n2024-01-15,GBPUSD,b\n2024-01-16,,c\n2024-01-17,"JPY, USD",d'
+        "date;symbol;text\n" + "".join(f"2024-01-15;{own};{text}\n" for text, own in subjects.items())
     )
-    assert news.about(bw.find_instrument("EURUSD")).text.tolist() == ["a", "c", "d"]
+    assert sorted(news.about(bw.find_instrument("EURUSD")).text) == ["a", "c", "d"]
 
 
 @pytest.mark.parametrize(

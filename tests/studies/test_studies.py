@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import btwizard as bw
+from benchmarks.planted_news import plant_surprises
 from btwizard import WizardError
 from btwizard.market.bars import Bars
 from btwizard.report.study_text import _comparison
@@ -210,3 +211,14 @@ def test_the_basket_study_reports_what_a_backtest_gives(cli, tmp_path):
     assert runs["net_profit"]["Carry"] == pytest.approx(carry.stats["net_profit"])
     assert (runs["sharpe_before_costs"] > runs["sharpe"]).all()
     assert f"{carry.stats['sharpe']:.2f}" in outcome.out
+
+
+def test_the_study_of_news_has_the_forms_that_its_files_allow(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("btwizard.studies.news.LEARNERS", {"MLP": "mlp"})
+    plant_surprises(0, 1_000).news.to_csv(tmp_path / "calendar.csv", index=False)
+    words = "study", "news", "--symbol", "EURUSD", "--to", "2002", "--years", 1, "--seeds", 1
+    outcome = cli(*words, "--news", tmp_path / "calendar.csv", "--out", tmp_path / "runs.csv")
+    runs = pd.read_csv(tmp_path / "runs.csv")
+    assert (outcome.code, runs["form"].tolist()) == (0, ["Plain", "Calendar"])
+    assert runs["net_profit"].nunique() == 2
+    assert "needs --news" in cli(*words).err

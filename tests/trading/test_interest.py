@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import btwizard as bw
-from btwizard.analysis.findings import verdict
+from btwizard.analysis.verdict import verdict
 from btwizard.market.policy_rates import policy_rate
 from btwizard.search.scouting import MAJORS
 from tests.markets import candles, spec_of, weekdays

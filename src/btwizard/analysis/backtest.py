@@ -36,7 +36,8 @@ def trade_markets(
     strategy = run_strategy(spec, markets, signals)
     votes = [source.votes() for source in signals]
     result = result_of(spec, strategy, votes)
-    if not doubts:
+    # Luck can't be judged on bars that a model may remember.
+    if not doubts or result.remembered_until:
         return result
     # It imports numba, which takes longer than a short backtest does.
     from btwizard.analysis.luck import judge_luck, resampled_outlook

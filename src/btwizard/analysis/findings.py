@@ -1,113 +1,21 @@
-"""A result in sentences, for the summary and the report alike."""
+"""What a user should know beyond a result's figures, for the summary and the report alike."""
 
 import math
 from collections.abc import Iterator
-from datetime import date
 
 import numpy as np
 
-from btwizard.analysis.result import FEWEST_BARS, LuckTests, Result, has_few_trades
+from btwizard.analysis.result import Result
 from btwizard.learning.skill import record_line
-from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
-from btwizard.market.instrument import ROLLOVER_SPREADS
 from btwizard.market.policy_rates import policy_rate
-from btwizard.spec.strategy import StrategySpec
-from btwizard.spec.venue import interest_source
 from btwizard.trading.levels import LEVELS
-from btwizard.trading.pricing import MISSED_RANGE
 from btwizard.trading.records import PARTIAL, STOP_OUT
-from btwizard.trading.statistics import Statistics
 from btwizard.trading.trader import partials_of
 from btwizard.wording import counted, one_line
 
 SUSPICIOUS_SHARPE = 1.0
 _LISTED_GAPS = 3
-_INTEREST = {"files": " and the interest rates", "policy": " and the policy rates where known", None: ""}
-
-
-def memory_verdict(cutoff: date) -> str:
-    return (
-        f"This can't be judged: a model may remember the bars up to {cutoff}. Begin after that, with --from."
-    )
-
-
-def verdict(result: Result) -> str:
-    if later := result.after_cutoff:
-        profit = f"{later.statistics.net_profit:+,.2f} {result.spec.account.currency}"
-        return (
-            f"{verdict(later)} That rests on the {counted(len(later.bars), 'bar')} after the model's"
-            f" knowledge cut-off, which made {profit}. The figures include bars that it may remember."
-        )
-    if cutoff := result.remembered_until:
-        return memory_verdict(cutoff)
-    if seeds := result.seeds:
-        basis = f"That is the median of {len(seeds.profits)} seeds; the figures are seed {seeds.seeds[0]}'s."
-        return f"{_verdict(result, seeds.median, seeds.luck)} {basis}"
-    return _verdict(result, result.statistics, result.luck)
-
-
-def _verdict(result: Result, statistics: Statistics, luck: LuckTests) -> str:
-    interval = luck.sharpe_interval
-    if not statistics.trades:
-        return "No trades."
-    outcome = (
-        "A profit" if statistics.net_profit > 0 else "A loss" if statistics.net_profit < 0 else "No profit"
-    )
-    if result.lacks_interest:
-        return f"{outcome} before interest, which is unknown here, so it can't be judged."
-    outcome += " with some nights' interest unknown" if result.nights_without_interest else " after costs"
-    if statistics.bars < FEWEST_BARS:
-        return f"{outcome}, over too few bars to judge."
-    if has_few_trades(statistics):
-        return f"{outcome}, from too few trades to tell from chance."
-    if interval is None:
-        return f"{outcome}."
-    if interval[1] < 0:
-        return f"{outcome}, and more than bad luck explains."
-    if interval[0] <= 0 or (luck.shifted_p_value or 0) > 0.05:
-        return f"{outcome}, which can't be told from chance."
-    return f"{outcome}, and more than luck explains, unless the settings were picked on these bars."
-
-
-def cost_terms(spec: StrategySpec, bars: Bars, swap_a_night: tuple[float, float]) -> dict[str, str]:
-    """What was charged, by kind."""
-    account, instrument = spec.account, spec.instrument
-    spread = f"{instrument.spread if account.spread is None else account.spread:g} pips"
-    rollover = instrument.rollover_spread and f"{instrument.rollover_spread:g}"
-    if account.spread is None and instrument.spread_percent is not None:
-        spread = f"{instrument.spread_percent:g}% of the price"
-        rollover = f"{rollover} pips" if rollover else f"{ROLLOVER_SPREADS} times that"
-    if account.spread_from_data:
-        spread = f"the data's own, or else {spread}"
-    if account.spread is None and rollover and not bars.close_only:
-        spread += f", {rollover} at a day's open"
-    swap = f"{account.swap_markup:g}% a year{_INTEREST[interest_source(instrument, account)]}"
-    if account.swap_long is not None:
-        swap = f"{account.swap_long:g} points long, {account.swap_short:g} short"
-    long, short = (f"{'earns' if paid < 0 else 'pays'} {abs(paid):,.2f}" for paid in swap_a_night)
-    swap += f"; a lot and night, a long {long} {account.currency} and a short {short}, on average"
-    fees = [f"{account.commission:g} a lot"] * bool(account.commission)
-    fees += [f"{account.commission_percent:g}%"] * bool(account.commission_percent)
-    slips = [f"{account.slippage:g} pips"] * bool(account.slippage)
-    slips += [
-        f"{MISSED_RANGE:.0%} of the day's range on stops, for what Yahoo's bars miss"
-    ] * bars.short_ranges
-    return {
-        "spread": spread,
-        "swap": swap,
-        "commission": f"{' and '.join(fees)}, each side" if fees else "none set",
-        "slippage": " and ".join(slips) or "none set",
-    }
-
-
-def costs_charged(result: Result) -> dict[str, str]:
-    """`cost_terms`, where a basket's symbols share them."""
-    each = [cost_terms(part.spec, part.bars, part.swap_a_night) for part in result.symbols]
-    return {
-        kind: terms if all(own[kind] == terms for own in each) else "each symbol's own"
-        for kind, terms in each[0].items()
-    }
 
 
 def path_finding(result: Result) -> str:
@@ -235,7 +143,7 @@ def findings(result: Result) -> list[str]:
         found.append(path_finding(result))
     elif not statistics.orders_placed + statistics.orders_refused_size + statistics.orders_refused_limit:
         found.append(_silence_finding(result))
-    if (p_value := result.luck.shifted_p_value) is not None and not result.remembered_until:
+    if (p_value := result.luck.shifted_p_value) is not None:
         found.append(f"With the votes shifted in time, {p_value:.1%} of runs have a Sharpe ratio as high.")
     found += _outlook_findings(result)
     for part in result.symbols:

@@ -262,6 +262,8 @@ def scores_frame(votes: Votes, *, forecasts: bool = False) -> pd.DataFrame:
     for name in dict.fromkeys([*(voter.name for voter in votes.composition.active), *votes.scores]):
         scores = votes.scores[name]
         columns |= {f"{name}_long": scores.long, f"{name}_short": scores.short}
+        if scores.pause is not None and scores.pause.any():
+            columns[f"{name}_pause"] = scores.pause.astype(float)
         if forecasts and np.ndim(scores.diagnostics.get("forecast", 0)) == 1:
             columns[f"{name}_forecast"] = scores.diagnostics["forecast"]
     return pd.DataFrame(columns, pd.DatetimeIndex(votes.time, name="time"))

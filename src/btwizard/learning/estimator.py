@@ -75,7 +75,7 @@ class Estimator(LearningSignal):
         return needs
 
     def expect_period(self, period: TradedPeriod) -> str | None:
-        note: str | None = self._given.news_note(period)
+        note: str | None = self._given.news_note(period, self.context.instrument)
         return note
 
     def update(self, bar: Bar) -> None:

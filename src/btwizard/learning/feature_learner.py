@@ -33,7 +33,7 @@ class FeatureLearner(Learner):
         return self._feature_settings.needs()
 
     def expect_period(self, period: TradedPeriod) -> str | None:
-        return self._feature_settings.news_note(period)
+        return self._feature_settings.news_note(period, self.context.instrument)
 
     def inputs(self, bar: Bar) -> Mapping[str, Any]:
         return {name: rows[0] for name, rows in self._inputs.read(bar_columns(bar, self.frozen)).items()}

@@ -39,6 +39,12 @@ def side_of(text: str, subject: str, instrument: Instrument) -> int:
     return sides.get(str(mention.lastgroup), 0) if mention else 0
 
 
+def currency_named(name: str) -> str:
+    """The code for a country or a currency, such as USD for `United States`. Empty for any other name."""
+    mention = _MENTION.fullmatch(name.strip())
+    return str(mention.lastgroup) if mention and not name.strip().startswith(str(mention.lastgroup)) else ""
+
+
 def without_mentions(text: str) -> str:
     """So that what is learned of one currency's news holds for the other's."""
     return " ".join(_MENTION.sub("", text).split())

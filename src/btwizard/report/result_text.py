@@ -3,8 +3,10 @@
 import textwrap
 from collections.abc import Iterable
 
-from btwizard.analysis.findings import costs_charged, findings, verdict
+from btwizard.analysis.cost_terms import costs_charged
+from btwizard.analysis.findings import findings
 from btwizard.analysis.result import Result
+from btwizard.analysis.verdict import verdict
 from btwizard.wording import counted, figure, one_line
 
 WIDTH = 100

@@ -1,6 +1,6 @@
 """A study for the terminal."""
 
-from btwizard.analysis.findings import cost_terms
+from btwizard.analysis.cost_terms import cost_terms
 from btwizard.studies.baskets import BasketStudy
 from btwizard.studies.tables import Comparison, Study
 from btwizard.wording import counted, figure

@@ -128,7 +128,9 @@ class Evaluator:
         for environment, spec, votes in symbols:
             bars, rows = environment.market.bars, rows_within(environment.market, dates)
             markets.append(MarketData(bars if to_end else bars.select(slice(rows.stop)), rows.start))
-            signals.append(signals_for(spec, *markets[-1], votes, freeze=dates == self.frozen_from))
+            signals.append(
+                signals_for(spec, markets[-1], environment.market, votes, freeze=dates == self.frozen_from)
+            )
         return markets, signals
 
     def _train_ahead(self, groups: Iterator[Ints], points: Ints, executor: Executor) -> Iterator[Ints]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from btwizard.analysis.deflation import SharpeEstimate, effective_trials, lucky_sharpe
-from btwizard.analysis.findings import memory_verdict
 from btwizard.analysis.luck import sharpe_interval
 from btwizard.analysis.overfitting import overfitting_probability
 from btwizard.analysis.result import LuckTests, Result, has_few_trades
+from btwizard.analysis.verdict import memory_verdict
 from btwizard.arrays import Floats, Ints
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.totals import BLOCKS

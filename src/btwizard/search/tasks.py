@@ -15,7 +15,6 @@ from btwizard.engines.backtrader.runner import build_cerebro, by_symbol, wrapper
 from btwizard.engines.compiled.passes import PassResults
 from btwizard.engines.compiled.sweep import BasketSweep, Passes, Sweep
 from btwizard.errors import WizardError
-from btwizard.market.bars import Bars
 from btwizard.signal.composition import Composition
 from btwizard.signal.contract import Scores
 from btwizard.signal.ensemble import Ensemble
@@ -151,7 +150,7 @@ class CerebroTask(_Backtests):
             each = zip(spec.members, self.environments, self.traded_bars, self.votes, strict=True)
             for member, environment, rows, votes in each:
                 markets.append(MarketData(environment.market.bars.select(slice(rows.stop)), rows.start))
-                signals.append(signals_for(member, *markets[-1], votes, self.freeze))
+                signals.append(signals_for(member, markets[-1], environment.market, votes, self.freeze))
             cerebro, given = build_cerebro(spec, markets), by_symbol(spec, signals)
             cerebro.optstrategy(wrapper_of(spec), spec=self.specs, signals=[given], checks_stop=[False])
             cerebro.addanalyzer(_PassAnalyzer)
@@ -174,13 +173,19 @@ class _PassAnalyzer(bt.Analyzer):
 
 
 def signals_for(
-    spec: StrategySpec, bars: Bars, first_row: int, votes: Votes | None, freeze: bool
+    spec: StrategySpec, market: MarketData, whole: MarketData, votes: Votes | None, freeze: bool
 ) -> VoteSource:
-    """The votes on these bars or, failing any, fresh signals that are ready to trade them."""
+    """The votes on these bars or, failing any, fresh signals that are ready to trade them.
+
+    They hear of the search's `whole` period, so that a language model is asked what it has been asked before.
+    """
+    bars, first_row = market
     if votes is not None:
         return votes.select(slice(len(bars)))
     ensemble = spec.ensemble()
-    ensemble.prepare(bars, first_row=first_row, freeze=freeze)
+    Ensemble.prepare_side_by_side(
+        [ensemble], bars, first_row=first_row, freeze=freeze, trades_from=whole.first_row
+    )
     return ensemble
 
 

@@ -6,7 +6,7 @@ from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError, suggest
 from btwizard.market.bars import Bars
 from btwizard.market.loading import load_columns
-from btwizard.market.next_bar import following
+from btwizard.market.next_bar import latest_next_close
 from btwizard.market.side_series import DatedSeries, read_series
 from btwizard.market.timeframes import LONGEST_HOLIDAY
 from btwizard.signal.contract import BAR_FIELDS, CLOSE_TIME, NEXT_CLOSE_TIME, Needs, SideSeries
@@ -55,7 +55,7 @@ class SideInputs:
         values = {name: series.at(bars.known_from) for name, series in self._dated.items()}
         if self._close_times:
             values[CLOSE_TIME] = bars.known_from.astype(float)
-            values[NEXT_CLOSE_TIME] = following(bars).known_by.astype(float)
+            values[NEXT_CLOSE_TIME] = latest_next_close(bars).astype(float)
         for other, fields in self._others:
             rows = other.closed(bars) - 1
             values |= {name: _picked(getattr(other.bars, field), rows) for name, field in fields.items()}

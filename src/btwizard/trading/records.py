@@ -16,6 +16,7 @@ ORDER_KINDS: dict[float, str] = {MARKET: "market", LIMIT: "limit", STOP: "stop"}
 
 SIGNAL, STOP_LOSS, TAKE_PROFIT, FORCED, STOP_OUT, END = range(1, 7)
 PARTIAL, TIME, SESSION, EXIT_RULE, PROFIT_TARGET, DAILY_LOSS, DRAWDOWN = range(7, 14)
+LIMIT_REASONS = (PROFIT_TARGET, DAILY_LOSS, DRAWDOWN)
 _REASONS = (
     *("signal", "stop_loss", "take_profit", "forced", "stop_out", "end"),
     *("partial", "time", "session", "exit_rule", "profit_target", "daily_loss", "drawdown"),

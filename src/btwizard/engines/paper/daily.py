@@ -156,7 +156,7 @@ class _DailyRun:
         votes, orders = [run.vote() for run in self._symbols], [list[Instruction]() for _ in self._symbols]
         for number in deciding_order(self._machine, votes):
             if (vote := votes[number]) is not None:
-                orders[number] = self._symbols[number].paper.decide(vote)
+                orders[number] = self._symbols[number].paper.adviser.decide(vote)
             elif self._machine.account.halted:
-                orders[number] = list(self._symbols[number].paper.clear_out())
+                orders[number] = list(self._symbols[number].paper.adviser.clear_out())
         return orders

@@ -122,9 +122,9 @@ class SymbolRun:
 
     def standing(self) -> dict[str, Any]:
         """The fields of the advice that come before the decision."""
-        paper = self.paper
-        waiting = {"pending": next(iter(paper.pending), None), "pending_orders": paper.pending}
-        return {"position": paper.position, "events": paper.events(), **waiting}
+        adviser = self.paper.adviser
+        waiting = {"pending": next(iter(adviser.pending), None), "pending_orders": adviser.pending}
+        return {"position": adviser.position, "events": adviser.events(), **waiting}
 
     def advice(self, real: RealAccount, standing: dict[str, Any], orders: Sequence[Instruction]) -> Advice:
         spec, bars = self._spec, self._bars

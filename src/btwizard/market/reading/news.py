@@ -14,9 +14,10 @@ from btwizard.cache import file_digest
 from btwizard.errors import WizardError
 from btwizard.frames import Frame
 from btwizard.market.instrument import plain_symbol
+from btwizard.market.mentions import currency_named
 from btwizard.market.news import IMPACTS, News
 from btwizard.market.reading.names import plain, role_of
-from btwizard.market.reading.numbers import decimal_mark, parse_numbers
+from btwizard.market.reading.numbers import decimal_mark, is_number, parse_numbers
 from btwizard.market.reading.stamp_forms import form_of
 from btwizard.market.reading.stamps import parse_stamps
 from btwizard.market.reading.text_table import Row, TextTable, read_text_table
@@ -34,19 +35,18 @@ _NAMES = {
     "forecast": "forecast consensus expected estimate forecastvalue",
     "timed": "timed",
 }
-_TIME_NAMES = ("published", "publishedat", "publishdate", "pubdate", "createdat", "timepublished", "start")
-_IMPACT_WORDS = (
-    "none|non|holiday|gr[ae]y|0|$",
-    "low|yellow|l$|1",
-    "med|moderate|orange|m$|2",
-    "high|red|h$|3",
+_TIME_NAME = re.compile(
+    r"(date|time)?(publish(ed)?|publication|pub|released|created|start)(at|on|date|time)?|release(date|time)"
 )
+_IMPACT_WORDS = ("non|holiday|gr[ae]y|0?$", "low|yellow|[l1]$", "med|moderate|orange|[m2]$", "high|red|[h3]$")
 # A higher figure of these is bad for the currency.
 _INVERSE = r"unemploy|jobless|claimant|job cuts"
 _USUAL_RELEASES, _LARGEST_SURPRISE = 24, 3
 # The world's clocks run from 14 hours ahead of UTC to 12 behind.
 _AHEAD, _BEHIND = 14 * HOUR, 12 * HOUR
 _ZONED = re.compile(r"\d:\d\d.*(z|utc|gmt|[-+]\d\d?(:?\d\d)?)$|^\d{10}(\d{3})*$", re.IGNORECASE)
+_REAL_MIDNIGHTS = 0.1
+"""A larger share of the rows are dates."""
 _NINES = str.maketrans("012345678", "999999999")
 
 
@@ -74,7 +74,7 @@ def _read_file(file: Path | Frame, tz: str | None) -> News:
     table = _with_whole_texts(table, roles)
     cells = {role: table.column(roles.get(role)) for role in _NAMES}
     is_calendar = "currency" in roles and ("actual" in roles or "impact" in roles)
-    earliest, known = _times(table, cells["timed"], tz)
+    earliest, known = _times(table, cells["timed"], tz, is_calendar)
     if is_calendar:
         texts = cells["title" if "title" in roles else "body"]
         subjects, impacts = _currencies(table, cells["currency"]), _impacts(table, cells["impact"])
@@ -124,7 +124,9 @@ def _roles(names: Row) -> dict[str, int]:
 
 
 def _time_columns(names: Row) -> list[int]:
-    return [n for n, name in enumerate(names) if role_of(name)[0] == "time" or plain(name) in _TIME_NAMES]
+    return [
+        n for n, name in enumerate(names) if role_of(name)[0] == "time" or _TIME_NAME.fullmatch(plain(name))
+    ]
 
 
 def _with_whole_texts(table: TextTable, roles: dict[str, int]) -> TextTable:
@@ -143,20 +145,31 @@ def _with_whole_texts(table: TextTable, roles: dict[str, int]) -> TextTable:
     return replace(table, rows=[table.rows[n] for n in kept], places=[table.places[n] for n in kept])
 
 
-def _times(table: TextTable, timed: list[str], tz: str | None) -> tuple[Times, Times]:
-    """The earliest and the latest UTC time at which each row may have come out."""
-    stamps = _stamps(table)
+def _times(table: TextTable, timed: list[str], tz: str | None, is_calendar: bool) -> tuple[Times, Times]:
+    """The earliest and the latest UTC time at which each row may have come out.
+
+    Of several dates, such as a meeting's and that of its minutes, the last counts.
+    """
+    spans = np.array([_span(table, stamps, timed, tz, is_calendar) for stamps in _stamp_columns(table)])
+    earliest, latest = spans[spans[:, 0].argmax(axis=0), :, np.arange(len(timed))].T
+    return earliest, latest
+
+
+def _span(
+    table: TextTable, stamps: list[str], timed: list[str], tz: str | None, is_calendar: bool
+) -> tuple[Times, Times]:
+    date_alone = np.array([_is_date(stamp.translate(_NINES)) for stamp in stamps])
     if any(map(_ZONED.search, stamps)):
         # A date alone names no zone, and may stand among stamps that do.
-        stamps = [f"{stamp} 00:00Z" if _is_date(stamp.translate(_NINES)) else stamp for stamp in stamps]
-        timed = [
-            "0" if new != old else flag for new, old, flag in zip(stamps, _stamps(table), timed, strict=True)
+        stamps = [
+            stamp + " 00:00Z" * is_date for stamp, is_date in zip(stamps, date_alone.tolist(), strict=True)
         ]
     cells = np.array([stamp.encode(errors="replace")[:65] for stamp in stamps])
     clock, utc, *_ = parse_stamps(cells, table.fault, None, None, "Write the dates as 2024-01-31.")
     days = dates_of(clock).astype(clock.dtype)
-    # A midnight with no zone is how most programs write a date alone.
-    date_alone = (clock == days) & (utc is None or (clock == days).all())
+    # Midnight is how most programs write a date alone. Only a calendar has a few real ones.
+    if utc is None or not is_calendar or np.mean(clock == days) > _REAL_MIDNIGHTS:
+        date_alone |= clock == days
     date_alone |= np.isin(np.strings.lower(timed), ["0", "false", "no"])
     if utc is None and tz:
         utc = find_zone(tz).to_utc(clock)
@@ -170,36 +183,41 @@ def _is_date(shape: str) -> bool:
     return ":" not in shape and 0 < shape.count("9") <= 8
 
 
-def _stamps(table: TextTable) -> list[str]:
-    """Each row's date, with its time of day from another column if that has one."""
+def _stamp_columns(table: TextTable) -> list[list[str]]:
+    """Each column of dates. A column of times of day joins the first."""
     columns = [table.column(number) for number in _time_columns(table.names)]
-    dated = [cells for cells in columns if form_of(cells[0])] or columns
-    dates = max(dated, key=lambda cells: len(cells[0]))
-    for times in (cells for cells in columns if not any(cells is other for other in dated)):
+    is_dated = [bool(form_of(next(filter(None, cells), ""))) for cells in columns]
+    dated = [cells for cells, found in zip(columns, is_dated, strict=True) if found] or columns[:1]
+    if any(is_dated) and not all(is_dated):
         # "All Day" and "Tentative" are no times.
-        return [
-            f"{date} {time}" if time[:1].isdigit() and ":" in time else date
-            for date, time in zip(dates, times, strict=True)
+        dated[0] = [
+            f"{date} {time}" if date and ":" not in date and re.match(r"\d\d?(:| ?[AaPp])", time) else date
+            for date, time in zip(dated[0], columns[is_dated.index(False)], strict=True)
         ]
-    return dates
+    any_stamp = [next(filter(None, row), "") for row in zip(*dated, strict=True)]
+    return [[own or other for own, other in zip(cells, any_stamp, strict=True)] for cells in dated]
 
 
 @cache
 def _subject(cell: str) -> str:
-    return " ".join(map(plain_symbol, re.split(r"[,;|\s]+", cell))).strip()
+    """From codes such as `eur/usd`, `FOREX:EUR` and `['EURUSD']`, or from a country's name."""
+    codes = re.findall(r"[\w/=-]+", re.sub(r"\w+:", "", cell))
+    return currency_named(cell) or " ".join(map(plain_symbol, codes))
 
 
 def _currencies(table: TextTable, cells: list[str]) -> list[str]:
-    for row, cell in enumerate(cells):
-        if not re.fullmatch(r"([A-Za-z]{3})?", cell):
-            raise table.fault(row, f"'{cell[:60]}' is no currency. Write its code, such as USD.")
-    return ["" if cell.upper() == "ALL" else cell.upper() for cell in cells]
+    codes = [_subject(cell) for cell in cells]
+    for row, code in enumerate(codes):
+        if not re.fullmatch(r"([A-Z]{3})?", code):
+            raise table.fault(row, f"'{cells[row][:60]}' is no currency. Write its code, such as USD.")
+    return ["" if code == "ALL" else code for code in codes]
 
 
 def _impacts(table: TextTable, cells: list[str]) -> list[int]:
     levels = {}
     for cell in dict.fromkeys(cells):
         word = str(len(cell)) if cell and not cell.strip("*★") else plain(cell)
+        word = cell.removesuffix(".0") if is_number(cell) else word
         found = [level for level, words in enumerate(_IMPACT_WORDS) if re.match(words, word)]
         if not found:
             raise table.fault(

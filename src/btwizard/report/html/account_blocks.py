@@ -5,7 +5,7 @@ import calendar
 import numpy as np
 
 from btwizard.analysis.buy_and_hold import BuyAndHold
-from btwizard.analysis.findings import costs_charged
+from btwizard.analysis.cost_terms import costs_charged
 from btwizard.analysis.measures import COSTS, costs_paid
 from btwizard.analysis.result import Result
 from btwizard.arrays import Floats

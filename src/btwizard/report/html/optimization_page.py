@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from btwizard.analysis.buy_and_hold import held_beside
-from btwizard.analysis.findings import findings, verdict
+from btwizard.analysis.findings import findings
 from btwizard.analysis.result import Result
+from btwizard.analysis.verdict import verdict
 from btwizard.arrays import Ints
 from btwizard.report.html import headline, search_blocks
 from btwizard.report.html.account_blocks import equity_chart

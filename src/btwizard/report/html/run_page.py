@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from btwizard.analysis.buy_and_hold import held_beside
-from btwizard.analysis.findings import findings, verdict
+from btwizard.analysis.findings import findings
 from btwizard.analysis.result import Result
+from btwizard.analysis.verdict import verdict
 from btwizard.arrays import Floats
 from btwizard.report.html import headline
 from btwizard.report.html.account_blocks import costs_table, equity_chart, monthly_table, parts_blocks
