@@ -9,7 +9,7 @@ from benchmarks.synthetic import brownian_bars
 from benchmarks.timing import print_table, side_by_side
 from btwizard.engines.compiled.sweep import BasketSweep, Passes, Sweep
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.records import BarVote, layout
+from btwizard.trading.votes import BarVotes
 
 BARS, PASSES = 5_000, 512
 SIZES = (2, 4, 9, 28)
@@ -36,8 +36,7 @@ def symbol_run(number: int, table: dict, bars_a_vote: int) -> tuple[Sweep, Passe
     spec = StrategySpec.from_table(
         {"symbol": symbol, "signals": {"ma": {}}, "account": {"deposit": 1e7}, **table}
     )
-    votes = np.full(BARS, np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
-    votes["vote"] = random.uniform(-100, 100, BARS // bars_a_vote).repeat(bars_a_vote)
+    votes = BarVotes(random.uniform(-100, 100, BARS // bars_a_vote).repeat(bars_a_vote))
     thresholds = np.array(list(itertools.product(np.linspace(5, 60, 32), np.linspace(5, 60, PASSES // 32))))
     plans = dict(zip(("threshold_open", "threshold_close"), thresholds.T, strict=True))
     return Sweep(spec, bars), Passes(PASSES, [votes], plans=plans)

@@ -8,8 +8,8 @@ import numpy as np
 from btwizard import assemble
 from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.records import BarVote, layout
 from btwizard.trading.statistics import Statistics
+from btwizard.trading.votes import BarVotes
 
 # price_level, stop_level, take_level
 MARKET = [(0, 50, 50), (0, 15, 15), (0, 20, 100), (0, 0, 0)]
@@ -30,8 +30,7 @@ def daily_strategy(symbol: str, data: Path | str = "ecb", **options: Any) -> Str
 
 
 def _passes(sweep: Sweep, settings: list[tuple[int, int, int]], seed: int) -> Passes:
-    votes = np.full(len(sweep.bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
-    votes["vote"] = np.random.default_rng(seed).choice([-100, 100], len(votes))
+    votes = BarVotes(np.random.default_rng(seed).choice([-100.0, 100.0], len(sweep.bars)))
     return Passes(len(settings), [votes], plans=dict(zip(_LEVELS, np.transpose(settings), strict=True)))
 
 
@@ -54,4 +53,4 @@ def trades_in_pips(sweep: Sweep, setting: tuple[int, int, int], seeds: range = r
         Sweep(sweep.spec, sweep.bars, sweep.first_row, sweep.priced.with_seed(seed)) for seed in seeds
     )
     runs = [run.trace(_passes(run, [setting], seed)) for run, seed in zip(reseeded, seeds, strict=True)]
-    return np.concatenate([run.trades["profit"] for run in runs]) / _pip_value(sweep)
+    return np.concatenate([run.account.trades.records["profit"] for run in runs]) / _pip_value(sweep)

@@ -10,6 +10,8 @@ from btwizard.arrays import Floats
 class Momentum(Signal):
     """Long if the price is above where it was a period ago, and short if below."""
 
+    prices_only = True
+
     class Settings(bw.Settings):
         period: int = setting(252, "The bars that the return is over", ge=1, le=100_000, search=(21, 252, 21))
 

@@ -5,9 +5,13 @@ import math
 import numpy as np
 
 import btwizard as bw
-from btwizard import Bar, Entry, Instrument, MoneyRule, Orders, WizardError, setting
+from btwizard import Entry, Instrument, MoneyRule, Orders, WizardError, setting
+from btwizard.arrays import Floats
+from btwizard.jit.rule import rule
+from btwizard.market.formulas import ema_factor
+from btwizard.market.indicators import AdaptiveAverage, Candles, Shift
+from btwizard.trading.plugins import IndicatorRule
 from btwizard.trading.pricing import usual_bars_per_year
-from btwizard.trading.rule import rule
 
 
 @rule
@@ -122,7 +126,7 @@ class FixedRisk(MoneyRule):
         return float(entry.balance * self.settings.percent / 100 / entry.lot_risk)
 
 
-class VolatilityTarget(MoneyRule):
+class VolatilityTarget(IndicatorRule, MoneyRule):
     """The size whose yearly volatility is a fixed share of equity."""
 
     class Settings(bw.Settings):
@@ -133,20 +137,18 @@ class VolatilityTarget(MoneyRule):
 
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
         self._bars_per_year = usual_bars_per_year(period)
-        self._close = math.nan
-        self._returns = 0
-        self._squares = self._weights = 0.0
+        self._before, self._variance, self._bars = Shift(1), AdaptiveAverage(), 0
 
-    def observe(self, bar: Bar) -> float:
-        previous, self._close = self._close, bar.close
-        if not math.isnan(previous):
-            kept = 1 - 2 / (self.settings.span + 1)
-            self._squares = kept * self._squares + (bar.close / previous - 1) ** 2
-            self._weights = kept * self._weights + 1
-            self._returns += 1
-        if self._returns < self.settings.span:
-            return math.nan
-        return math.sqrt(self._bars_per_year * self._squares / self._weights)
+    def readings(self, bars: Candles) -> Floats:
+        returns = self._bars + np.arange(len(bars.close))
+        self._bars += len(bars.close)
+        # Each factor is one over the sum of the weights so far, so the average needs no first value.
+        factor = ema_factor(self.settings.span)
+        factors = factor / np.where(returns > 0, 1 - (1 - factor) ** returns, np.nan)
+        variances = self._variance.update(
+            np.nan_to_num(bars.close / self._before.update(bars.close) - 1) ** 2, factors
+        )
+        return np.where(returns >= self.settings.span, np.sqrt(self._bars_per_year * abs(variances)), np.nan)
 
     def lots(self, entry: Entry) -> float:
         if not entry.reading > 0:

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 import btwizard as bw
-from btwizard import Bar, Holding, Instrument, Orders, TrailingRule, WizardError, setting
+from btwizard import Holding, Instrument, Orders, TrailingRule, WizardError, setting
+from btwizard.arrays import Floats
 from btwizard.market import indicators
+from btwizard.trading.plugins import IndicatorRule
 
 
 class NoTrailing(TrailingRule):
@@ -51,7 +53,7 @@ class FixedPips(TrailingRule):
         return holding.price - self.settings.stop_level * pip, take
 
 
-class _AtReading(TrailingRule):
+class _AtReading(IndicatorRule, TrailingRule):
     """A stop at an indicator of bid prices. A short's stop is an ask, so it lies a spread higher."""
 
     def levels(self, holding: Holding) -> tuple[float, float]:
@@ -71,8 +73,8 @@ class AverageTrailing(_AtReading):
         self._average = indicators.moving_average(self.settings.method, self.settings.period)
         self._shift = indicators.Shift(self.settings.shift)
 
-    def observe(self, bar: Bar) -> float:
-        return self._shift.update(self._average.update(indicators.applied_price(self.settings.applied, bar)))
+    def readings(self, bars: indicators.Candles) -> Floats:
+        return self._shift.update(self._average.update(indicators.applied_price(self.settings.applied, bars)))
 
 
 class SarTrailing(_AtReading):
@@ -85,11 +87,11 @@ class SarTrailing(_AtReading):
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
         self._sar = indicators.Sar(self.settings.step, self.settings.maximum)
 
-    def observe(self, bar: Bar) -> float:
-        return self._sar.update(bar.high, bar.low)
+    def readings(self, bars: indicators.Candles) -> Floats:
+        return self._sar.update(bars)
 
 
-class AtrTrailing(TrailingRule):
+class AtrTrailing(IndicatorRule, TrailingRule):
     """A stop at a multiple of the average true range from the price."""
 
     class Settings(bw.Settings):
@@ -99,8 +101,8 @@ class AtrTrailing(TrailingRule):
     def start(self, instrument: Instrument, period: np.timedelta64) -> None:
         self._atr = indicators.Atr(self.settings.period)
 
-    def observe(self, bar: Bar) -> float:
-        return self._atr.update(bar.high, bar.low, bar.close)
+    def readings(self, bars: indicators.Candles) -> Floats:
+        return self._atr.update(bars)
 
     def levels(self, holding: Holding) -> tuple[float, float]:
         return holding.price - holding.side * self.settings.multiple * holding.reading, math.nan

@@ -6,6 +6,7 @@ import backtrader as bt
 
 from btwizard import BarVote, Composition, Context, Decision, FxBroker, Order, Orders, WizardError, compose
 from btwizard.engines.backtrader.feed import BarsFeed
+from btwizard.engines.backtrader.listeners import has_listeners, hears_of_cash
 from btwizard.engines.backtrader.runner import SettingsWindow
 from btwizard.engines.backtrader.symbol_feed import SymbolFeed
 from btwizard.engines.backtrader.symbol_trader import SymbolTrader
@@ -19,6 +20,7 @@ from btwizard.spec.rules import RuleSpec, read_exits
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.commands import Cancel, Close, Command, Place, apply, lots_to_close
 from btwizard.trading.levels import orders_for
+from btwizard.trading.limits import is_limited
 from btwizard.trading.records import MARKET
 from btwizard.trading.trader import deciding_order
 
@@ -73,7 +75,7 @@ class WizardStrategy(bt.Strategy):
             )
         self.symbol_traders = [self._symbol_trader(data, member) for data, member in self._traded_feeds()]
         self._turn_to(self.symbol_traders[0])
-        self.vote = 0.0
+        self.vote, self._has_begun, self._is_silent = 0.0, False, False
 
     def _traded_feeds(self) -> list[tuple[Any, StrategySpec | None]]:
         """Each with its own strategy, if there is one."""
@@ -134,16 +136,38 @@ class WizardStrategy(bt.Strategy):
         self._take_bars(None)
 
     def _take_bars(self, warm: set[int] | None) -> None:
+        if not self._has_begun:
+            self._choose_path()
         # backtrader keeps every notification there, and nothing reads them.
         self._orders.clear()
         votes = [symbol_trader.take_bar() for symbol_trader in self.symbol_traders]
-        for number in deciding_order(self.broker.machine, votes):
+        machine, is_direct = self.broker.machine, self.broker.is_direct
+        for number in deciding_order(machine, votes):
             if (vote := votes[number]) is not None:
                 self._turn_to(self.symbol_traders[number])
                 self.vote = vote.vote
-                if not self.symbol_feed.book.at_end and (warm is None or id(self.traded) in warm):
+                book = self.symbol_feed.book
+                if book.at_end or not (warm is None or id(self.traded) in warm):
+                    continue
+                if is_direct:
+                    for command in self._trader.decide(machine, book, vote):
+                        apply(command, book)
+                else:
                     for command in self.decide(vote).commands():
                         self._send(command)
+
+    def _choose_path(self) -> None:
+        """With nobody to hear of them, backtrader's orders and trades are left out."""
+        broker, traders, self._has_begun = self.broker, self.symbol_traders, True
+        is_stock = type(self) is WizardStrategy and type(broker) is FxBroker
+        if is_stock and not has_listeners(self) and all(broker.trades_finest(own.feed) for own in traders):
+            broker.is_direct, self._is_silent = True, not hears_of_cash(self)
+            if all(own.is_plain for own in traders) and not is_limited(broker.machine.limits):
+                broker.machine.make_plain()
+
+    def _notify(self, *queues: Any, **named: Any) -> None:
+        if not self._is_silent:
+            super()._notify(*queues, **named)
 
     def _turn_to(self, symbol_trader: SymbolTrader) -> None:
         self._trader, self.symbol_feed, self.traded = (

@@ -54,3 +54,10 @@ def cli(capsys):
 def each_engine(request, monkeypatch):
     """Run a candle table on both engines."""
     monkeypatch.setattr(markets, "ENGINE", getattr(markets, request.param))
+
+
+@pytest.fixture(params=["python", "compiled"])
+def each_loop_mode(request, monkeypatch):
+    monkeypatch.setattr(
+        "btwizard.jit.loops.ROWS_IN_PYTHON", -1 if request.param == "compiled" else float("inf")
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from btwizard.analysis.backtest import trade_markets
-from btwizard.analysis.reruns import single_passes
+from btwizard.analysis.running import single_passes
 from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.engines.compiled.sweep import BasketSweep
 from btwizard.market.bars import Bars
@@ -87,8 +87,10 @@ def on_backtrader(spec, bars, votes):
 def compiled(spec, bars, votes):
     markets, votes = _listed(bars, votes)
     trace = BasketSweep.of(spec, markets).trace(single_passes(spec, votes))
-    trades = [Position(*trade) for trade in trace.trades.tolist()]
-    return Outcome(trades, trace.equity.tolist(), trace.trough.tolist(), trace.statistics)
+    account = trace.account
+    return Outcome(
+        list(account.trades), account.equities.tolist(), account.troughs.tolist(), trace.statistics
+    )
 
 
 def _listed(bars, votes):

@@ -8,7 +8,7 @@ import pytest
 
 NUMBA = """
 import numba
-from btwizard.numba_cache import cache_compiled
+from btwizard.jit.disk_cache import cache_compiled
 
 triple = cache_compiled(numba.njit(lambda value: 3 * value))
 print(triple(2), sum(triple.stats.cache_hits.values()))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from btwizard import AccountView, Bar, State
-from btwizard.market.indicators import smoothed
 
 from .constants import HORIZONS, LEVEL_HORIZON, SERIES_PLACES
 from .indicators import IndicatorWindow
@@ -108,7 +107,7 @@ def _follow(level: list[float], value: float) -> tuple[float, float]:
         return 0.0, 0.0
     count, mean, last = level if level[0] else (0, value, value)
     count = min(int(count) + 1, LEVEL_SPAN)
-    level[:] = count, smoothed(mean, value, 1.0, count), value
+    level[:] = count, mean + (value - mean) / count, value
     return value - mean, value - last
 
 

@@ -1,6 +1,6 @@
 """The latest bars and their indicators, in plain Python and full precision.
 
-The formulas are those of `btwizard.market.indicators`. Here they are seeded to have a value from the first
+The formulas are those of `btwizard.market.formulas`. Here they are seeded to have a value from the first
 bar and to be exact on flat prices, and their whole state goes into a checkpoint.
 """
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from btwizard import Bar, State
-from btwizard.market.indicators import cci, ema_factor, ratio, rsi, smoothed, stochastic, true_range
+from btwizard.market.formulas import cci, ema_factor, ratio, rsi, smoothed, stochastic, true_range
 
 from .constants import HORIZONS
 
@@ -93,8 +93,8 @@ class IndicatorWindow:
             gain=gain,
             loss=loss,
             rsi=rsi(gain, gain + loss),
-            cci=cci(typical),
-            atr=smoothed(last.atr, true_range(highs[-1], lows[-1], previous_close), share),
+            cci=cci(typical[-1], sum(map(abs, typical)), len(typical)),
+            atr=smoothed(last.atr, float(true_range(highs[-1], lows[-1], previous_close)), share),
             fast_gap=fast_gap,
             slow_gap=slow_gap,
             macd=macd,

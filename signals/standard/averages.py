@@ -1,15 +1,14 @@
 """Modules that read one bar against a moving average. They differ in the average and the weights."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from math import nan
+from typing import NamedTuple
 
-from btwizard import Bar
-from btwizard.market.indicators import AppliedPrice, AverageMethod
+from btwizard.arrays import Floats
+from btwizard.jit.rule import rule
+from btwizard.market.indicators import AppliedPrice, AverageMethod, Candles, Lookback
 
-from .arithmetic import gap
 from .declare import PatternSettings, averaging, bars, delay, in_use, price, weight
-from .patterns import PatternModule
+from .patterns import PatternModule, View, gap
 from .price_lines import FractalAverage, KaufmanAverage, Line, PlainAverage, Shifted, StackedEma
 
 ABOVE = "the close is at or above the average"
@@ -19,27 +18,34 @@ PIERCES = "only the lower wick pierces a rising average"
 PERIODS = (4, 100, 4)
 
 
+class AverageChart(NamedTuple):
+    bars: Candles
+    line: Floats
+    """It begins a bar earlier."""
+
+
 class AverageModule(PatternModule):
     @abstractmethod
     def build_line(self) -> Line: ...
 
     def prepare(self) -> int:
         self.line = Shifted(self.build_line(), self.settings.shift)
-        self._average = nan
+        self._lookback = Lookback(1)
         return self.line.wait + 1
 
-    def measure(self, bar: Bar) -> None:
-        before, self._average = self._average, self.line.update(bar)
-        self._slope, self._bar = gap(self._average, before), bar
+    def measure(self, bars: Candles) -> AverageChart:
+        return AverageChart(bars, self._lookback.extend(self.line.update(bars)))
 
-    def matches(self, sign: int) -> Sequence[bool]:
-        bar, average = self._bar, self._average
-        above = sign * gap(bar.close, average) >= 0
-        if sign * self._slope <= 0:
-            return above, False, False, False
-        opening = sign * gap(bar.open, average)
-        pierced = sign * gap(bar.low if sign > 0 else bar.high, average) < 0
-        return above, not above and opening > 0, above and opening < 0, above and opening >= 0 and pierced
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        (bars, line), row, sign = view
+        average = line[row + 1]
+        rises, above = sign * gap(average, line[row]) > 0, sign * gap(bars.close[row], average) >= 0
+        opening = sign * gap(bars.open[row], average)
+        pierced = sign * gap(bars.low[row] if sign > 0 else bars.high[row], average) < 0
+        falls_through, rises_through = (not above) & (opening > 0), above & (opening < 0)
+        return above, rises & falls_through, rises & rises_through, rises & above & (opening >= 0) & pierced
 
 
 class MovingAverage(AverageModule):

@@ -1,15 +1,38 @@
 """Modules that read the close against a band or a stop."""
 
-from collections.abc import Sequence
-from math import nan
+from typing import NamedTuple
 
-from btwizard import Bar, setting
-from btwizard.market.indicators import AppliedPrice, AverageMethod, Sar
+from btwizard import setting
+from btwizard.arrays import Floats
+from btwizard.jit.rule import rule
+from btwizard.market.indicators import AppliedPrice, AverageMethod, Candles, Lookback, Sar
 
-from .arithmetic import gap
 from .declare import PatternSettings, averaging, bars, delay, in_use, price, weight
-from .patterns import PatternModule
+from .patterns import PatternModule, View, gap
 from .price_lines import PlainAverage, Shifted
+
+
+class BandChart(NamedTuple):
+    close: Floats
+    middle: Floats
+    deviation: float
+    limit_in: float
+    limit_out: float
+
+
+class StopChart(NamedTuple):
+    """Both begin a bar earlier."""
+
+    close: Floats
+    stop: Floats
+
+
+@rule
+def _past(view: View, widths: float) -> float:
+    """How far the close lies beyond the level that is so many channel widths from the middle."""
+    middle = view.chart.middle[view.row]
+    width = 2 * middle * view.chart.deviation / 100
+    return view.sign * gap(view.chart.close[view.row], middle + view.sign * widths * width)
 
 
 class Envelopes(PatternModule):
@@ -46,17 +69,16 @@ class Envelopes(PatternModule):
         self.line = Shifted(PlainAverage(given.period, given.method, given.applied), given.shift)
         return self.line.wait
 
-    def measure(self, bar: Bar) -> None:
-        self._middle, self._close = self.line.update(bar), bar.close
-
-    def matches(self, sign: int) -> Sequence[bool]:
+    def measure(self, bars: Candles) -> BandChart:
         given = self.settings
-        width = 2 * self._middle * given.deviation / 100
+        return BandChart(bars.close, self.line.update(bars), given.deviation, given.limit_in, given.limit_out)
 
-        def past(widths: float) -> float:
-            return sign * gap(self._close, self._middle + sign * widths * width)
-
-        return past(-0.5 - given.limit_out) > 0 > past(-0.5 + given.limit_in), past(0.5 + given.limit_out) > 0
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        inside, outside = view.chart.limit_in, view.chart.limit_out
+        is_near = (_past(view, -0.5 - outside) > 0) & (_past(view, -0.5 + inside) < 0)
+        return is_near, _past(view, 0.5 + outside) > 0
 
 
 class ParabolicSar(PatternModule):
@@ -71,13 +93,18 @@ class ParabolicSar(PatternModule):
         pattern_0: int = weight(40, "the close is at or above the stop")
         pattern_1: int = weight(90, "the close before was below it")
 
+    gated = True
+
     def prepare(self) -> int:
         self._sar = Sar(self.settings.step, self.settings.maximum)
-        self._height = nan
+        self._closes, self._stops = Lookback(1), Lookback(1)
         return 2
 
-    def measure(self, bar: Bar) -> None:
-        self._last_height, self._height = self._height, gap(bar.close, self._sar.update(bar.high, bar.low))
+    def measure(self, bars: Candles) -> StopChart:
+        return StopChart(self._closes.extend(bars.close), self._stops.extend(self._sar.update(bars)))
 
-    def matches(self, sign: int) -> Sequence[bool]:
-        return (True, sign * self._last_height < 0) if sign * self._height >= 0 else ()
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        (close, stop), row, sign = view
+        return sign * gap(close[row + 1], stop[row + 1]) >= 0, sign * gap(close[row], stop[row]) < 0

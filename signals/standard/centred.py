@@ -1,18 +1,29 @@
 """Modules on oscillators that swing about zero."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
+from btwizard.jit.rule import rule
 from btwizard.market.indicators import AppliedPrice, Sma
 
 from . import oscillator_lines as lines
 from .declare import PatternSettings, bars, in_use, price, weight
-from .oscillator import OscillatorModule
-from .patterns import LONG, SHORT
+from .oscillator import (
+    OscillatorModule,
+    crossed_signal,
+    crossed_zero,
+    diverges,
+    diverges_below_zero,
+    diverges_twice,
+    last_peak,
+    level,
+    rises,
+    step,
+    turned,
+)
+from .patterns import LONG, SHORT, View
 from .price_lines import Line
-from .swings import Swings
 
 
 class Macd(OscillatorModule):
@@ -43,9 +54,12 @@ class Macd(OscillatorModule):
     def build_signal_line(self) -> Sma:
         return Sma(self.settings.signal)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        divergences = Swings(self.trace).divergences() if self.level(sign, 0) < 0 else (False, False)
-        return True, self.turned(sign), self.crossed_signal(sign), self.crossed_zero(sign), *divergences
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        below = level(view, 0) < 0
+        single, double = below & diverges(view), below & diverges_twice(view)
+        return rises(view), turned(view), crossed_signal(view), crossed_zero(view), single, double
 
 
 class Trix(OscillatorModule):
@@ -65,9 +79,11 @@ class Trix(OscillatorModule):
     def build_line(self) -> Line:
         return lines.TrixLine(self.settings.period, self.settings.applied)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        diverges = self.level(sign, 0) < 0 and self.diverges_below_zero(sign, (0, 1, 2))
-        return True, self.turned(sign), self.crossed_zero(sign), diverges
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        is_sunken = (level(view, 0) < 0) & (last_peak(view) < 0)
+        return rises(view), turned(view), crossed_zero(view), is_sunken & diverges_below_zero(view)
 
 
 class RelativeVigorIndex(OscillatorModule):
@@ -80,6 +96,7 @@ class RelativeVigorIndex(OscillatorModule):
         pattern_1: int = weight(100, "it crosses above the signal line")
 
     decimals = 9
+    reach = None
 
     def build_line(self) -> Line:
         return lines.VigorLine(self.settings.period)
@@ -87,8 +104,10 @@ class RelativeVigorIndex(OscillatorModule):
     def build_signal_line(self) -> lines.Symmetric:
         return lines.Symmetric()
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        return True, self.crossed_signal(sign)
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return rises(view), crossed_signal(view)
 
 
 class AwesomeOscillator(OscillatorModule):
@@ -106,13 +125,12 @@ class AwesomeOscillator(OscillatorModule):
     def build_line(self) -> Line:
         return lines.AwesomeLine()
 
-    def gate(self, sign: int) -> bool:
-        return self.step(sign, 0) >= 0
-
-    def patterns(self, sign: int) -> Sequence[bool]:
-        above, turned = self.level(sign, 0) > 0, self.turned(sign)
-        diverges = turned and not above and self.diverges_below_zero(sign, (0, 1, 2))
-        return True, above and turned, self.crossed_zero(sign), diverges
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        saucer = turned(view) & (level(view, 0) > 0)
+        is_sunken = turned(view) & (level(view, 0) <= 0) & (last_peak(view) < 0)
+        return step(view, 0) >= 0, saucer, crossed_zero(view), is_sunken & diverges_below_zero(view)
 
 
 class AcceleratorOscillator(OscillatorModule):
@@ -125,32 +143,31 @@ class AcceleratorOscillator(OscillatorModule):
         pattern_2: int = weight(30, "those steps came straight after a fall")
 
     steps = 4
+    reach = None
 
     def build_line(self) -> Line:
         return lines.AcceleratorLine()
 
-    def gate(self, sign: int) -> bool:
-        return self.step(sign, 0) >= 0
-
-    def patterns(self, sign: int) -> Sequence[bool]:
-        needed = 2 if self.level(sign, 1) >= 0 else 3
-        sustained = self.step(sign, 1) >= 0 and self.step(sign, needed - 1) >= 0
-        return True, sustained, sustained and self.step(sign, needed) < 0
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        needed = 2 if level(view, 1) >= 0 else 3
+        sustained = (step(view, 1) >= 0) & (step(view, needed - 1) >= 0)
+        return step(view, 0) >= 0, sustained, sustained & (step(view, needed) < 0)
 
 
 class PowerModule(OscillatorModule):
     """Elder's powers each speak for one side only: that which gains as the power fades."""
 
-    side: ClassVar[int]
+    extreme: ClassVar[AppliedPrice]
 
     def build_line(self) -> Line:
-        return lines.PowerLine(self.settings.period, "low" if self.side == LONG else "high")
+        return lines.PowerLine(self.settings.period, self.extreme)
 
-    def gate(self, sign: int) -> bool:
-        return sign == self.side and self.level(sign, 0) <= 0 and sign * self.trace.runs[0] > 0
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        return True, self.diverges_below_zero(sign, (0, 2))
+@rule
+def _fades(view: View, side: float) -> Any:
+    return (view.sign == side) & (level(view, 0) <= 0) & (side * view.chart.swings.run[view.row] > 0)
 
 
 class BearsPower(PowerModule):
@@ -162,7 +179,12 @@ class BearsPower(PowerModule):
         pattern_0: int = weight(20, "the line rises, below zero")
         pattern_1: int = weight(80, "it diverges from the price, with both troughs below zero")
 
-    side = LONG
+    extreme = "low"
+
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return _fades(view, LONG), diverges_below_zero(view)
 
 
 class BullsPower(PowerModule):
@@ -174,4 +196,9 @@ class BullsPower(PowerModule):
         pattern_0: int = weight(20, "the line falls, above zero")
         pattern_1: int = weight(80, "it diverges from the price, with both peaks above zero")
 
-    side = SHORT
+    extreme = "high"
+
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return _fades(view, SHORT), diverges_below_zero(view)

@@ -1,16 +1,26 @@
 """Modules on oscillators that swing between an oversold and an overbought zone."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from btwizard import setting
+from btwizard.jit.rule import rule
 from btwizard.market.indicators import AppliedPrice, Sma
 
 from .declare import PatternSettings, bars, in_use, price, weight
-from .oscillator import OscillatorModule
+from .oscillator import (
+    OscillatorModule,
+    crossed_signal,
+    diverges,
+    diverges_twice,
+    last_peak,
+    level,
+    rises,
+    turned,
+    turned_beyond,
+)
 from .oscillator_lines import CciLine, DeMarkerLine, PercentRangeLine, RsiLine, StochasticLine
+from .patterns import Matcher, View
 from .price_lines import Line
-from .swings import Swings
 
 
 class RelativeStrengthIndex(OscillatorModule):
@@ -32,11 +42,19 @@ class RelativeStrengthIndex(OscillatorModule):
     def build_line(self) -> Line:
         return RsiLine(self.settings.period, self.settings.applied)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        swings = Swings(self.trace, 7)
-        past_peak = self.level(sign, 0) > sign * swings.value(1)
-        shoulders = past_peak and swings.head_and_shoulders()
-        return True, self.turned_beyond(sign, 30, 70), past_peak, *swings.divergences(), shoulders
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        past_peak = level(view, 0) > last_peak(view)
+        shoulders = past_peak & view.chart.swings.head_and_shoulders[view.row]
+        return (
+            rises(view),
+            turned_beyond(view, 30, 70),
+            past_peak,
+            diverges(view),
+            diverges_twice(view),
+            shoulders,
+        )
 
 
 class CommodityChannelIndex(OscillatorModule):
@@ -57,8 +75,10 @@ class CommodityChannelIndex(OscillatorModule):
     def build_line(self) -> Line:
         return CciLine(self.settings.period, self.settings.applied)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        return True, self.turned_beyond(sign, -100, 100), *Swings(self.trace).divergences()
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return rises(view), turned_beyond(view, -100, 100), diverges(view), diverges_twice(view)
 
 
 class DeMarker(OscillatorModule):
@@ -77,8 +97,10 @@ class DeMarker(OscillatorModule):
     def build_line(self) -> Line:
         return DeMarkerLine(self.settings.period)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        return True, self.turned_beyond(sign, 0.3, 0.7), *Swings(self.trace).divergences()
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return rises(view), turned_beyond(view, 0.3, 0.7), diverges(view), diverges_twice(view)
 
 
 class WilliamsPercentRange(OscillatorModule):
@@ -99,12 +121,18 @@ class WilliamsPercentRange(OscillatorModule):
     def build_line(self) -> Line:
         return PercentRangeLine(self.settings.period)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        if self.settings.turn == "metatrader":
-            turned = self.turned(sign) and self.level(sign, 1) > (-80 if sign > 0 else 20)
-        else:
-            turned = self.turned_beyond(sign, -80, -20)
-        return True, turned, Swings(self.trace, 3).diverges()
+    def matcher(self) -> Matcher:
+        return self.metatraders_matches if self.settings.turn == "metatrader" else self.matches
+
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return rises(view), turned_beyond(view, -80, -20), diverges(view)
+
+    @staticmethod
+    @rule
+    def metatraders_matches(view: View) -> tuple[bool, ...]:
+        return rises(view), turned(view) & (level(view, 1) > (-80 if view.sign > 0 else 20)), diverges(view)
 
 
 class Stochastic(OscillatorModule):
@@ -132,5 +160,7 @@ class Stochastic(OscillatorModule):
     def build_signal_line(self) -> Sma:
         return Sma(self.settings.d_period)
 
-    def patterns(self, sign: int) -> Sequence[bool]:
-        return True, self.turned(sign), self.crossed_signal(sign), *Swings(self.trace).divergences()
+    @staticmethod
+    @rule
+    def matches(view: View) -> tuple[bool, ...]:
+        return rises(view), turned(view), crossed_signal(view), diverges(view), diverges_twice(view)

@@ -1,84 +1,126 @@
-"""An oscillator's peaks and troughs, and their divergence from the price's."""
+"""An oscillator's peaks and troughs, and their divergence from the price's.
 
-from collections import deque
-from math import isnan
+Extrema are numbered from 0 for the newest. Each is the older end of a run of steps in one direction.
+"""
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from btwizard.arrays import Bools, Floats, Ints
+from btwizard.jit.loops import Loop
+from btwizard.jit.rule import rule
+from btwizard.market.indicators import Candles, Lookback
 
 MEMORY = 1024
 """Bars looked back over, as many as MetaTrader's buffers hold."""
 
 
-class Trace:
-    """An oscillator's recent values beside the bars' highs and lows. Index 0 is the bar just closed."""
+class Swings(NamedTuple):
+    """A value a bar."""
 
+    run: Ints
+    """The steps in the run that ends at the bar: positive if it rises, negative if it falls."""
+    extremum_0: Floats
+    extremum_1: Floats
+    extremum_2: Floats
+    diverges: Bools
+    """The price went beyond the previous extremum of the newest one's kind, and the oscillator did not."""
+    diverges_twice: Bools
+    head_and_shoulders: Bools
+    """The head is extremum 2, and the neckline runs through 1 and 3."""
+
+
+class Trace(NamedTuple):
+    """The columns, with the remembered bars before the new ones."""
+
+    values: Floats
+    runs: Ints
+    highs: Floats
+    lows: Floats
+
+
+class Extremum(NamedTuple):
+    row: int
+    way: float
+    """+1 for a peak, and -1 for a trough."""
+
+
+class SwingFinder:
     def __init__(self, reach: int = 2) -> None:
-        self.reach = reach
-        """How many bars before each of the two newest extrema count towards its price."""
-        self.values: deque[float] = deque(maxlen=MEMORY)
-        self.runs: deque[int] = deque(maxlen=MEMORY)
-        """The steps in the run that ends at each bar: positive if it rises, negative if it falls."""
-        self.highs: deque[float] = deque(maxlen=MEMORY)
-        self.lows: deque[float] = deque(maxlen=MEMORY)
-        self._not_falling = self._not_rising = 0
+        """So many bars before each of the two newest extrema count towards its price."""
+        self._reach, self._streaks = reach, np.zeros(2, np.int64)
+        self._values, self._runs = Lookback(MEMORY - 1), Lookback(MEMORY - 1, 0)
+        self._highs, self._lows = Lookback(MEMORY - 1, -inf), Lookback(MEMORY - 1, inf)
 
-    def add(self, value: float, high: float, low: float) -> None:
-        self.highs.appendleft(high)
-        self.lows.appendleft(low)
-        if isnan(value):
-            return
-        self.runs.appendleft(self._run_to(value) if self.values else 0)
-        self.values.appendleft(value)
+    def update(self, values: Floats, bars: Candles) -> Swings:
+        count = len(values)
+        runs = self._runs.extend(np.empty(count, np.int64))
+        trace = Trace(
+            self._values.extend(values), runs, self._highs.extend(bars.high), self._lows.extend(bars.low)
+        )
+        swings = Swings(runs[MEMORY - 1 :], *np.empty((3, count)), *np.empty((3, count), bool))
+        _find_swings(count, trace, self._reach, self._streaks, swings)
+        return swings
 
-    def _run_to(self, value: float) -> int:
-        step = value - self.values[0]
-        self._not_falling = self._not_falling + 1 if step >= 0 else 0
-        self._not_rising = self._not_rising + 1 if step <= 0 else 0
+
+@Loop
+def _find_swings(trace: Trace, reach: int, streaks: Ints, swings: Swings) -> None:
+    values, not_falling, not_rising = trace.values, streaks[0], streaks[1]
+    for now in range(MEMORY - 1, len(values)):
+        step = values[now] - values[now - 1]
+        not_falling, not_rising = (not_falling + 1) * (step >= 0), (not_rising + 1) * (step <= 0)
         # Flat steps count only once the run has gone on beyond them.
-        return self._not_falling if step > 0 else -self._not_rising if step < 0 else self.runs[0]
+        is_flat = not abs(step) > 0
+        trace.runs[now] = not_falling * (step > 0) - not_rising * (step < 0) + trace.runs[now - 1] * is_flat
+    streaks[0], streaks[1] = not_falling, not_rising
+    for row in range(len(swings.run)):
+        _describe(trace, row, reach, swings)
 
 
-class Swings:
-    """The extrema of a trace, numbered from 0 for the newest. Each is the older end of a run."""
-
-    def __init__(self, trace: Trace, count: int = 5) -> None:
-        self._trace = trace
-        self.ages: list[int] = []
-        self.troughs: list[bool] = []
-        age, oldest = 0, len(trace.values) - 1
-        for _ in range(count):
-            # Where the values run out, MetaTrader sees a peak at the same bar.
-            run = trace.runs[age] if age < oldest else 0
-            age = min(age + abs(run), oldest)
-            self.ages.append(age)
-            self.troughs.append(run > 0)
-
-    def value(self, number: int) -> float:
-        return self._trace.values[self.ages[number]]
-
-    def price(self, number: int) -> float:
-        """The lowest low around a trough, or the highest high around a peak."""
-        trace, age = self._trace, self.ages[number]
-        after, before = (1, trace.reach) if number < 2 else (2, 2)
-        prices, pick = (trace.lows, min) if self.troughs[number] else (trace.highs, max)
-        return pick([prices[at] for at in range(max(age - after, 0), min(age + before + 1, len(prices)))])
-
-    def diverges(self, number: int = 0) -> bool:
-        """Whether the price went beyond the previous extremum of this kind while the oscillator did not."""
-        return not self._outdoes(number) and self._beyond(number, self.price(number), self.price(number + 2))
-
-    def divergences(self) -> tuple[bool, bool]:
-        """A divergence at the newest extremum; and one at the extremum before it, too."""
-        single = self.diverges()
-        return single, single and self.diverges(2)
-
-    def head_and_shoulders(self) -> bool:
-        """Needs seven extrema. The head is number 2, and the neckline runs through 1 and 3."""
-        return all(self._outdoes(number) == wanted for number, wanted in enumerate(_HEAD_AND_SHOULDERS))
-
-    def _outdoes(self, number: int) -> bool:
-        return self._beyond(number, self.value(number), self.value(number + 2))
-
-    def _beyond(self, number: int, newer: float, older: float) -> bool:
-        return newer < older if self.troughs[number + 2] else newer > older
+@rule
+def _describe(trace: Trace, oldest: int, reach: int, swings: Swings) -> None:
+    """The bar for which `oldest` is the oldest remembered row. That is also its row in `swings`."""
+    e0 = _extremum_before(trace, oldest + MEMORY - 1, oldest)
+    e1 = _extremum_before(trace, e0.row, oldest)
+    e2 = _extremum_before(trace, e1.row, oldest)
+    e3 = _extremum_before(trace, e2.row, oldest)
+    e4 = _extremum_before(trace, e3.row, oldest)
+    swings.extremum_0[oldest], swings.extremum_1[oldest] = trace.values[e0.row], trace.values[e1.row]
+    swings.extremum_2[oldest] = trace.values[e2.row]
+    newest_holds, head_leads = not _outdoes(trace, e0, e2), _outdoes(trace, e2, e4)
+    diverges = twice = shoulders = False
+    if newest_holds:
+        middle = _price_at(trace, e2, 2, 2, oldest)
+        diverges = e2.way * (_price_at(trace, e0, reach, 1, oldest) - middle) > 0
+        twice = diverges and not head_leads and e4.way * (middle - _price_at(trace, e4, 2, 2, oldest)) > 0
+    if newest_holds & head_leads & _outdoes(trace, e1, e3):
+        e5 = _extremum_before(trace, e4.row, oldest)
+        e6 = _extremum_before(trace, e5.row, oldest)
+        shoulders = _outdoes(trace, e4, e6) and not _outdoes(trace, e3, e5)
+    swings.diverges[oldest], swings.diverges_twice[oldest] = diverges, twice
+    swings.head_and_shoulders[oldest] = shoulders
 
 
-_HEAD_AND_SHOULDERS = (False, True, True, False, True)
+@rule
+def _extremum_before(trace: Trace, row: int, oldest: int) -> Extremum:
+    # Where the values run out, MetaTrader sees a peak at the same bar.
+    run = trace.runs[row] * (row > oldest)
+    return Extremum(max(row - abs(run), oldest), -1.0 if run > 0 else 1.0)
+
+
+@rule
+def _outdoes(trace: Trace, newer: Extremum, older: Extremum) -> bool:
+    is_beyond: bool = older.way * (trace.values[newer.row] - trace.values[older.row]) > 0
+    return is_beyond
+
+
+@rule
+def _price_at(trace: Trace, extremum: Extremum, before: int, after: int, oldest: int) -> float:
+    """The lowest low around a trough, or the highest high around a peak."""
+    prices, furthest = trace.highs if extremum.way > 0 else trace.lows, -inf
+    for offset in range(-before, after + 1):
+        price = extremum.way * prices[min(max(extremum.row + offset, oldest), oldest + MEMORY - 1)]
+        furthest = price if price > furthest else furthest
+    return extremum.way * furthest

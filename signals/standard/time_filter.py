@@ -2,11 +2,15 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
-from btwizard import Bar, Needs, Signal, WizardError, setting, settings
+from btwizard import Bar, History, Needs, Scores, Signal, WizardError, setting, settings
+from btwizard.arrays import Bools, Times
 
 ANY = -1
+_THURSDAY = 4
+"""The weekday of 1970-01-01."""
 Day = Annotated[int, Field(ge=0, le=6)]
 Hour = Annotated[int, Field(ge=0, le=23)]
 Minute = Annotated[int, Field(ge=0, le=59)]
@@ -35,15 +39,26 @@ class TimeFilter(Signal):
         return Needs(next_time=True)
 
     def update(self, bar: Bar) -> None:
-        # The orders decided at this close are sent as the next bar opens, so that is the time that counts.
-        now, given = bar.next_time, self.settings
-        if now is None:
+        self._judge(None if bar.next_time is None else np.array([bar.next_time], "datetime64[s]"))
+
+    def score_history(self, history: History) -> Scores:
+        vetoes = self._judge(history.next_time)
+        return Scores(np.zeros(len(history)), np.zeros(len(history)), vetoes if vetoes.any() else None)
+
+    def _judge(self, times: Times | None) -> Bools:
+        """The orders decided at a close are sent as the next bar opens, so that is the time that counts."""
+        if times is None:
             raise WizardError("The time filter needs each bar's next_time: when the next bar opens.")
-        self._forbidden = (
-            _forbids(now.isoweekday() % 7, given.good_day, given.bad_days, given.bad_days_mask)
-            or _forbids(now.hour, given.good_hour, given.bad_hours, given.bad_hours_mask)
-            or _forbids(now.minute, given.good_minute, given.bad_minutes, given.bad_minutes_mask)
+        given, minutes = self.settings, times.astype("datetime64[m]").astype(np.int64)
+        vetoes: Bools = (
+            _forbidden(7, given.good_day, given.bad_days, given.bad_days_mask)[
+                (minutes // 1440 + _THURSDAY) % 7
+            ]
+            | _forbidden(24, given.good_hour, given.bad_hours, given.bad_hours_mask)[minutes // 60 % 24]
+            | _forbidden(60, given.good_minute, given.bad_minutes, given.bad_minutes_mask)[minutes % 60]
         )
+        self._forbidden = bool(vetoes[-1:].any())
+        return vetoes
 
     def long_condition(self) -> float:
         return 0.0
@@ -55,5 +70,8 @@ class TimeFilter(Signal):
         return self._forbidden
 
 
-def _forbids(now: int, good: int, bad: tuple[int, ...], bad_mask: int) -> bool:
-    return good not in (ANY, now) or now in bad or bool(bad_mask >> now & 1)
+def _forbidden(count: int, good: int, bad: tuple[int, ...], bad_mask: int) -> Bools:
+    """For each of so many days, hours or minutes."""
+    return np.array(
+        [good not in (ANY, now) or now in bad or bool(bad_mask >> now & 1) for now in range(count)]
+    )

@@ -17,6 +17,10 @@ class WizardError(ValueError):
         return harmless(super().__str__())
 
 
+class NotCompilableError(WizardError):
+    """The strategy can run on backtrader alone."""
+
+
 def print_notes(*notes: str) -> None:
     for note in notes:
         print(f"note: {harmless(note)}", file=sys.stderr)

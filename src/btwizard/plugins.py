@@ -117,9 +117,14 @@ def _load(group: Group, kind: str) -> Any:
     if (point := known.get(kind) or known.get(kind.lower())) is None:
         raise WizardError(f"Unknown {NOUNS[group]} '{kind}'. {suggest(kind.lower(), known)}")
     try:
-        return point.load()
+        return _imported(point)
     except Exception as error:
         raise WizardError(f"Cannot import {point.value}: {type(error).__name__}: {error}") from error
+
+
+@cache
+def _imported(point: EntryPoint) -> Any:
+    return point.load()
 
 
 def _import_file(path: Path) -> ModuleType:

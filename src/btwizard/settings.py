@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
@@ -28,6 +29,7 @@ _BOUND_SIGNS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 MAX_DEPTH = 40
 """Of tables inside tables. A group of signals takes two."""
 MAX_SIZE = 1e15
+_NUMBERS = (int, float)
 
 
 def refuse_deep(table: Any, place: str) -> None:
@@ -97,25 +99,28 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _accept_as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        kinds = _kinds(cls.model_fields[info.field_name or ""].annotation)
+        kinds, choices, is_list = _takes(cls, info.field_name)
+        if type(value) in _NUMBERS and not is_list:
+            return value
         if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
             raise ValueError("should be a number")
         if Frame in kinds:
             return with_frames(value)
-        if isinstance(value, str) and value.strip().lower() in _choices(kinds):
+        if isinstance(value, str) and value.strip().lower() in choices:
             return value.strip().lower()
-        if any(get_origin(kind) is tuple for kind in kinds) and isinstance(value, int | float | str | dict):
+        if is_list and isinstance(value, int | float | str | dict):
             return (value,)
         return value
 
     @field_validator("*")
     @classmethod
     def _refuse_absurd(cls, value: Any) -> Any:
-        for number in value if isinstance(value, tuple) else [value]:
-            # Whole numbers may be bit masks.
-            limit = MAX_SIZE if isinstance(number, float) else 2**62
-            if isinstance(number, int | float) and limit < abs(number) < math.inf:
-                raise ValueError(f"should lie within {limit:.0e} of zero")
+        for number in value if isinstance(value, tuple) else (value,):
+            if isinstance(number, _NUMBERS) and MAX_SIZE < abs(number) < math.inf:
+                # Whole numbers may be bit masks.
+                limit = MAX_SIZE if isinstance(number, float) else 2**62
+                if abs(number) > limit:
+                    raise ValueError(f"should lie within {limit:.0e} of zero")
         return value
 
     @classmethod
@@ -171,6 +176,13 @@ class Settings(BaseModel):
     def to_table(self) -> dict[str, Any]:
         """Plain values that `parse` reads back, fit for JSON and TOML."""
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
+
+
+@lru_cache(4096)
+def _takes(settings: type[Settings], name: str) -> tuple[tuple[Any, ...], tuple[Any, ...], bool]:
+    """A setting's types, its choices, and whether it is a list. A search asks for every pass."""
+    kinds = _kinds(settings.model_fields[name].annotation)
+    return kinds, _choices(kinds), any(get_origin(kind) is tuple for kind in kinds)
 
 
 def _kinds(annotation: Any) -> tuple[Any, ...]:

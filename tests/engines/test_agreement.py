@@ -96,8 +96,10 @@ def assert_same(spec, bars, votes, first_row=0):
     broker = run_strategy(spec, [MarketData(bars, first_row)], [votes]).broker
     traced = Sweep(spec, bars, first_row).trace(Passes(1, [bar_votes(votes, spec.orders)]))
     trades = np.array([astuple(trade) for trade in broker.machine.ledger.trades], float)
-    np.testing.assert_allclose(np.array(traced.trades.tolist(), float), trades, rtol=1e-9, atol=1e-6)
-    np.testing.assert_allclose(traced.equity, broker.machine.ledger.equities, rtol=1e-9, atol=1e-6)
+    np.testing.assert_allclose(
+        np.array(traced.account.trades.records.tolist(), float), trades, rtol=1e-9, atol=1e-6
+    )
+    np.testing.assert_allclose(traced.account.equities, broker.machine.ledger.equities, rtol=1e-9, atol=1e-6)
     for name, compiled, plain in zip(Statistics._fields, traced.statistics, broker.statistics(), strict=True):
         assert compiled == pytest.approx(plain, rel=1e-6, abs=1e-4, nan_ok=True), name
     return broker

@@ -1,11 +1,13 @@
 """What holds for any mix of exits, entries, limits and symbols."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
+from pandas.testing import assert_frame_equal
 
+from btwizard import WizardStrategy
 from btwizard.analysis.backtest import trade_markets
 from btwizard.spec.markets import MarketData
 from btwizard.trading.records import EXIT_REASONS
@@ -72,8 +74,8 @@ def strategy(bars, table, **more):
     ]
 
 
-def result_of(spec, bars, votes):
-    return trade_markets(spec, [MarketData(own, 0) for own in bars], votes, doubts=False)
+def result_of(spec, bars, votes, **options):
+    return trade_markets(spec, [MarketData(own, 0) for own in bars], votes, doubts=False, **options)
 
 
 def assert_same_outcome(ours, theirs):
@@ -97,6 +99,25 @@ def test_the_engines_agree_and_every_exit_occurs():
 
     agree()
     assert reasons == set(EXIT_REASONS.values()) - {"exit_rule"}
+
+
+class Heard(WizardStrategy):
+    """As a subclass, it sends backtrader's own orders."""
+
+
+@given(baskets((1, 2, 3)), st.one_of(tables(), expert_tables()), pick(SIZING), pick(TRAILING), limits)
+def test_every_way_to_run_gives_the_same_result(bars, table, money, trailing, limited):
+    spec, votes = strategy(bars, table, money=money, trailing=trailing, limits=limited)
+    expected = result_of(spec.each_changed(lambda own: replace(own, wrapper=Heard)), bars, votes)
+    for engine in ("backtrader", "compiled"):
+        found = result_of(spec, bars, votes, engine=engine)
+        assert (found.engine, found.halt) == (engine, expected.halt)
+        for ours, theirs in zip([found, *found.symbols], [expected, *expected.symbols], strict=True):
+            for frame in ("trades", "orders", "equity"):
+                assert_frame_equal(getattr(ours, frame), getattr(theirs, frame), atol=1e-6)
+            np.testing.assert_allclose(ours.levels, theirs.levels)
+            np.testing.assert_allclose(ours.statistics, theirs.statistics, rtol=1e-6, atol=1e-4)
+            assert ours.nights_held == theirs.nights_held
 
 
 @given(baskets(), tables(), pick(SIZING), pick(TRAILING))

@@ -8,12 +8,14 @@ import numba
 import numpy as np
 import pytest
 
-from btwizard.engines.compiled.compiling import register, register_rules
 from btwizard.engines.compiled.kernel import kernel  # noqa: F401
+from btwizard.engines.compiled.logs import make_logs
 from btwizard.engines.compiled.machine import BLANK_ORDER, CompiledMachine, Prices, Workspace, start_state
 from btwizard.engines.compiled.memory import local_copy, view
 from btwizard.engines.compiled.passes import Setup, make_scratch
 from btwizard.engines.compiled.rules import Picks
+from btwizard.engines.compiled.walks import make_walks
+from btwizard.jit.compiling import register, register_rules
 from btwizard.trading.advance import advance
 from btwizard.trading.commands import Cancel, Close, Place, apply
 from btwizard.trading.machine import Machine
@@ -56,15 +58,25 @@ def step(machine, orders, chance):
 
 
 @numba.njit(_nrt=False, error_model="numpy")
-def compiled_steps(prices, picks, partials, scratch, script, chances):
+def compiled_steps(prices, terms, picks, partials, scratch, script, chances):
     state, rows = scratch.states[0], scratch.curves
     curves, draft = Curves(rows[0], rows[1], rows[2]), local_copy(BLANK_ORDER[0])
     work = Workspace(
-        prices, picks, partials, scratch.walks, scratch.trades, curves, 0, draft, scratch.states[1]
+        prices,
+        terms,
+        picks,
+        partials,
+        scratch.walks,
+        scratch.trades,
+        curves,
+        scratch.logs,
+        0,
+        draft,
+        scratch.states[1],
     )
     held = view(state.positions, 0, 1), view(state.states, 0, 1), view(state.order_counts, 0, 1)
     rest = view(state.orders, 0, ROOM), prices.limits[0], 1, True, ROOM, False, work
-    machine = CompiledMachine(*(state.account, state.counts) + held + rest)  # noqa: RUF005
+    machine = CompiledMachine(*(state.account, view(state.counts, 0, 1)) + held + rest)  # noqa: RUF005
     for row in range(ROWS):
         step(machine, script[row], chances[row])
 
@@ -89,11 +101,14 @@ def test_brackets_straddles_trailing_stops_and_partial_closes_compile_to_the_sam
             step(machine, deepcopy(script[row]), chances[row])
 
         terms, limits = np.array([priced.terms], layout(Terms)), np.array([LIMITS], layout(AccountLimits))
-        prices = Prices(terms, priced.bars.reshape(-1, 1), np.array([ROWS - 1]), priced.legs, limits)
-        scratch = make_scratch(Setup(start_state(10_000, 1, ROOM), prices, prices, 260.0, 256), keep=True)
+        prices = Prices(priced.bars.reshape(-1, 1), np.array([ROWS - 1]), priced.legs, limits)
+        scratch = make_scratch(
+            Setup(start_state(10_000, 1, ROOM), prices, True, 260.0, 256), make_walks(ROWS), keep=True
+        )
+        scratch = scratch._replace(logs=make_logs(0, 1, 0))
         records = np.array([list(map(astuple, orders)) for orders in script], layout(Order))
         compiled_steps(
-            prices, np.zeros(1, layout(Picks)), np.zeros(0, layout(Partial)), scratch, records, chances
+            prices, terms, np.zeros(1, layout(Picks)), np.zeros(0, layout(Partial)), scratch, records, chances
         )
 
         ledger, expected = machine.ledger, np.array(list(map(astuple, machine.ledger.trades)), float)

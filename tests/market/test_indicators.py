@@ -3,21 +3,48 @@ from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
 import talib
-from hypothesis import given, strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 from numpy.testing import assert_allclose
 
 from btwizard.errors import WizardError
-from btwizard.market.indicators import Atr, AverageMethod, Sar, Shift, applied_price, moving_average
+from btwizard.market.indicators import (
+    Atr,
+    AverageMethod,
+    Candles,
+    Channel,
+    Sar,
+    Shift,
+    applied_price,
+    moving_average,
+)
 
 RANDOM = np.random.default_rng(1)
 CLOSE = 1.1 + RANDOM.normal(0, 0.005, 900).cumsum()
 HIGH, LOW = CLOSE + RANDOM.uniform(0, 0.006, 900), CLOSE - RANDOM.uniform(0, 0.006, 900)
 
 
+pytestmark = pytest.mark.usefixtures("each_loop_mode")
+
+
 def stream(indicator, *columns):
-    return np.array([indicator.update(*row) for row in zip(*columns, strict=True)])
+    """In pieces of uneven lengths. Given several columns, they are the highs, the lows and any closes."""
+    columns, values = np.array(columns, float), []
+    for piece in np.split(columns, [cut for cut in (1, 2, 7, 300) if cut < columns.shape[1]], axis=1):
+        values.append(
+            indicator.update(piece[0] if len(piece) == 1 else Candles(piece[0], *piece[:2], piece[-1]))
+        )
+    return np.concatenate(values)
+
+
+@pytest.mark.parametrize("period", [1, 2, 3, 8, 13, 500])
+def test_a_channel_is_the_range_of_the_last_bars(period):
+    channel = Channel(period)
+    pieces = [channel.update(HIGH[rows], LOW[rows]) for rows in (slice(1), slice(1, 9), slice(9, None))]
+    expected = pd.Series(HIGH).rolling(period).max(), pd.Series(LOW).rolling(period).min()
+    assert_allclose(np.concatenate(pieces, axis=1), expected, rtol=0)
 
 
 @pytest.mark.parametrize("period", [2, 12, 45])
@@ -37,6 +64,7 @@ def test_an_ema_starts_from_the_first_price_and_an_smma_from_the_mean():
 
 
 @pytest.mark.parametrize("method", get_args(AverageMethod))
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(prices=st.lists(st.floats(0.5, 200), min_size=1, max_size=30), period=st.integers(1, 9))
 def test_an_average_passes_over_nan_and_stays_between_its_prices(method, prices, period):
     values = stream(moving_average(method, period), [nan, nan, *prices])

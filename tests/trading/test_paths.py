@@ -79,7 +79,7 @@ def errors_in_standard_errors(make_bars, intrabar):
         sweep, votes = Sweep(spec, bars), [bar_votes(votes_of(bars, vote), spec.orders)]
         for entry in ENTRIES:
             plans = dict(zip(("price_level", "stop_level", "take_level"), entry, strict=True))
-            profits[entry].extend(sweep.trace(Passes(1, votes, plans=plans)).trades["profit"])
+            profits[entry].extend(sweep.trace(Passes(1, votes, plans=plans)).account.trades.records["profit"])
     return {
         entry: (np.mean(made) + SPREAD) / np.std(made) * len(made) ** 0.5 for entry, made in profits.items()
     }

@@ -10,8 +10,8 @@ import numpy as np
 
 from btwizard.analysis.collecting import result_of
 from btwizard.analysis.result import Result
+from btwizard.analysis.running import engine_named, run_once
 from btwizard.assembly import Options, Strategy, assemble
-from btwizard.engines.backtrader.runner import run_strategy
 from btwizard.errors import WizardError
 from btwizard.job import job
 from btwizard.learning.learner import Learner
@@ -23,19 +23,29 @@ from btwizard.spec.basket import SLOT, filled
 from btwizard.spec.markets import MarketData, about, load_market, load_markets
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.levels import StopLimits
+from btwizard.trading.pricing import PricedBars
 from btwizard.trading.settings import MAX_SEED
 
 SEEDS = 5
 MAX_SEEDS = 100
+LONG_HISTORY = 5_000
+"""From so many traded bars, a run is compiled. On fewer, backtrader takes no longer than loading numba."""
 
 
 def trade_markets(
-    spec: StrategySpec, markets: Sequence[MarketData], signals: Sequence[VoteSource], *, doubts: bool = True
+    spec: StrategySpec,
+    markets: Sequence[MarketData],
+    signals: Sequence[VoteSource],
+    priced: Sequence[PricedBars] = (),
+    *,
+    doubts: bool = True,
+    engine: str | None = None,
+    compiled_from: int = LONG_HISTORY,
 ) -> Result:
-    """One backtest on backtrader. Each symbol has a market, and ready votes or a prepared ensemble."""
-    strategy = run_strategy(spec, markets, signals)
+    """One backtest. Each symbol has a market, and ready votes or a prepared ensemble."""
+    run = run_once(spec, markets, signals, priced, engine=engine, compiled_from=compiled_from)
     votes = [source.votes() for source in signals]
-    result = result_of(spec, strategy, votes)
+    result = result_of(spec, run, votes)
     # Luck can't be judged on bars that a model may remember.
     if not doubts or result.remembered_until:
         return result
@@ -43,12 +53,10 @@ def trade_markets(
     from btwizard.analysis.luck import judge_luck, resampled_outlook
 
     traded = [place for place, market in enumerate(markets) if len(market.traded)]
-    run = [markets[place] for place in traded], [votes[place] for place in traded]
-    priced = [trader.feed.priced for trader in strategy.symbol_traders]
     judged = replace(result, spec=spec.with_members([spec.members[place] for place in traded]))
-    return replace(
-        result, luck=judge_luck(judged, *run, priced), outlook=resampled_outlook(judged, *run, priced)
-    )
+    priced = [run.symbols[member.symbol].priced for member in judged.spec.members]
+    given = [markets[place] for place in traded], [votes[place] for place in traded], priced
+    return replace(result, luck=judge_luck(judged, *given), outlook=resampled_outlook(judged, *given))
 
 
 @job()
@@ -60,22 +68,25 @@ def backtest(
     freeze: bool = False,
     doubts: bool = True,
     seeds: int | None = None,
+    engine: str | None = None,
     force: bool = False,
     **options: Unpack[Options],
 ) -> Result:
     """What `btwizard run` does. With a learner, it also runs so many `seeds` in all: five if unset.
 
-    `doubts=False` leaves out the other seeds and paths, and the tests of luck.
+    `doubts=False` leaves out the other seeds and paths, and the tests of luck. `engine` is `compiled` or
+    `backtrader`. By default, a long history is compiled if the strategy can be.
     """
-    spec = assemble(strategy, **options)
+    spec, engine = assemble(strategy, **options), engine_named(engine)
     saves, loads = _checkpoints(spec, save), _checkpoints(spec, load)
     for path in saves:
         CHECKPOINT.check(path, force)
     specs = _reseeded(spec, (SEEDS if doubts and not load else 1) if seeds is None else seeds, bool(load))
-    markets, by_symbol = load_markets(spec), []
+    markets, priced, by_symbol = load_markets(spec), [], []
     for member, market in zip(spec.members, markets, strict=True):
         with about(spec, member):
-            StopLimits(market.bars, member.venue().price(*market)).require(member.orders)
+            priced.append(member.venue().price(*market))
+            StopLimits(market.bars, priced[-1]).require(member.orders)
     for place, (member, market) in enumerate(zip(spec.members, markets, strict=True)):
         with about(spec, member):
             ensembles = [seeded.members[place].ensemble() for seeded in specs]
@@ -83,12 +94,12 @@ def backtest(
     own, *others = (
         [each[step % len(each)] for each in by_symbol] for step in range(max(map(len, by_symbol)))
     )
-    result = _under_each_seed(specs, markets, [own, *others], doubts)
+    result = _under_each_seed(specs, markets, [own, *others], priced, doubts, engine)
     if cutoff := result.remembered_until:
         later = [market.after(cutoff) for market in markets]
         if max(len(market.traded) for market in later) > 1:
             votes = [[ensemble.votes() for ensemble in seeded] for seeded in (own, *others)]
-            result = replace(result, after_cutoff=_under_each_seed(specs, later, votes, doubts))
+            result = replace(result, after_cutoff=_under_each_seed(specs, later, votes, (), doubts, engine))
     for ensemble, path in zip(own, saves, strict=True):
         if path is not None:
             ensemble.save(path)
@@ -99,9 +110,11 @@ def _under_each_seed(
     specs: Sequence[StrategySpec],
     markets: Sequence[MarketData],
     signals: Sequence[Sequence[VoteSource]],
+    priced: Sequence[PricedBars],
     doubts: bool,
+    engine: str | None,
 ) -> Result:
-    result = trade_markets(specs[0], markets, signals[0], doubts=doubts)
+    result = trade_markets(specs[0], markets, signals[0], priced, doubts=doubts, engine=engine)
     if len(signals) == 1:
         return result
     from btwizard.analysis.seeds import seed_spread

@@ -34,7 +34,7 @@ class BasketResult(Result):
     def order_rows(self) -> list[dict[str, Any]]:
         return sorted((row for part in self.symbols for row in part.order_rows), key=itemgetter("time"))
 
-    @property
+    @cached_property
     def data(self) -> dict[str, Any]:
         repairs = [
             f"{symbol}: {repair}" for symbol, part in self.parts.items() for repair in part.bars.repairs

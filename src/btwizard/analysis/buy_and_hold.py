@@ -8,14 +8,16 @@ import numpy as np
 
 from btwizard.analysis.result import Result
 from btwizard.arrays import Floats
-from btwizard.engines.compiled.sweep import BasketSweep, Passes, PassTrace, Sweep
+from btwizard.engines.compiled.sweep import BasketSweep, Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.records import STOP_OUT, BarVote, layout
+from btwizard.trading.records import STOP_OUT
+from btwizard.trading.run_log import RunLog
 from btwizard.trading.settings import Limits, Orders
 from btwizard.trading.statistics import Statistics
 from btwizard.trading.totals import bar_returns
+from btwizard.trading.votes import BarVotes
 from btwizard.wording import counted
 
 # Later trades are sized on profits that the deposit didn't have.
@@ -53,20 +55,18 @@ def buy_and_hold(*holdings: tuple[StrategySpec, Bars, float]) -> BuyAndHold:
             exits={},
             limits=Limits(),
         )
-        votes = np.full(len(bars), np.array(BarVote(0, np.nan, np.nan, np.nan), layout(BarVote)))
-        votes["vote"][0] = 100
         sweeps.append(Sweep(holding, bars))
-        passes.append(Passes(1, [votes]))
+        passes.append(Passes(1, [BarVotes(np.append(100, np.zeros(len(bars) - 1)))]))
     traced = BasketSweep(sweeps).trace(passes)
-    returns = bar_returns(spec.account.deposit, traced.equity.tolist())
+    returns = bar_returns(spec.account.deposit, traced.account.equities)
     size = f"{lots:g} lots," if len(holdings) == 1 else "a long in every symbol, at"
-    return BuyAndHold(traced.statistics, traced.equity, returns, _terms(traced, size))
+    return BuyAndHold(traced.statistics, traced.account.equities, returns, _terms(traced, size))
 
 
-def _terms(traced: PassTrace, size: str) -> str:
+def _terms(traced: RunLog, size: str) -> str:
     terms = f"Buy and hold is {size} the strategy's usual size, with the same costs."
-    if not len(traced.trades):
+    if not traced.account.trades:
         return f"{terms} The deposit can't pay that position's margin."
-    if traced.trades[0]["reason"] == STOP_OUT:
+    if traced.account.trades[0].reason == STOP_OUT:
         return f"{terms} The broker stopped it out after {counted(traced.statistics.most_bars_held, 'bar')}."
     return terms

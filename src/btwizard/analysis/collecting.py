@@ -1,100 +1,94 @@
-"""From a finished `WizardStrategy` to its result."""
+"""From a finished run's log to its result."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from btwizard.analysis.basket_result import BasketResult
 from btwizard.analysis.result import Halt, Result
-from btwizard.engines.backtrader.symbol_feed import SymbolFeed
 from btwizard.signal.vote import Votes
 from btwizard.spec.markets import MarketData, clock_of
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.ledger import Ledger, SymbolLedger
-from btwizard.trading.records import EXIT_REASONS
+from btwizard.trading.records import EXIT_REASONS, Position
+from btwizard.trading.run_log import AccountLog, PlacedOrder, Rows, RunLog, SymbolLog
 from btwizard.trading.statistics import Statistics, measure
 from btwizard.trading.totals import add_up
 
 
-def result_of(spec: StrategySpec, strategy: Any, votes: Sequence[Votes]) -> Result:
+def result_of(spec: StrategySpec, run: RunLog, votes: Sequence[Votes]) -> Result:
     """Each member's votes end with the rows of its bars."""
-    machine, statistics = strategy.broker.machine, strategy.broker.statistics()
-    feeds = {trader.feed.instrument.symbol: trader.feed for trader in strategy.symbol_traders}
     if spec.basket:
         members = zip(spec.basket, votes, strict=True)
-        parts = {
-            m.symbol: _part(m, feeds[m.symbol], own, len(feeds) == 1 and machine.ledger)
-            for m, own in members
-            if m.symbol in feeds
-        }
-        result = _basket(spec, parts, statistics, machine.ledger)
+        parts = {m.symbol: _part(m, run, own) for m, own in members if m.symbol in run.symbols}
+        result = _basket(spec, parts, run)
     else:
-        result = _symbol(spec, strategy.symbol_feed, votes[0], statistics, machine.ledger)
-    if not machine.account.halted:
+        result = _symbol(spec, run, votes[0], run.statistics, run.account)
+    if not run.halted:
         return result
-    halt = Halt(EXIT_REASONS[machine.account.halted], result.bars.labels()[machine.account.halted_row])
-    return replace(result, halt=halt)
+    return replace(result, halt=Halt(EXIT_REASONS[run.halted], result.bars.label(run.halted_row)))
 
 
 def _symbol(
-    spec: StrategySpec, feed: SymbolFeed, votes: Votes, statistics: Statistics, ledger: Ledger
+    spec: StrategySpec, run: RunLog, votes: Votes, statistics: Statistics, ledger: AccountLog
 ) -> Result:
-    bars, priced = feed.bars.select(slice(feed.first_row, None)), feed.priced
-    levels = np.array(feed.levels) / 10**spec.instrument.digits
-    levels[~np.isfinite(levels) | (levels <= 0)] = np.nan
-    entries, exits = ([getattr(trade, row) for trade in ledger.trades] for row in ("entry_row", "exit_row"))
-    nights = np.cumsum([priced.nights, priced.nights * ~priced.interest_known], axis=1)
+    """It takes over the log's levels."""
+    own = run.symbols[spec.symbol]
+    bars, priced, levels = own.bars.select(slice(own.first_row, None)), own.priced, own.levels
+    levels /= 10**spec.instrument.digits
+    levels[np.isinf(levels) | (levels <= 0)] = np.nan
+    entries, exits = ledger.trades.records["entry_row"], ledger.trades.records["exit_row"]
+    nights = (counted.cumsum() for counted in (priced.nights, priced.nights * ~priced.interest_known))
+    held, without_interest = (int(np.sum(so_far[exits] - so_far[entries])) for so_far in nights)
     return Result(
         spec,
+        run.engine,
         bars,
         votes.select(slice(len(votes.time) - len(bars), None)),
         statistics,
         ledger,
-        [*feed.book.ledger.entries.values()],
+        own.entries,
         levels,
-        feed.first_row,
+        own.first_row,
         priced.fine_bars,
         priced.terms.bridged,
         priced.swap_a_night,
-        *(nights[:, exits] - nights[:, entries]).sum(axis=1).tolist(),
+        held,
+        without_interest,
     )
 
 
-def _part(spec: StrategySpec, feed: SymbolFeed, votes: Votes, whole: Any) -> Result:
-    """`whole` is the account's ledger, if no other symbol had bars."""
-    deposit = spec.account.deposit
-    ledger = whole or _own_ledger(feed.book.ledger, deposit, len(feed.priced))
-    statistics = measure(*add_up(ledger, deposit), feed.book.counts, feed.priced.bars_per_year)
-    return _symbol(spec, feed, votes, statistics, ledger)
+def _part(spec: StrategySpec, run: RunLog, votes: Votes) -> Result:
+    own, deposit = run.symbols[spec.symbol], spec.account.deposit
+    ledger = run.account if len(run.symbols) == 1 else _own_ledger(own, deposit)
+    return _symbol(
+        spec, run, votes, measure(*add_up(ledger, deposit), own.counts, own.priced.bars_per_year), ledger
+    )
 
 
-def _own_ledger(own: SymbolLedger, deposit: float, rows: int) -> Ledger:
-    closed, played = np.zeros(rows), np.zeros((rows, 3))
-    np.add.at(closed, [trade.exit_row for trade in own.trades], [trade.profit for trade in own.trades])
-    played[[*own.parts]] = np.reshape([*own.parts.values()], (-1, 3))
-    profits, falls, margins = played.T
-    equities = deposit + closed.cumsum() + profits
+def _own_ledger(own: SymbolLog, deposit: float) -> AccountLog:
+    trades, (profits, falls, margins) = own.trades.records, own.parts.T
+    equities = deposit + np.bincount(trades["exit_row"], trades["profit"], len(profits)).cumsum() + profits
     troughs = np.minimum(np.append(deposit, equities[:-1]) - falls, equities)
-    return Ledger(own.trades, equities.tolist(), troughs.tolist(), margins.tolist())
+    return AccountLog(own.trades, equities, troughs, margins)
 
 
-def _basket(spec: StrategySpec, parts: dict[str, Result], statistics: Statistics, ledger: Ledger) -> Result:
+def _basket(spec: StrategySpec, parts: dict[str, Result], run: RunLog) -> Result:
     each = [*parts.values()]
-    clock, trades = clock_of([MarketData(part.bars, 0) for part in each]).bars, []
+    clock, on_clock = clock_of([MarketData(part.bars, 0) for part in each]).bars, []
     for part in each:
-        rows = clock.time.searchsorted(part.bars.time).tolist()
-        trades += [
-            replace(t, entry_row=rows[t.entry_row], exit_row=rows[t.exit_row]) for t in part.ledger.trades
-        ]
+        rows, own = clock.time.searchsorted(part.bars.time), part.ledger.trades.records.copy()
+        own["entry_row"], own["exit_row"] = rows[own["entry_row"]], rows[own["exit_row"]]
+        on_clock.append(own)
+    trades = np.concatenate(on_clock)
     return BasketResult(
         spec,
+        run.engine,
         clock,
         Votes(spec.signals, clock.time, {}),
-        statistics,
-        replace(ledger, trades=sorted(trades, key=lambda trade: trade.exit_row)),
-        entries=[],
+        run.statistics,
+        run.account._replace(trades=Rows(Position, trades[trades["exit_row"].argsort(kind="stable")])),
+        entries=Rows.of(PlacedOrder, []),
         levels=np.full((len(clock), 2), np.nan),
         warm_up_bars=min(part.warm_up_bars for part in each),
         fine_bars=max(part.fine_bars for part in each),

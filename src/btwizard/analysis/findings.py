@@ -7,7 +7,6 @@ import numpy as np
 
 from btwizard.analysis.result import Result
 from btwizard.learning.skill import record_line
-from btwizard.market.inspection import long_gaps
 from btwizard.market.policy_rates import policy_rate
 from btwizard.trading.levels import LEVELS
 from btwizard.trading.records import PARTIAL, STOP_OUT
@@ -37,11 +36,9 @@ def path_finding(result: Result) -> str:
 
 def _jumps_finding(result: Result) -> str:
     text = "The price jumps from close to close, so every fill is at a close, and stops see nothing between."
-    brief = sum(
-        trade.exit_row - trade.entry_row <= 1
-        and abs(trade.gross + trade.spread + trade.slippage) < 1e-3 * trade.spread + 1e-9
-        for trade in result.ledger.trades
-    )
+    trades = result.ledger.trades.records
+    lost_costs = abs(trades["gross"] + trades["spread"] + trades["slippage"]) < 1e-3 * trades["spread"] + 1e-9
+    brief = np.sum(lost_costs & (trades["exit_row"] - trades["entry_row"] <= 1))
     if not result.spec.orders.at_market and brief > result.statistics.trades / 10:
         text += (
             f" {counted(brief, 'trade')} lost just the costs: the close that filled the order had also passed"
@@ -97,11 +94,11 @@ def _outlook_findings(result: Result) -> list[str]:
 
 def _idle_settings(result: Result) -> Iterator[str]:
     """They aren't refused, since a search may pass through them."""
-    spec, trades = result.spec, result.ledger.trades
+    spec, trades = result.spec, result.ledger.trades.records
     if spec.orders.add_step and not spec.orders.adds:
         yield "orders.add_step does nothing while orders.adds is 0."
-    largest = max((trade.lots for trade in trades), default=math.inf)
-    has_partials = any(trade.reason == PARTIAL for trade in trades)
+    largest = trades["lots"].max() if len(trades) else math.inf
+    has_partials = PARTIAL in trades["reason"]
     for name, rule in spec.exits.items():
         for at, share in partials_of([rule.build(spec.instrument, result.bars.period)]):
             if not has_partials and share * largest < spec.instrument.min_lots * (1 - 1e-9):
@@ -112,7 +109,7 @@ def _idle_settings(result: Result) -> Iterator[str]:
 
 def _symbol_findings(result: Result) -> list[str]:
     found = list(_idle_settings(result))
-    if gaps := [f"{gap['after']} and {gap['before']}" for gap in long_gaps(result.bars)]:
+    if gaps := [f"{gap['after']} and {gap['before']}" for gap in result.data["long_gaps"]]:
         more = f", and in {counted(len(gaps) - _LISTED_GAPS, 'more place')}" * (len(gaps) > _LISTED_GAPS)
         found.append(f"The data has a gap: no bars between {'; '.join(gaps[:_LISTED_GAPS])}{more}.")
     orders = result.spec.orders
@@ -158,7 +155,7 @@ def findings(result: Result) -> list[str]:
         found.append(
             f"Skipped because the money rule gave less than the minimum lot: {counted(skipped, 'order')}."
         )
-    if stopped := sum(trade.reason == STOP_OUT for trade in result.ledger.trades):
+    if stopped := np.sum(result.ledger.trades.records["reason"] == STOP_OUT):
         found.append(f"The broker stopped out {counted(stopped, 'position')} for want of margin.")
     if statistics.sharpe > SUSPICIOUS_SHARPE and (result.luck.sharpe_interval or (0, 0))[0] > 0:
         found.append(

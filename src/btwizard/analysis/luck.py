@@ -2,30 +2,36 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from btwizard.analysis.outlook import Outlook, block_length, outlook_of
-from btwizard.analysis.reruns import Rerun, rerun, single_passes
-from btwizard.analysis.result import FEWEST_BARS, LuckTests, Result
-from btwizard.arrays import Floats
-from btwizard.engines.compiled.plugins import NotCompilableError
+from btwizard.analysis.result import FEWEST_BARS, SIGNIFICANCE, LuckTests, Result
+from btwizard.analysis.running import run_once, single_passes
+from btwizard.arrays import Floats, Ints
+from btwizard.cores import usable_cores
 from btwizard.engines.compiled.sweep import BasketSweep, Passes
+from btwizard.errors import NotCompilableError
 from btwizard.signal.vote import Votes
 from btwizard.spec.markets import MarketData, clock_of
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.limits import limits_of, stops_trading
-from btwizard.trading.pricing import PricedBars, Records, bars_per_year
+from btwizard.trading.pricing import PricedBars, bars_per_year
 from btwizard.trading.settings import MAX_SEED
 from btwizard.trading.statistics import Statistics
+from btwizard.trading.totals import bar_returns
 
 PATH_SEEDS = 5
 SHIFTS = 199
 RESAMPLES = 2000
 _CELLS_AT_ONCE = 1_000_000
-_SHARPE = Statistics._fields.index("sharpe")
+_MOST_THREADS = 4
+_MOST_CELLS, _SHIFTS_A_ROUND = 50_000_000, 16
+"""With more bars in all shifts together, they are tried in rounds."""
+_PROFIT, _SHARPE = map(Statistics._fields.index, ("net_profit", "sharpe"))
 
 
 def judge_luck(
@@ -33,21 +39,28 @@ def judge_luck(
 ) -> LuckTests:
     """Each list has an item a symbol. `votes` include those before the traded bars."""
     spec, statistics = result.spec, result.statistics
-    luck = judge_run(spec, markets, votes, statistics, result.returns.to_numpy(), priced)
+    luck = judge_run(
+        spec, markets, votes, statistics, bar_returns(spec.account.deposit, result.ledger.equities), priced
+    )
     if (
         all(member.fills.intrabar != "walk" for member in spec.members)
         or not statistics.path_dependent_trades
     ):
         return luck
-    profits = [statistics.net_profit]
-    for step in range(1, PATH_SEEDS):
-        redrawn = [own.with_seed((own.terms.path_seed + step) % MAX_SEED) for own in priced]
-        members = [
-            replace(member, fills=member.fills.model_copy(update={"path_seed": own.terms.path_seed}))
-            for member, own in zip(spec.members, redrawn, strict=True)
-        ]
-        profits.append(rerun(spec.with_members(members), markets, votes, redrawn).statistics.net_profit)
-    return replace(luck, path_profits=tuple(map(float, profits)))
+    seeds = [[(own.terms.path_seed + step) % MAX_SEED for own in priced] for step in range(1, PATH_SEEDS)]
+    try:
+        basket, passes = BasketSweep.of(spec, markets, priced), single_passes(spec, votes)
+        profits = [basket.run(passes, path_seeds=own).statistics[0, _PROFIT] for own in seeds]
+    except NotCompilableError:
+        profits = [run_once(_with_paths(spec, own), markets, votes).statistics.net_profit for own in seeds]
+    return replace(luck, path_profits=tuple(map(float, [statistics.net_profit, *profits])))
+
+
+def _with_paths(spec: StrategySpec, seeds: Sequence[int]) -> StrategySpec:
+    each = zip(spec.members, seeds, strict=True)
+    return spec.with_members(
+        [replace(m, fills=m.fills.model_copy(update={"path_seed": seed})) for m, seed in each]
+    )
 
 
 def judge_run(
@@ -63,8 +76,8 @@ def judge_run(
         return LuckTests()
     clock, rank = clock_of(markets).traded, None
     with suppress(NotCompilableError):
-        tables = [passes.votes[0] for passes in single_passes(spec, votes)]
-        rank = _share_of_shifts_as_good(BasketSweep.of(spec, markets, priced), tables, statistics)
+        basket = BasketSweep.of(spec, markets, priced)
+        rank = _share_of_shifts_as_good(basket, single_passes(spec, votes), statistics)
     interval = sharpe_interval(returns, bars_per_year(clock.time, clock.period), statistics.mean_bars_held)
     return LuckTests((), interval, rank)
 
@@ -73,15 +86,17 @@ def resampled_outlook(
     result: Result, markets: Sequence[MarketData], votes: Sequence[Votes], priced: Sequence[PricedBars]
 ) -> Outlook | None:
     """A run that a limit has stopped is cut at its best or its worst, so it is first run to the end."""
-    spec, ledger = result.spec, result.ledger
-    run = Rerun(result.statistics, np.array(ledger.equities), np.array(ledger.troughs))
+    spec, statistics, account = result.spec, result.statistics, result.ledger
     limits = limits_of(spec.limits, spec.account.deposit)
     if stops_trading(limits):
         caps = spec.limits.model_copy(update={"daily_loss": 0, "drawdown": 0, "profit_target": 0})
-        run = rerun(spec.each_changed(lambda member: replace(member, limits=caps)), markets, votes, priced)
+        run = run_once(spec.each_changed(lambda member: replace(member, limits=caps)), markets, votes, priced)
+        statistics, account = run.statistics, run.account
     compounds = not all(member.money.rule_class().constant for member in spec.members)
-    held = run.statistics.mean_bars_held if run.statistics.trades else 0
-    return outlook_of(result.bars.trading_day, run.equity, run.trough, held, limits, compounds=compounds)
+    held = statistics.mean_bars_held if statistics.trades else 0
+    return outlook_of(
+        result.bars.trading_day, account.equities, account.troughs, held, limits, compounds=compounds
+    )
 
 
 def sharpe_interval(
@@ -94,31 +109,47 @@ def sharpe_interval(
     length = block_length(count, bars_held)
     looped, blocks = np.append(returns, returns[:length]), count // length
     sums, squares = (np.append(0, np.cumsum(looped**power)) for power in (1, 2))
-    starts = np.random.default_rng(0).integers(count, size=(RESAMPLES, blocks), dtype=np.int32)
-    mean, square = (
-        (running[length:] - running[:-length])[starts].sum(axis=1) / (blocks * length)
-        for running in (sums, squares)
+    # As one complex number, a block's sum and its sum of squares are fetched from memory together.
+    by_start, random = (
+        sums[length:] - sums[:-length] + 1j * (squares[length:] - squares[:-length]),
+        np.random.default_rng(0),
     )
+    batches = map(len, np.array_split(range(RESAMPLES), 1 + RESAMPLES * blocks // _CELLS_AT_ONCE))
+    totals = np.concatenate(
+        [
+            by_start.take(random.integers(count, size=(size, blocks), dtype=np.int32)).sum(axis=1)
+            for size in batches
+        ]
+    )
+    mean, square = totals.real / (blocks * length), totals.imag / (blocks * length)
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     sharpes = np.divide(mean, deviation, out=np.zeros(RESAMPLES), where=deviation > 1e-12)
     low, high = np.quantile(sharpes, [0.025, 0.975]) * math.sqrt(bars_per_year)
     return float(low), float(high)
 
 
-def _share_of_shifts_as_good(basket: BasketSweep, tables: Sequence[Records], run: Statistics) -> float | None:
+def _share_of_shifts_as_good(basket: BasketSweep, passes: Sequence[Passes], run: Statistics) -> float | None:
     """The p-value of the votes' timing. Small shifts are left out: they keep its edge, or see the future."""
     count = int(run.bars)
     if count < FEWEST_BARS or math.isnan(run.sharpe):
         return None
     shifts = np.unique(np.linspace(count / 10, count * 9 / 10, SHIFTS).round().astype(int))
-    as_good, cells = 0, len(shifts) * sum(map(len, tables))
-    for batch in np.array_split(shifts, min(len(shifts), 1 + cells // _CELLS_AT_ONCE)):
-        passes = []
-        for sweep, table in zip(basket.sweeps, tables, strict=True):
-            before, traded = table[: sweep.first_row], table[sweep.first_row :]
-            shifted = [
-                np.concatenate([before, np.roll(traded, shift * len(traded) // count)]) for shift in batch
-            ]
-            passes.append(Passes(len(batch), shifted, np.arange(len(batch))))
-        as_good += int(np.sum(np.nan_to_num(basket.run(passes).statistics[:, _SHARPE]) >= run.sharpe - 1e-9))
-    return (1 + as_good) / (1 + len(shifts))
+    traded, cores = [len(sweep.priced) for sweep in basket.sweeps], min(usable_cores(), _MOST_THREADS)
+
+    def count_as_good(batch: Ints) -> int:
+        each = zip(passes, traded, strict=True)
+        shifted = [replace(own, count=len(batch), shifts=batch * rows // count) for own, rows in each]
+        return int(np.sum(np.nan_to_num(basket.run(shifted).statistics[:, _SHARPE]) >= run.sharpe - 1e-9))
+
+    # A basket's shifted votes are each a copy, and a lone symbol's are not.
+    cells = len(shifts) * sum(traded)
+    batches = cells // _CELLS_AT_ONCE + 1 if len(traded) > 1 else cores
+    rounds, as_good, tried = len(shifts) // _SHIFTS_A_ROUND if cells > _MOST_CELLS else 1, 0, 0
+    with ThreadPoolExecutor(cores) as threads:
+        for own in (shifts[first::rounds] for first in np.random.default_rng(0).permutation(rounds)):
+            as_good += sum(threads.map(count_as_good, np.array_split(own, min(batches, len(own)))))
+            tried += len(own)
+            # However the rest came out, the timing could no longer be significant.
+            if (1 + as_good) / (1 + len(shifts)) > SIGNIFICANCE:
+                break
+    return (1 + as_good) / (1 + tried)

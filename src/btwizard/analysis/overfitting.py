@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from btwizard.arrays import Floats, Ints
-from btwizard.numba_cache import cache_compiled
+from btwizard.jit.disk_cache import cache_compiled
 from btwizard.progress import progress
 
 _TILE = 128

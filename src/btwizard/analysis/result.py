@@ -1,7 +1,7 @@
 """A finished backtest, as plain values and as DataFrames."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from functools import cached_property
@@ -13,21 +13,22 @@ import pandas as pd
 
 from btwizard.analysis.outlook import Outlook
 from btwizard.arrays import Floats
-from btwizard.learning.skill import Skill, track_records
+from btwizard.learning.skill import Skill, learner_horizons, track_records
 from btwizard.market.bars import Bars
 from btwizard.market.inspection import long_gaps
 from btwizard.market.timeframes import timeframe_name
 from btwizard.printing import Printable
 from btwizard.signal.vote import Votes
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.ledger import EntryOrder, Ledger
-from btwizard.trading.records import EXIT_REASONS, MARKET, ORDER_KINDS, Position
+from btwizard.trading.records import EXIT_REASONS, FATES, MARKET, ORDER_KINDS, Position
+from btwizard.trading.run_log import WAITING, AccountLog, PlacedOrder, Rows
 from btwizard.trading.statistics import Statistics, as_table
 from btwizard.trading.totals import bar_returns
 
 FEWEST_BARS = 40
 FEWEST_TRADES = 30
 """Luck is not judged on fewer of either."""
+SIGNIFICANCE = 0.05
 TRADE_COLUMNS = (
     *("side", "lots", "entry_time", "entry_price", "exit_time", "exit_price", "profit", "exit_reason"),
     *("stop_loss", "take_profit", "spread", "commission", "swap", "slippage", "mfe", "mae", "path_dependent"),
@@ -75,12 +76,13 @@ class Halt(NamedTuple):
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Printable):
     spec: StrategySpec
+    engine: str
     bars: Bars
     """The traded bars. Every row number in `ledger` counts these."""
     votes: Votes
     statistics: Statistics
-    ledger: Ledger
-    entries: Sequence[EntryOrder]
+    ledger: AccountLog
+    entries: Rows[PlacedOrder]
     levels: Floats
     """Shaped (bar, 2): the stop and target in force as each bar opened, or NaN."""
     warm_up_bars: int = 0
@@ -137,10 +139,8 @@ class Result(Printable):
     @property
     def equity(self) -> pd.DataFrame:
         """At each close, with the lowest equity inside the bar."""
-        ledger, profits = self.ledger, np.zeros(len(self.bars))
-        np.add.at(
-            profits, [trade.exit_row for trade in ledger.trades], [trade.profit for trade in ledger.trades]
-        )
+        ledger, trades = self.ledger, self.ledger.trades.records
+        profits = np.bincount(trades["exit_row"], trades["profit"], len(self.bars))
         columns = {"balance": self.spec.account.deposit + profits.cumsum(), "equity": ledger.equities}
         return pd.DataFrame(
             columns | {"trough": ledger.troughs}, pd.DatetimeIndex(self.bars.time, name="time")
@@ -155,7 +155,8 @@ class Result(Printable):
     @cached_property
     def track_records(self) -> dict[str, Skill]:
         """Of each learner, over the traded bars."""
-        nets = {name: scores.long - scores.short for name, scores in self.votes.scores.items()}
+        learners = learner_horizons(self.votes.composition)
+        nets = {name: own.long - own.short for name, own in self.votes.scores.items() if name in learners}
         return track_records(self.votes.composition, nets, self.bars.close)
 
     @property
@@ -193,29 +194,28 @@ class Result(Printable):
     def order_rows(self) -> list[dict[str, Any]]:
         return [dict(zip(ORDER_COLUMNS, self._order(entry), strict=True)) for entry in self.entries]
 
-    def _order(self, entry: EntryOrder) -> tuple[Any, ...]:
-        order, ended = entry.order, None if entry.ended_row is None else self._labels[entry.ended_row]
-        placed = self._labels[entry.placed_row], _side(order.side), ORDER_KINDS[order.kind], _tidy(order.lots)
+    def _order(self, order: PlacedOrder) -> tuple[Any, ...]:
+        ending = (None, None) if order.fate == WAITING else (self._labels[order.ended_row], FATES[order.fate])
+        placed = self._labels[order.placed_row], _side(order.side), ORDER_KINDS[order.kind], _tidy(order.lots)
         price = None if order.kind == MARKET else self._price(order.level)
         return (
             *placed,
             price,
             self._price(order.stop),
             self._price(order.take),
-            ended,
-            entry.fate,
+            *ending,
             self.spec.symbol,
         )
 
-    @property
+    @cached_property
     def data(self) -> dict[str, Any]:
         bars = self.bars
         return {
             "symbol": self.spec.symbol,
             "source": bars.source,
             "timeframe": timeframe_name(bars.period),
-            "from": self._labels[0],
-            "to": self._labels[-1],
+            "from": bars.label(0),
+            "to": bars.label(-1),
             "bars": len(bars),
             "warm_up_bars": self.warm_up_bars,
             "bars_with_fine_data": self.fine_bars,
@@ -231,6 +231,7 @@ class Result(Printable):
         return {
             "settings": self.spec.to_table(),
             "data": self.data,
+            "engine": self.engine,
             "learning": {"frozen": self.frozen, "loaded": self.loaded},
             "stats": self.stats,
             "path": {

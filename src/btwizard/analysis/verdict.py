@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from btwizard.analysis.result import FEWEST_BARS, LuckTests, Result, has_few_trades
+from btwizard.analysis.result import FEWEST_BARS, SIGNIFICANCE, LuckTests, Result, has_few_trades
 from btwizard.trading.statistics import Statistics
 from btwizard.wording import counted
 
@@ -46,6 +46,6 @@ def _verdict(result: Result, statistics: Statistics, luck: LuckTests) -> str:
         return f"{outcome}."
     if interval[1] < 0:
         return f"{outcome}, and more than bad luck explains."
-    if interval[0] <= 0 or (luck.shifted_p_value or 0) > 0.05:
+    if interval[0] <= 0 or (luck.shifted_p_value or 0) > SIGNIFICANCE:
         return f"{outcome}, which can't be told from chance."
     return f"{outcome}, and more than luck explains, unless the settings were picked on these bars."

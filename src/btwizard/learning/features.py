@@ -8,7 +8,7 @@ import numpy as np
 
 from btwizard.arrays import Floats
 from btwizard.learning.running import Running, divided, relative_change
-from btwizard.market.indicators import ema_factor
+from btwizard.market.formulas import ema_factor
 
 USUAL_PERIODS = {"change": 1, "rsi": 14, "volatility": 20, "atr": 14, "ma": 20}
 KINDS = (*USUAL_PERIODS, "range", "body", "volume")

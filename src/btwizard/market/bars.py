@@ -133,6 +133,9 @@ class Bars:
         """Each bar's name in ISO 8601: a date for daily bars, otherwise a date and a time."""
         return list(np.datetime_as_string(self.time, "D" if self.period >= DAY else "s").tolist())
 
+    def label(self, row: int) -> str:
+        return self.select(np.array([row])).labels()[0]
+
     def digest(self) -> str:
         """A hash of everything that a signal or an engine can see."""
         digest = hashlib.sha256(f"{self.symbol} {self.period} {self.close_only}".encode())

@@ -127,4 +127,8 @@ def _data(result: Result) -> list[tuple[str, str]]:
     bars = result.bars
     earlier = f", after {result.warm_up_bars:,} for warming up" if result.warm_up_bars else ""
     repairs = [("Repaired", repair) for repair in result.data["repairs"] or ["nothing"]]
-    return [("Data", f"{bars.source}: {counted(len(bars), 'bar')}{earlier}"), *repairs]
+    return [
+        ("Data", f"{bars.source}: {counted(len(bars), 'bar')}{earlier}"),
+        *repairs,
+        ("Engine", result.engine),
+    ]

@@ -9,6 +9,7 @@ import numpy as np
 from btwizard.arrays import Ints
 from btwizard.search.axes import Role
 from btwizard.search.space import Space
+from btwizard.search.swept import Swept
 from btwizard.search.tasks import Environment
 from btwizard.signal.vote import Votes
 from btwizard.spec.strategy import StrategySpec
@@ -16,7 +17,7 @@ from btwizard.spec.strategy import StrategySpec
 # A task lasts about a second, so that Ctrl-C loses little, and its tables of a value a bar stay small.
 _BARS_A_SWEEP = 20_000_000
 _BARS_A_CEREBRO = 20_000
-_TABLE_CELLS = 1_000_000
+_TABLE_CELLS, _FEWEST_COLUMNS = 1_000_000, 4
 _SWEEP_SIZES = (64, 16_384)
 _SECONDS_GATHERING = 1.0
 
@@ -57,16 +58,22 @@ class PassSetup(NamedTuple):
         )
 
 
-Batch = list[tuple[PassSetup, Ints]]
-"""The rows of a task's passes, by their setup."""
+class Group(NamedTuple):
+    """Passes that differ in thresholds, levels and `swept` keys alone."""
+
+    setup: PassSetup
+    rows: Ints
+    swept: Swept
+    vote_starts: Ints
+    """The places among `rows` at which the votes change."""
 
 
-def group_rows(space: Space, points: Ints, rows: Ints) -> Iterator[Ints]:
+def group_rows(space: Space, points: Ints, rows: Ints, swept: Swept) -> Iterator[Ints]:
     """Rows that share a setup, with the dearest keys changing least often."""
-    dear = [column for column, axis in enumerate(space.axes) if axis.role != Role.ORDERS]
-    dear.sort(key=lambda column: space.axes[column].role, reverse=True)
-    if dear:
-        rows = rows[np.lexsort([points[rows, column] for column in dear])]
+    cheap = space.having(Role.ORDERS) | {*swept.votes, *swept.costs}
+    dear = sorted(set(range(len(space.axes))) - cheap, key=lambda c: (-space.axes[c].role, c))
+    if order := [*swept.votes[::-1], *dear]:
+        rows = rows[np.lexsort([points[rows, column] for column in order])]
     places = points[:, dear][rows]
     changes = np.flatnonzero((places[1:] != places[:-1]).any(axis=1)) + 1
     for first, stop in zip(np.append(0, changes), np.append(changes, len(rows)), strict=True):
@@ -74,19 +81,26 @@ def group_rows(space: Space, points: Ints, rows: Ints) -> Iterator[Ints]:
             yield rows[first:stop]
 
 
-def batches(groups: Iterable[tuple[PassSetup, Ints]], even_split: int) -> Iterator[Batch]:
-    batch: Batch = []
-    passes, began = 0, time.monotonic()
-    for setup, rows in groups:
+def cut_by_votes(points: Ints, rows: Ints, swept: Swept, bars: int) -> list[Ints]:
+    """A group in parts, each with no more columns of votes than a task may have."""
+    most = max(_TABLE_CELLS // bars, _FEWEST_COLUMNS)
+    return np.split(rows, swept.vote_starts(points[rows])[most::most]) if swept.votes else [rows]
+
+
+def batches(groups: Iterable[Group], even_split: int) -> Iterator[list[Group]]:
+    batch: list[Group] = []
+    passes, columns, began = 0, 0, time.monotonic()
+    for group in groups:
+        setup = group.setup
         if batch and (
-            setup.task_key != batch[0][0].task_key
-            or passes + len(rows) > setup.task_size(even_split)
-            or len(batch) * setup.bars > _TABLE_CELLS
+            setup.task_key != batch[0].setup.task_key
+            or passes + len(group.rows) > setup.task_size(even_split)
+            or (columns + len(group.vote_starts)) * setup.bars > _TABLE_CELLS
             or time.monotonic() - began > _SECONDS_GATHERING
         ):
             yield batch
-            batch, passes, began = [], 0, time.monotonic()
-        batch.append((setup, rows))
-        passes += len(rows)
+            batch, passes, columns, began = [], 0, 0, time.monotonic()
+        batch.append(group)
+        passes, columns = passes + len(group.rows), columns + len(group.vote_starts)
     if batch:
         yield batch

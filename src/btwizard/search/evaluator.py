@@ -1,23 +1,22 @@
-"""Evaluating a space's points on its market: many as tasks, or one in full on backtrader."""
+"""Evaluating a space's points on its market: many as tasks, or one in full."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby
-from typing import Any
 
 import numpy as np
 
 from btwizard.analysis.backtest import trade_markets
 from btwizard.analysis.result import LuckTests, Result
+from btwizard.analysis.running import READS_ACCOUNT
 from btwizard.arrays import Ints
-from btwizard.engines.compiled.plugins import NotCompilableError
-from btwizard.engines.compiled.sweep import Passes, compile_for_strategy, require_compilable
-from btwizard.errors import WizardError
+from btwizard.engines.compiled.sweep import compile_for_strategy, require_compilable
+from btwizard.errors import NotCompilableError, WizardError
 from btwizard.search.axes import Role
-from btwizard.search.batching import Batch, PassSetup, SymbolSetup, batches, group_rows
+from btwizard.search.batching import Group, PassSetup, SymbolSetup, batches, cut_by_votes, group_rows
 from btwizard.search.dates import DateRange, require_bars, rows_within
 from btwizard.search.executors import Executor
 from btwizard.search.outcomes import Winner
@@ -25,13 +24,19 @@ from btwizard.search.pass_specs import ClashError, PassSpecs
 from btwizard.search.passes import Ranking
 from btwizard.search.space import Point, Space
 from btwizard.search.store import fingerprint
+from btwizard.search.sweep_tables import passes_of
+from btwizard.search.swept import Swept
 from btwizard.search.tasks import CerebroTask, Environment, PassTask, SweepTask, name_passes, signals_for
 from btwizard.search.vote_cache import VoteCache
+from btwizard.signal.composition import Composition
 from btwizard.signal.vote import Votes, VoteSource
 from btwizard.spec.markets import MarketData, about, clock_of, load_markets
+from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import Statistics
 
 _TRAINED_TOGETHER = 7
+_MOST_BARS_CONFIRMED = 100_000
+"""On more, backtrader would take longer to run the winner again than a search takes."""
 
 Skip = Callable[[int, str], None]
 """Told of so many passes that can't run, and why."""
@@ -55,6 +60,7 @@ class Evaluator:
         """Learners stop learning as these dates start."""
         self._specs, self._votes = list(map(PassSpecs, space.members, self.markets)), VoteCache()
         self._engines: dict[Hashable, str] = {}
+        self._swept = Swept.of(space)
         if votes:
             self._votes.adopt(Environment(space.spec, self.clock), votes)
 
@@ -68,15 +74,7 @@ class Evaluator:
         """Asking scores the pass's signals and compiles its rules, if that has not been done."""
         symbols = []
         for environment, spec in [specs.at(point) for specs in self._specs]:
-            try:
-                with about(self.space.spec, spec):
-                    votes = self._votes.get(
-                        environment, spec.signals, self.frozen_from, diagnostics=diagnostics
-                    )
-            except WizardError as error:
-                if not self.space.having(Role.ENVIRONMENT, Role.SIGNAL):
-                    raise
-                raise WizardError(f"{name_passes([self.space.describe(point)])} failed: {error}") from error
+            votes = self._votes_at(point, environment, spec, spec.signals, diagnostics=diagnostics)
             symbols.append(SymbolSetup(environment, spec, votes))
         kinds = tuple(
             (spec.wrapper, *(rule.kind for rule in spec.rules), votes is None) for _, spec, votes in symbols
@@ -90,11 +88,11 @@ class Evaluator:
     ) -> Iterator[PassTask]:
         """The tasks for these rows of `points`, made as they are asked for."""
         even_split = -(-len(rows) // (2 * executor.slots()))
-        groups = group_rows(self.space, points, rows)
+        groups = group_rows(self.space, points, rows, self._swept)
         voters = (voter for member in self.space.spec.members for voter in member.signals.signals())
         if executor.trains or any(voter.signal_class().learns for voter in voters):
             groups = self._train_ahead(groups, points, executor)
-        for batch in batches(self._runnable(groups, points, even_split, skip), even_split):
+        for batch in batches(self._runnable(groups, points, self._swept, even_split, skip), even_split):
             yield self._task(batch, points, dates)
 
     def winner(self, ranking: Ranking, *, other_paths: bool = False) -> Winner:
@@ -107,14 +105,17 @@ class Evaluator:
     def backtest(
         self, point: Point, dates: DateRange, expected: Sequence[float] = (), *, luck_tests: bool = False
     ) -> Result:
-        """One pass in full, on backtrader. Its statistics must come out as `expected`."""
+        """One pass in full, on backtrader unless it is very long. It must give the `expected` statistics."""
         spec = self.space.spec_at(point).with_settings({"from": dates.first, "to": dates.last})
-        result = trade_markets(spec, *self.signals(point, dates), doubts=luck_tests)
+        engine, given = "backtrader" if self._engine == "backtrader" else None, self.signals(point, dates)
+        result = trade_markets(
+            spec, *given, doubts=luck_tests, engine=engine, compiled_from=_MOST_BARS_CONFIRMED
+        )
         for name, swept, traded in zip(Statistics._fields, expected, result.statistics, strict=False):
             if not np.isclose(swept, traded, rtol=1e-6, atol=1e-4, equal_nan=True):
                 raise MismatchError(
                     f"With {self.space.describe(point)}, the search gave {name} = {swept:.10g}, and"
-                    f" backtrader now gives {traded:.10g}. Unless a plug-in of yours is random, or keeps"
+                    f" a run of its own gives {traded:.10g}. Unless a plug-in of yours is random, or keeps"
                     " state from one run to the next, this is a fault in btwizard."
                 )
         return result
@@ -148,40 +149,94 @@ class Evaluator:
                 yield from waiting.popleft()
         yield from chain.from_iterable(waiting)
 
+    def _votes_at(
+        self,
+        point: Point,
+        environment: Environment,
+        spec: StrategySpec,
+        signals: Composition,
+        *,
+        diagnostics: bool = False,
+    ) -> Votes | None:
+        try:
+            with about(self.space.spec, spec):
+                return self._votes.get(environment, signals, self.frozen_from, diagnostics=diagnostics)
+        except WizardError as error:
+            if not self.space.having(Role.ENVIRONMENT, Role.SIGNAL):
+                raise
+            raise WizardError(f"{name_passes([self.space.describe(point)])} failed: {error}") from error
+
+    def _swept_votes(self, specs: PassSpecs, symbol: SymbolSetup, point: Point) -> Votes | None:
+        return self._votes_at(point, symbol.environment, symbol.spec, specs.signals_at(point))
+
     def _runnable(
-        self, groups: Iterator[Ints], points: Ints, even_split: int, skip: Skip
-    ) -> Iterator[tuple[PassSetup, Ints]]:
+        self, groups: Iterable[Ints], points: Ints, swept: Swept, even_split: int, skip: Skip
+    ) -> Iterator[Group]:
         """The groups, cut to fit a task, and without the passes whose settings clash."""
-        for group in groups:
+        bars = sum(len(market.bars) for market in self.markets)
+        for part in (part for group in groups for part in cut_by_votes(points, group, swept, bars)):
+            if not len(
+                rows := self._without_signal_clashes(points, part, swept, skip) if swept.votes else part
+            ):
+                continue
+            # All costs share the prices of the first.
+            first = [
+                place * (column not in swept.costs) for column, place in enumerate(points[rows[0]].tolist())
+            ]
             try:
-                setup = self.setup(points[group[0]].tolist())
+                setup = self.setup(first)
             except ClashError as clash:
-                skip(len(group), str(clash))
+                skip(len(rows), str(clash))
+                continue
+            if setup.engine != "compiled" and any(swept):
+                finer = group_rows(self.space, points, rows, Swept())
+                yield from self._runnable(finer, points, Swept(), even_split, skip)
                 continue
             size = setup.task_size(even_split)
-            for first in range(0, len(group), size):
-                rows = group[first : first + size]
-                refusals = (specs.refusals(points[rows]) for specs in self._specs)
-                if refused := {row: reason for own in refusals for row, reason in own.items()}:
-                    skip(len(refused), refused[min(refused)])
-                    rows = np.delete(rows, list(refused))
-                if len(rows):
-                    yield setup, rows
+            for start in range(0, len(rows), size):
+                if len(own := self._without_refusals(setup, points, rows[start : start + size], swept, skip)):
+                    yield Group(setup, own, swept, swept.vote_starts(points[own]))
 
-    def _task(self, batch: Batch, points: Ints, dates: DateRange) -> PassTask:
-        symbols, engine = batch[0][0]
-        environments, rows = (
-            [symbol.environment for symbol in symbols],
-            np.concatenate([rows for _, rows in batch]),
-        )
+    def _without_signal_clashes(self, points: Ints, rows: Ints, swept: Swept, skip: Skip) -> Ints:
+        starts, kept = swept.vote_starts(points[rows]), np.ones(len(rows), bool)
+        for point, first, stop in zip(
+            points[rows[starts]].tolist(), starts, [*starts[1:], len(rows)], strict=True
+        ):
+            if clash := next(filter(None, [specs.signal_clash(point) for specs in self._specs]), ""):
+                skip(int(stop - first), clash)
+                kept[first:stop] = False
+        return rows[kept]
+
+    def _without_refusals(self, setup: PassSetup, points: Ints, rows: Ints, swept: Swept, skip: Skip) -> Ints:
+        refused: dict[int, str] = {}
+        for specs, (environment, spec, _) in zip(self._specs, setup.symbols, strict=True):
+            _, spreads = swept.costs_of(self.space, spec, points[rows])
+            refused |= specs.refusals(environment, points[rows], spreads)
+        if not refused:
+            return rows
+        skip(len(refused), refused[min(refused)])
+        return np.delete(rows, list(refused))
+
+    def _task(self, batch: Sequence[Group], points: Ints, dates: DateRange) -> PassTask:
+        symbols, engine = batch[0].setup
+        environments = [symbol.environment for symbol in symbols]
+        rows = np.concatenate([group.rows for group in batch])
         bars = [rows_within(environment.market, dates) for environment in environments]
         require_bars(self.clock if len(symbols) > 1 else environments[0].market, dates)
         if engine == "compiled":
             names = [self.space.describe(points[rows[end]]) for end in (0, -1)]
-            tables = (
-                _tables(batch, place, specs.plans(points[rows])) for place, specs in enumerate(self._specs)
-            )
-            return SweepTask(environments, rows, bars, names, *zip(*tables, strict=True))
+            passes = [
+                passes_of(
+                    batch,
+                    place,
+                    self.space,
+                    points,
+                    specs.plans(points[rows]),
+                    partial(self._swept_votes, specs),
+                )
+                for place, specs in enumerate(self._specs)
+            ]
+            return SweepTask(environments, rows, bars, names, passes)
         specs = [
             self.space.spec.with_members(
                 [
@@ -189,7 +244,7 @@ class Evaluator:
                     for (_, spec, _), own in zip(setup.symbols, self._specs, strict=True)
                 ]
             )
-            for setup, group in batch
+            for setup, group, *_ in batch
             for point in points[group].tolist()
         ]
         names, votes = (
@@ -205,7 +260,7 @@ def _choose_engine(asked: str | None, symbols: Sequence[SymbolSetup]) -> str:
     try:
         for _, spec, votes in symbols:
             if votes is None:
-                raise NotCompilableError("A signal that reads the real account runs on backtrader alone.")
+                raise NotCompilableError(READS_ACCOUNT)
             require_compilable(spec)
     except NotCompilableError:
         if asked == "compiled":
@@ -213,26 +268,3 @@ def _choose_engine(asked: str | None, symbols: Sequence[SymbolSetup]) -> str:
         return "backtrader"
     compile_for_strategy([symbol.spec for symbol in symbols])
     return "compiled"
-
-
-def _tables(batch: Batch, place: int, plans: dict[str, Any]) -> tuple[Passes, list[Any]]:
-    """One symbol's passes, and their votes. What several passes share is listed once."""
-    counts, setups = [len(rows) for _, rows in batch], [setup.symbols[place] for setup, _ in batch]
-    specs = [setup.spec for setup in setups]
-
-    def table(values: list[Any], keys: list[Any]) -> tuple[list[Any], Ints]:
-        distinct = dict(zip(keys, values, strict=True))
-        places = {key: place for place, key in enumerate(distinct)}
-        return list(distinct.values()), np.repeat([places[key] for key in keys], counts)
-
-    votes, vote_index = table(
-        [(setup.votes, setup.spec.orders) for setup in setups],
-        [(id(spec.orders), *map(id, spec.signals.voters)) for spec in specs],
-    )
-    money, trailing = (
-        table(rules, list(map(id, rules)))
-        for rules in ([spec.money for spec in specs], [spec.trailing for spec in specs])
-    )
-    exits = [[*spec.exits.values()] for spec in specs]
-    exit_sets = table(exits, [tuple(map(id, rules)) for rules in exits])
-    return Passes(sum(counts), (), vote_index, plans, *money, *trailing, *exit_sets), votes

@@ -8,12 +8,13 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from btwizard.arrays import Ints
+from btwizard.arrays import Floats, Ints
 from btwizard.errors import WizardError, suggest
 from btwizard.market.instrument import find_instrument
 from btwizard.plugins import author_of
 from btwizard.search.axes import Axis, Role
 from btwizard.search.space import Point, Space
+from btwizard.search.swept import own_settings
 from btwizard.search.tasks import Environment
 from btwizard.signal.composition import Composition, Voter
 from btwizard.spec.changes import changed
@@ -47,10 +48,7 @@ class PassSpecs:
         self._environment = _cached(
             space.having(Role.ENVIRONMENT), self._build_environment, _ENVIRONMENTS_KEPT
         )
-        self._voters = [
-            self._part(space.under(f"signals.{voter.name}"), partial(self._build_voter, voter.name))
-            for voter in self._spec.signals.voters
-        ]
+        self._voters = [self._voter(voter.name) for voter in self._spec.signals.voters]
         levels = space.having(Role.ORDERS)
         # Defaults follow the unit and the instrument.
         shaping = (space.under("orders") - levels) | space.under("orders.unit", "symbol", "instrument")
@@ -70,7 +68,7 @@ class PassSpecs:
         # Prices that can't be read end the search. They are no clash.
         self._market(point)
         try:
-            signals = Composition(tuple([voter(point) for voter in self._voters]))
+            signals = self.signals_at(point)
             environment, orders = self._environment(point), self._orders(point)
             money, trailing, *exits = (rule(point)[0] for rule in self._rules.values())
         except WizardError as error:
@@ -84,6 +82,16 @@ class PassSpecs:
                 )
         spec = replace(environment.spec, signals=signals, orders=orders, money=money, trailing=trailing)
         return environment, replace(spec, exits=dict(zip(spec.exits, exits, strict=True))) if exits else spec
+
+    def signals_at(self, point: Point) -> Composition:
+        return Composition(tuple([voter(point) for voter in self._voters]))
+
+    def signal_clash(self, point: Point) -> str:
+        try:
+            self.signals_at(point)
+        except WizardError as error:
+            return str(error)
+        return ""
 
     def orders_at(self, point: Point) -> Orders:
         update = {name: values.item(point[column]) for name, (column, values) in self._levels.items()}
@@ -102,26 +110,31 @@ class PassSpecs:
             plans[field] = np.select([given == choice for choice in values], [*values.values()], False)
         return plans
 
-    def refusals(self, points: Ints) -> dict[int, str]:
-        """Of passes that differ in thresholds and levels alone, the rows that a rule refuses, and why."""
-        first, refused = points[0].tolist(), self._stop_refusals(points)
+    def refusals(self, environment: Environment, points: Ints, spreads: Floats | None) -> dict[int, str]:
+        """Of a group's passes, the rows that a rule refuses, and why."""
+        first, refused = points[0].tolist(), self._stop_refusals(environment, points, spreads)
         for group, rule in self._rules.items():
             check, reads_levels = self._checker(group, type(rule(first)[1]))
             reasons = map(check, points.tolist()) if reads_levels else [check(first)] * len(points)
             refused = {row: reason for row, reason in enumerate(reasons) if reason} | refused
         return refused
 
-    def _stop_refusals(self, points: Ints) -> dict[int, str]:
-        first = points[0].tolist()
-        limits, orders = self._environment(first).stop_limits, self._orders(first)
+    def _stop_refusals(
+        self, environment: Environment, points: Ints, spreads: Floats | None
+    ) -> dict[int, str]:
+        limits, orders = environment.stop_limits, self._orders(points[0].tolist())
         plans = {**dict(orders), "in_atr": orders.unit == "atr"} | self.plans(points)
         stops, in_atr, prices, ranges, straddles = (
             np.broadcast_to(np.asarray(plans[name], float), len(points))
             for name in ("stop_level", "in_atr", "price_level", "range_bars", "straddle")
         )
         at_market = (prices == 0) & (ranges == 0)
-        rows = np.flatnonzero(limits.refuses(stops, in_atr > 0, at_market)).tolist()
-        reason = limits.refusal(stops[rows[0]], in_atr[rows[0]] > 0, at_market[rows[0]]) if rows else ""
+        rows = np.flatnonzero(limits.refuses(stops, in_atr > 0, at_market, spreads)).tolist()
+        reason = ""
+        for row in rows[:1]:
+            reason = limits.refusal(
+                stops[row], in_atr[row] > 0, at_market[row], None if spreads is None else spreads[row]
+            )
         return dict.fromkeys(rows, reason) | dict.fromkeys(
             np.flatnonzero(straddles * at_market).tolist(), MARKET_STRADDLE
         )
@@ -137,7 +150,7 @@ class PassSpecs:
 
         space = self._space
         read = space.under(*(f"orders.{key}" for key in _keys_checked(kind)))
-        columns = read | space.under(group) | space.having(Role.ENVIRONMENT)
+        columns = read | space.under(group, "symbol", "instrument")
         return _cached(columns, refusal), bool(read & space.having(Role.ORDERS))
 
     def _part(
@@ -152,6 +165,18 @@ class PassSpecs:
     def _build_environment(self, point: Point) -> Environment:
         settings = self._space.settings_at(point, self._space.having(Role.ENVIRONMENT))
         return Environment(self._spec.with_settings(settings), self._market(point))
+
+    def _voter(self, name: str) -> Callable[[Point], Voter]:
+        """A quick signal's own settings are put into a voter that is already built, which takes less time."""
+        space, own = self._space, own_settings(self._space, name)
+        columns, prefix = space.under(f"signals.{name}"), f"signals.{name}."
+        built = self._part(columns - own, partial(self._build_voter, name))
+        axes = [(space.axes[c].key.removeprefix(prefix), space.axes[c].values, c) for c in own]
+
+        def build(point: Point) -> Voter:
+            return built(point).with_settings({key: values.item(point[c]) for key, values, c in axes})
+
+        return _cached(columns, build) if own else built
 
     def _build_voter(self, name: str, settings: dict[str, Any]) -> Voter:
         table = {"signals": {name: self._spec.given["signals"][name]}}

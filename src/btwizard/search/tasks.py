@@ -7,10 +7,10 @@ from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import backtrader as bt
 import numpy as np
 
 from btwizard.arrays import Ints
+from btwizard.engines.backtrader.listeners import QuietAnalyzer
 from btwizard.engines.backtrader.runner import build_cerebro, by_symbol, wrapper_of
 from btwizard.engines.compiled.passes import PassResults
 from btwizard.engines.compiled.sweep import BasketSweep, Passes, Sweep
@@ -23,9 +23,7 @@ from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.levels import StopLimits
 from btwizard.trading.pricing import PricedBars
-from btwizard.trading.settings import Orders
 from btwizard.trading.totals import add_up
-from btwizard.trading.votes import bar_votes
 
 _BUILDING = Lock()
 
@@ -113,17 +111,14 @@ class _Backtests:
 class SweepTask(_Backtests):
     engine = "compiled"
     passes: Sequence[Passes]
-    votes: Sequence[Sequence[tuple[Votes, Orders]]]
-    """What the votes of `passes` are made from."""
 
     def run(self) -> PassResults:
-        sweeps, passes = [], []
-        for environment, own, votes in zip(self.environments, self.passes, self.votes, strict=True):
-            passes.append(replace(own, votes=[bar_votes(*counted) for counted in votes]))
+        sweeps = []
+        for environment, own in zip(self.environments, self.passes, strict=True):
             spec = replace(environment.spec, money=own.money[0], trailing=own.trailing[0], exits={})
             sweeps.append(environment.sweep(spec))
         try:
-            return BasketSweep(sweeps).run(passes, self.traded_bars)
+            return BasketSweep(sweeps).run(self.passes, self.traded_bars)
         except Exception as error:
             raise WizardError(f"{name_passes(self.names)} failed: {explain(error)}") from error
 
@@ -165,7 +160,7 @@ PassTask = SweepTask | CerebroTask
 Task = PassTask | ScoreTask
 
 
-class _PassAnalyzer(bt.Analyzer):
+class _PassAnalyzer(QuietAnalyzer):
     def stop(self) -> None:
         broker = self.strategy.broker
         broker.finish()

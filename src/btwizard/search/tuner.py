@@ -10,9 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from btwizard.analysis.running import engine_named
 from btwizard.arrays import Floats, Ints
 from btwizard.cores import usable_cores
-from btwizard.errors import WizardError, suggest
+from btwizard.errors import WizardError
 from btwizard.progress import progress
 from btwizard.search.cluster import ClusterExecutor
 from btwizard.search.criteria import Criterion, column
@@ -26,7 +27,6 @@ from btwizard.search.passes import PassTable, Ranking
 from btwizard.search.space import Space, count_passes
 from btwizard.search.store import PassStore, drop_abandoned
 
-ENGINES = ("compiled", "backtrader")
 MAX_JOBS = 1024
 
 
@@ -36,9 +36,7 @@ class Tuner:
     def __init__(self, space: Space, options: SearchOptions) -> None:
         self._space, self._options = space, options
         self.criterion = Criterion(options.get("criterion", "sharpe"), options.get("min_trades"))
-        self.engine = (options.get("engine") or "").strip().lower() or None
-        if self.engine not in (None, *ENGINES):
-            raise WizardError(f"Unknown engine '{self.engine}'. {suggest(str(self.engine), ENGINES)}")
+        self.engine = engine_named(options.get("engine"))
         self.jobs = usable_cores() if (jobs := options.get("jobs")) is None else jobs
         if not 1 <= self.jobs <= MAX_JOBS:
             raise WizardError(f"The number of jobs is 1 to {MAX_JOBS:,}, not {self.jobs}.")

@@ -1,6 +1,6 @@
 """Votes, from scores that are worked out once for each distinct value of a signal's own settings."""
 
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -17,6 +17,7 @@ from btwizard.search.tasks import Environment, ScoreTask
 from btwizard.signal.array_file import scores_as_arrays
 from btwizard.signal.composition import Composition, Voter
 from btwizard.signal.contract import Scores, Signal
+from btwizard.signal.quick import is_quick, quick_scores
 from btwizard.signal.vote import Votes, with_groups
 
 MAX_BYTES = 512 * 2**20
@@ -37,14 +38,21 @@ class VoteCache:
     ) -> Votes | None:
         """A row for each of the market's bars. None if a signal reads the account."""
         by_name, frozen_row = {}, _first_row(environment, frozen)
-        for voter, key in self._keys(environment, signals, frozen_row):
+        for voter, key in (keys := list(self._keys(environment, signals, frozen_row))):
             if key not in self._scores:
-                self._keep(key, self._score(key, ScoreTask([environment], signals, voter.name, frozen_row)))
+                if is_quick(voter):
+                    self._keep(key, quick_scores(voter, environment.spec.context, environment.market.bars))
+                else:
+                    self._keep(
+                        key, self._score(key, ScoreTask([environment], signals, voter.name, frozen_row))
+                    )
             self._scores.move_to_end(key)
             if (scores := self._scores[key]) is not None:
-                by_name[voter.name] = scores if diagnostics else replace(scores, diagnostics={})
+                by_name[voter.name] = (
+                    scores if diagnostics or not scores.diagnostics else replace(scores, diagnostics={})
+                )
         # All are scored even then, so that what a signal pays for is bought here, and not by each worker.
-        if len(by_name) < len(list(signals.signals())):
+        if len(by_name) < len(keys):
             return None
         return Votes(signals, environment.market.bars.time, with_groups(signals, by_name))
 
@@ -101,14 +109,15 @@ class VoteCache:
         self, environment: Environment, signals: Composition, frozen_row: int | None
     ) -> Iterator[tuple[Voter, Hashable]]:
         """Each signal that votes, and all that shapes its scores."""
-        voting, earlier = {voter.name for voter in signals.signals()}, Counter[type]()
+        voting = {voter.name for voter in signals.signals()}
+        earlier: dict[type, int] = {}
         shared = environment.market.bars, environment.spec.seed, frozen_row
         for voter in signals.signals(ignored=True):
             if voter.kind not in self._class_of:
                 self._class_of[voter.kind] = voter.signal_class()
             kind, common = self._class_of[voter.kind], voter.common
             # A signal's seed follows its place among those of its class.
-            earlier[kind] += 1
+            earlier[kind] = earlier.get(kind, 0) + 1
             if voter.name in voting:
                 signal = kind, earlier[kind], repr(sorted(voter.settings.items()))
                 yield voter, (*shared, *signal, common.symbol, common.data, common.tz, common.timeframe)

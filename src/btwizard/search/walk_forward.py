@@ -117,7 +117,7 @@ def _trade(evaluator: Evaluator, choices: Sequence[_Choice], point: Point, freez
         votes.append(
             _end_to_end([one.signals.votes().select(slice(one.first_row, stop)) for one, stop in pieces])
         )
-    return result_of(spec, strategy, votes)
+    return result_of(spec, strategy.broker.run_log(), votes)
 
 
 def _end_to_end(pieces: Sequence[Votes]) -> Votes:
@@ -139,14 +139,21 @@ def _end_to_end(pieces: Sequence[Votes]) -> Votes:
 
 def _figures(account: Result, dates: DateRange) -> dict[str, Any]:
     """By equity, so that a position across two windows gives each its own part."""
-    rows, equities = dates.rows(account.bars), [account.spec.account.deposit, *account.ledger.equities]
-    before, after = equities[rows.start], equities[rows.stop]
+    rows, equities = (
+        dates.rows(account.bars),
+        np.append(account.spec.account.deposit, account.ledger.equities),
+    )
+    before, after, exits = (
+        equities.item(rows.start),
+        equities.item(rows.stop),
+        account.ledger.trades.records["exit_row"],
+    )
     estimate = SharpeEstimate.of(account.returns.to_numpy()[rows])
     return {
         "net_profit": round(after - before, 8) + 0.0,
         "return_percent": round(100 * (after / before - 1), 8) if before > 0 else None,
         "sharpe": estimate
         and estimate.sharpe * math.sqrt(bars_per_year(account.bars.time[rows], account.bars.period)),
-        "trades": sum(rows.start <= trade.exit_row < rows.stop for trade in account.ledger.trades),
+        "trades": int(np.sum((rows.start <= exits) & (exits < rows.stop))),
         "bars": rows.stop - rows.start,
     }

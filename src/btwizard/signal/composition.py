@@ -77,6 +77,12 @@ class Voter:
         declared.parse(settings, place)
         return cls(name, kind, common, settings)
 
+    def with_settings(self, changes: Mapping[str, Any]) -> "Voter":
+        """With other values for the signal's own settings. None puts one back to its default."""
+        settings = {key: value for key, value in {**self.settings, **changes}.items() if value is not None}
+        self.signal_class().Settings.parse(settings, f"signals.{self.name}")
+        return Voter(self.name, self.kind, self.common, settings)
+
     def signal_class(self) -> type[Signal]:
         return _signal_class(self.kind)
 
@@ -137,7 +143,7 @@ class Composition:
             raise WizardError(f"Every one of {section} is ignored, so nothing would vote.")
         return cls(voters)
 
-    @property
+    @cached_property
     def active(self) -> tuple[Voter, ...]:
         return tuple(voter for voter in self.voters if not voter.common.ignore)
 

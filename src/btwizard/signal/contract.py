@@ -31,6 +31,8 @@ from btwizard.wording import counted
 State = dict[str, NDArray[Any]]
 CLOSE_TIME, NEXT_CLOSE_TIME = "close_time", "next_close_time"
 BAR_FIELDS = (*PRICES, "volume")
+_BARS_AS_OBJECTS = 4096
+"""At a time. As Python objects they take several times the memory."""
 _BAR_BY_BAR = (
     "update",
     "long_condition",
@@ -150,6 +152,10 @@ class History:
         return len(self.bars)
 
     def __iter__(self) -> Iterator[Bar]:
+        for first in range(0, len(self), _BARS_AS_OBJECTS):
+            yield from self.select(slice(first, first + _BARS_AS_OBJECTS))._each_bar()
+
+    def _each_bar(self) -> Iterator[Bar]:
         bars = self.bars
         columns = bars.time, bars.open, bars.high, bars.low, bars.close, bars.volume
         prices = (values.tolist() for values in columns)
@@ -178,6 +184,9 @@ class Signal(Plugin, ABC):
 
     abstains = False
     """It never scores, and is left out of the vote's divisor."""
+
+    prices_only = False
+    """For a built-in signal: it is fast, and reads neither the seed nor anything but its bars' prices."""
 
     free_settings: tuple[str, ...] = ()
     """Those that shape no score, and so may change after a checkpoint."""

@@ -124,7 +124,7 @@ class Ensemble:
             for stretch, frozen in zip(stretches, (False, True), strict=True) if ahead else ():
                 SignalRunner.score_side_by_side([*ahead], stretch, frozen)
             for runner, ensemble in ahead.items():
-                _require_warm_up(runner, runner.bars_read)
+                require_warm_up(runner.name, runner.warm_up, runner.bars_read)
                 ensemble._ahead[runner.name] = runner.scores()
 
     def _begin(self, bars: Bars, first_row: int, freeze: bool, load: Saved | None) -> list[Bars]:
@@ -146,7 +146,7 @@ class Ensemble:
         for runner in self.runners:
             runner.add(Scores.silent(first_new))
             if runner.feed.reads_traded_bars:
-                _require_warm_up(runner, len(self._journal))
+                require_warm_up(runner.name, runner.warm_up, len(self._journal))
         self._prepared, self._frozen_from = bars, frozen_from
         self._first_new = self._next_row = first_new
         return stretches
@@ -258,11 +258,10 @@ def _seeds(composition: Composition, seed: int) -> dict[str, int]:
     return seeds
 
 
-def _require_warm_up(runner: SignalRunner, bars: int) -> None:
-    if bars <= runner.warm_up:
+def require_warm_up(name: str, warm_up: int, bars: int) -> None:
+    if bars <= warm_up:
         raise WizardError(
-            f"Too few bars: the signal '{runner.name}' needs more than {runner.warm_up} to warm up, "
-            f"and gets {bars}."
+            f"Too few bars: the signal '{name}' needs more than {warm_up} to warm up, and gets {bars}."
         )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from operator import add
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -43,14 +44,18 @@ def _count(
 ) -> tuple[Floats, Bools, Bools]:
     """The mean of the terms, on one bar or many: the divisor is the count, not the sum of weights."""
     voters = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
-    mean = sum(term(common, voted.long, voted.short) for common, voted in voters) / composition.divisor
-
-    def raised(flag: str) -> Any:
-        given = (flags for _, voted in voters if (flags := getattr(voted, flag)) is not None)
-        return reduce(np.logical_or, given, np.zeros(np.shape(mean), bool))
-
+    mean = (
+        reduce(add, [term(common, voted.long, voted.short) for common, voted in voters]) / composition.divisor
+    )
     # Rounded, so that a vote which equals a threshold on paper also does in floating point.
-    return np.round(mean, 9) + 0.0, raised("veto"), raised("pause")
+    vote = np.round(mean, 9) + 0.0
+    return vote, _raised(composition, scores, prefix, "veto"), _raised(composition, scores, prefix, "pause")
+
+
+def _raised(composition: Composition, scores: Mapping[str, Scores], prefix: str, flag: str) -> Bools:
+    voted = [scores[prefix + voter.name] for voter in composition.active]
+    given = [flags for own in voted if (flags := getattr(own, flag)) is not None]
+    return reduce(np.logical_or, given, np.zeros(np.shape(voted[0].long), bool))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,17 +74,21 @@ class Votes:
     def __repr__(self) -> str:
         return f"<Votes: {self.composition.names}, {counted(len(self.time), 'bar')}>"
 
+    def counted(self) -> tuple[Floats, Bools, Bools]:
+        """The vote, the veto and the pause."""
+        return _count(self.composition, self.scores)
+
     @property
     def vote(self) -> Floats:
-        return _count(self.composition, self.scores)[0]
+        return self.counted()[0]
 
     @property
     def veto(self) -> Bools:
-        return _count(self.composition, self.scores)[1]
+        return _raised(self.composition, self.scores, "", "veto")
 
     @property
     def pause(self) -> Bools:
-        return _count(self.composition, self.scores)[2]
+        return _raised(self.composition, self.scores, "", "pause")
 
     needs_account = False
 
@@ -87,7 +96,7 @@ class Votes:
         return self
 
     def ballots(self) -> "NextBallot":
-        vote, veto, pause = _count(self.composition, self.scores)
+        vote, veto, pause = self.counted()
         proposing = {name: scores for name, scores in self.scores.items() if scores.proposals is not None}
         symbol, tolerance = (self.instrument.symbol, self.instrument.tick / 2) if self.instrument else ("", 0)
         rows = {time: row for row, time in enumerate(self.time.tolist())}

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from btwizard.analysis.luck import sharpe_interval
-from btwizard.analysis.reruns import rerun
+from btwizard.analysis.running import run_once
 from btwizard.arrays import Floats
 from btwizard.assembly import assemble
 from btwizard.printing import Printable
@@ -55,8 +55,8 @@ def study(settings: Mapping[str, Any], symbols: list[str] | None, data: str) -> 
                 m.ensemble().score_all(market.bars) for m, market in zip(costly.members, markets, strict=True)
             ]
             free = costly.with_settings({"costs": {}} | {f"account.{key}": 0 for key in _COSTS})
-            run, before_costs = (rerun(each, markets, votes) for each in (costly, free))
-            returns = bar_returns(spec.account.deposit, run.equity.tolist())
+            run, before_costs = (run_once(each, markets, votes) for each in (costly, free))
+            returns = bar_returns(spec.account.deposit, run.account.equities)
             a_year = bars_per_year(clock.time, clock.period)
             low, high = sharpe_interval(returns, a_year, run.statistics.mean_bars_held) or (np.nan, np.nan)
             first, second = (_sharpe(half, a_year) for half in np.array_split(returns, 2))

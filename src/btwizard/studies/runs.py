@@ -67,7 +67,7 @@ class ScoredSignals:
         rows = period.rows(bars)
         sweep = Sweep(spec, bars.select(slice(rows.stop)), rows.start)
         traced = sweep.trace(Passes(1, [bar_votes(self.votes, spec.orders)]))
-        returns = bar_returns(spec.account.deposit, traced.equity.tolist())
+        returns = bar_returns(spec.account.deposit, traced.account.equities)
         return SeedResult.of(traced.statistics, returns, **self._learned(period))
 
     def tune(self, period: DateRange) -> dict[str, float]:

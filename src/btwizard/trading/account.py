@@ -2,11 +2,11 @@
 
 import math
 
+from btwizard.jit.rule import extra_rule, rule
 from btwizard.trading.costs import floating, open_profit
 from btwizard.trading.fills import quote
 from btwizard.trading.machine import Book, Machine
 from btwizard.trading.records import NO_STOP_OUT, STOP_OUT
-from btwizard.trading.rule import extra_rule, rule
 
 
 @rule

@@ -2,6 +2,7 @@
 
 import math
 
+from btwizard.jit.rule import rule
 from btwizard.trading.account import focus, mark_account, totals, without_position
 from btwizard.trading.bar_edges import begin_bar, is_idle
 from btwizard.trading.basket import is_tight, open_together, stop_out_at_closes
@@ -10,7 +11,6 @@ from btwizard.trading.limits import enforce_limits, has_limits, set_floor
 from btwizard.trading.machine import Book, Machine
 from btwizard.trading.moves import move_to_close
 from btwizard.trading.rehearsal import rehearse
-from btwizard.trading.rule import rule
 
 
 @rule

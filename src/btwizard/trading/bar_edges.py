@@ -1,11 +1,11 @@
 """What happens to a symbol as its bar begins, and when it must be left flat."""
 
+from btwizard.jit.rule import rule
 from btwizard.trading.costs import charge_swap
 from btwizard.trading.machine import Book
 from btwizard.trading.matching import close_position
 from btwizard.trading.orders import cancel_orphans, end_order, expire, grow_older
 from btwizard.trading.records import BY_ITSELF, CANCELLED, SESSION
-from btwizard.trading.rule import rule
 
 
 @rule

@@ -5,13 +5,13 @@ All open together, and no symbol can lean on what another gains later in the bar
 
 import math
 
+from btwizard.jit.rule import basket_rule, not_inlined, rule
 from btwizard.trading.account import focus, mark_to_market, totals, without_position
 from btwizard.trading.bar_edges import begin_bar, is_idle
 from btwizard.trading.machine import Book, Machine
 from btwizard.trading.matching import close_position, exit_if_due, match
 from btwizard.trading.orders import cancel_orphans
 from btwizard.trading.records import BY_ITSELF, STOP_OUT
-from btwizard.trading.rule import basket_rule, rule
 
 
 @basket_rule
@@ -27,6 +27,7 @@ def is_tight(machine: Machine, equity: float, margin: float) -> bool:
 
 
 @basket_rule
+@not_inlined
 def open_together(machine: Machine, equity: float, margin: float) -> float:
     """Jump to every open, close what is due there, then fill the entries. Returns the equity after that."""
     account = machine.account
@@ -59,6 +60,7 @@ def _open_in_stage(book: Book, stage: int) -> None:
 
 
 @basket_rule
+@not_inlined
 def stop_out_at_closes(machine: Machine) -> None:
     """For what the common fall didn't see, such as an entry that only a stop-out made room for."""
     for _ in range(machine.symbols):

@@ -3,11 +3,11 @@
 from functools import singledispatch
 from typing import NamedTuple, Protocol
 
+from btwizard.jit.rule import rule
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.machine import Book
 from btwizard.trading.orders import end_order, opens
 from btwizard.trading.records import CANCELLED, MARKET, Order
-from btwizard.trading.rule import rule
 
 
 class Place(NamedTuple):

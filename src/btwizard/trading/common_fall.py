@@ -7,12 +7,13 @@ about to fall furthest, and so earn money by hindsight.
 
 import math
 
+from btwizard.jit.rule import basket_rule, not_inlined, rule
 from btwizard.trading.machine import Machine
 from btwizard.trading.records import STOP_OUT, SymbolState
-from btwizard.trading.rule import basket_rule, rule
 
 
 @basket_rule
+@not_inlined
 def plan_forced_exits(machine: Machine, equity: float) -> int:
     """Give a floor to each symbol that the fall from `equity` ends. Returns the limit it breaks, or 0."""
     account, time = machine.account, 0.0

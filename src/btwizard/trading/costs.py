@@ -2,6 +2,7 @@
 
 import math
 
+from btwizard.jit.rule import rule
 from btwizard.trading.records import (
     DAILY_LOSS,
     DRAWDOWN,
@@ -16,7 +17,6 @@ from btwizard.trading.records import (
     PricedBar,
     Terms,
 )
-from btwizard.trading.rule import rule
 
 
 @rule

@@ -3,6 +3,7 @@
 import math
 from collections.abc import MutableSequence, Sequence
 
+from btwizard.jit.rule import extra_rule, rule
 from btwizard.trading import costs
 from btwizard.trading.commands import Cancel, Close, Commands, Place
 from btwizard.trading.exits import Rules, manage
@@ -26,7 +27,6 @@ from btwizard.trading.records import (
     Plan,
     Readings,
 )
-from btwizard.trading.rule import extra_rule, rule
 from btwizard.trading.settings import DEFAULT_ATRS, DEFAULT_SPREADS
 
 

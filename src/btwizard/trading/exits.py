@@ -3,12 +3,12 @@
 import math
 from typing import Protocol
 
+from btwizard.jit.rule import rule
 from btwizard.trading.commands import Close, Commands, Modify, lots_to_close
 from btwizard.trading.fills import quote
 from btwizard.trading.machine import Book
 from btwizard.trading.plugins import Entry, Holding
 from btwizard.trading.records import FIRST_EXIT, TRAILING, Plan, Readings
-from btwizard.trading.rule import rule
 
 
 class Rules(Protocol):

@@ -1,8 +1,8 @@
 """When a price reaches an order, a stop or a target. A way is +1 for up and -1 for down."""
 
+from btwizard.jit.rule import rule
 from btwizard.trading.costs import loss_barrier
 from btwizard.trading.records import STOP_LOSS, STOP_OUT, TAKE_PROFIT, Leg, Order, Position, PricedBar, Terms
-from btwizard.trading.rule import rule
 
 
 @rule

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from btwizard.trading.rule import rule
+from btwizard.jit.rule import rule
 
 _MASK = 0xFFFFFFFF
 

@@ -35,7 +35,12 @@ class Ledger:
     margins: list[float] = field(default_factory=list)
 
     def log_bar(self, row: int, equity: float, trough: float, margin: float) -> None:
-        self.equities[row:], self.troughs[row:], self.margins[row:] = [equity], [trough], [margin]
+        """The last bar is logged again if the run is ended after it."""
+        if row < len(self.equities):
+            del self.equities[row:], self.troughs[row:], self.margins[row:]
+        self.equities.append(equity)
+        self.troughs.append(trough)
+        self.margins.append(margin)
 
 
 class Opened(NamedTuple):

@@ -53,24 +53,31 @@ class StopLimits:
         if reason := self.refusal(orders.stop_level, orders.unit == "atr", orders.at_market):
             raise WizardError(reason)
 
-    def refuses(self, stops: Floats, in_atr: Bools, at_market: Bools) -> Any:
-        pending, market, highest = np.where(in_atr[:, None], self._in_atr, self._in_pips).T
-        return (stops > 0) & ((stops <= np.where(at_market, market, pending)) | (stops >= highest))
+    def refuses(self, stops: Floats, in_atr: Bools, at_market: Bools, spreads: Floats | None = None) -> Any:
+        """`spreads`, in ticks, are flat ones that stand in for those of the prices."""
+        lowest, highest = self._bounds(in_atr, at_market, spreads)
+        return (stops > 0) & ((stops <= lowest) | (stops >= highest))
 
-    def refusal(self, stop: float | None, in_atr: bool, at_market: bool) -> str:
-        if not (stop and self.refuses(np.array([stop]), np.array([in_atr]), np.array([at_market]))[0]):
+    def refusal(self, stop: float | None, in_atr: bool, at_market: bool, spread: Any = None) -> str:
+        case = np.array([in_atr]), np.array([at_market]), spread
+        if not (stop and self.refuses(np.array([stop]), *case)[0]):
             return ""
-        terms, limits = self._priced.terms, self._in_atr if in_atr else self._in_pips
+        terms, (lowest, highest) = self._priced.terms, (bound.item() for bound in self._bounds(*case))
         unit, pip = "ATRs" if in_atr else "pips", f"A pip is {terms.pip * terms.tick:g}."
         start = f"orders.stop_level = {stop:g}: a stop of so many {unit} lies"
-        if stop >= limits[2]:
-            return f"{start} beyond a price of 0, which is {limits[2]:.6g} away. {pip} For no stop, give 0."
-        spread = limits[int(at_market)]
-        return f"{start} inside the spread, which is {spread:.4g}, and would be met at once. {pip}"
+        if stop >= highest:
+            return f"{start} beyond a price of 0, which is {highest:.6g} away. {pip} For no stop, give 0."
+        return f"{start} inside the spread, which is {lowest:.4g}, and would be met at once. {pip}"
+
+    def _bounds(self, in_atr: Bools, at_market: Bools, spreads: Floats | None) -> tuple[Floats, Floats]:
+        # Each is worked out only if it is needed.
+        by_unit = self._in_atr if in_atr.any() else [0] * 4, [0] * 4 if in_atr.all() else self._in_pips
+        pending, market, highest, small_unit = np.where(in_atr[:, None], *by_unit).T
+        return np.where(at_market, market, pending) if spreads is None else spreads / small_unit, highest
 
     @cached_property
     def _in_pips(self) -> list[float]:
-        return self._limits(np.full(len(self._priced), self._priced.terms.pip))
+        return self._limits(np.array(self._priced.terms.pip))
 
     @cached_property
     def _in_atr(self) -> list[float]:
@@ -82,10 +89,11 @@ class StopLimits:
         return self._limits(np.maximum(sums / counts, 1)[len(bars) - len(self._priced) : len(bars)])
 
     def _limits(self, unit: Floats) -> list[float]:
-        """The spread that a pending order meets, the one that a market order meets, and the price."""
+        """The spreads that pending and market orders meet, the price, and the ticks in a small unit."""
         bars, legs = self._priced.bars, self._priced.legs
         spreads = bars["spread"], legs["open_spread"][bars["first_leg"]]
         return [
             *(np.quantile(spread / unit, 0.9) for spread in spreads),
             np.quantile(bars["close"] / unit, 0.1),
+            np.quantile(unit, 0.1),
         ]

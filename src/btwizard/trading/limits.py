@@ -3,13 +3,13 @@
 import math
 from typing import Any
 
+from btwizard.jit.rule import extra_rule, rule
 from btwizard.trading.account import focus, totals
 from btwizard.trading.bar_edges import close_out, is_idle
 from btwizard.trading.costs import lot_value
 from btwizard.trading.machine import Book, Machine
 from btwizard.trading.orders import opens, pending_entry
 from btwizard.trading.records import DAILY_LOSS, DRAWDOWN, PROFIT_TARGET, AccountLimits, Order
-from btwizard.trading.rule import extra_rule, rule
 from btwizard.trading.settings import Limits
 
 
@@ -31,6 +31,10 @@ def limits_of(limits: Limits, deposit: float) -> AccountLimits:
 @rule
 def stops_trading(limits: AccountLimits) -> bool:
     return min(limits.daily_loss, limits.drawdown, limits.target) < math.inf
+
+
+def is_limited(limits: AccountLimits) -> bool:
+    return stops_trading(limits) or min(limits.positions, limits.exposure) < math.inf
 
 
 @rule

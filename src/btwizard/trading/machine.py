@@ -9,12 +9,17 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import fields
 from operator import attrgetter
+from typing import Any, cast
 
+import numpy as np
+
+from btwizard.jit.loops import Loop
 from btwizard.trading import paths
 from btwizard.trading.ledger import Closed, Ended, EntryOrder, Event, Ledger, Opened, SymbolLedger
 from btwizard.trading.pricing import PricedBars
 from btwizard.trading.records import (
     FATES,
+    WALK,
     AccountLimits,
     AccountState,
     Leg,
@@ -32,9 +37,19 @@ _NO_BAR = PricedBar(0, 0, 0, 0, close=1.0, spread=0.0, worth=0.0, long_swap=0.0,
 _POSITION_FIELDS = attrgetter(*(field.name for field in fields(Position)))
 
 
+_ROWS_A_WALK = 20
+"""A walk takes as long in Python as so many rows of an indicator."""
+
+
+@Loop
+def _draw(points: Any, leg: Leg, kind: int, seed: int) -> None:
+    """The last place takes the path's length."""
+    points[paths.MAX_POINTS] = paths.draw_path(points, leg, kind, seed)
+
+
 class Machine:
     plain = False
-    """True where no exit rule, limit or second order is in use. Compiled code then leaves them out."""
+    """True where no exit rule, limit or second order is in use. The rules then leave them out."""
 
     def __init__(self, limits: AccountLimits) -> None:
         self.account, self.limits, self.ledger = (
@@ -51,6 +66,11 @@ class Machine:
         for book in self.books:
             book.alone = self.alone
         return self.books[-1]
+
+    def make_plain(self) -> None:
+        self.plain = True
+        for book in self.books:
+            book.plain = True
 
     def book(self, symbol: int) -> "Book":
         return self.books[symbol]
@@ -80,15 +100,16 @@ class Book:
 
     def load_bar(self, priced: PricedBars, row: int, *, at_end: bool = False) -> None:
         """Give the next `advance` this bar to play."""
-        self.bar, self._legs = PricedBar._make(priced.bars[row].item()), priced.legs
+        self.bar, self._legs = PricedBar._make(priced.bars.item(row)), priced.legs
         self.has_new_bar, self.at_end = True, at_end
 
     def leg(self, number: int) -> Leg:
-        return Leg._make(self._legs[number].item())
+        return Leg._make(self._legs.item(number))
 
     def path(self, number: int, kind: int) -> Sequence[float]:
-        points = [0.0] * paths.MAX_POINTS
-        return points[: paths.draw_path(points, self.leg(number), kind, self.terms.path_seed)]
+        points = np.empty(paths.MAX_POINTS + 1)
+        _draw(_ROWS_A_WALK * (kind == WALK), points, self.leg(number), kind, self.terms.path_seed)
+        return cast(list[float], points[: int(points[-1])].tolist())
 
     def open_orders(self) -> list[Order]:
         """The oldest first."""

@@ -2,6 +2,7 @@
 
 import math
 
+from btwizard.jit.rule import extra_rule, rule
 from btwizard.trading import costs
 from btwizard.trading.account import bearable_loss, equity_at, forced_reason, without_position
 from btwizard.trading.fills import exit_at, quote, reaches
@@ -26,7 +27,6 @@ from btwizard.trading.records import (
     TAKE_PROFIT,
     Order,
 )
-from btwizard.trading.rule import extra_rule, rule
 
 
 @rule

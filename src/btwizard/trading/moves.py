@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from btwizard.jit.rule import rule
 from btwizard.trading import costs, fills, paths
 from btwizard.trading.account import bearable_loss, equity_at, mark_to_market, without_position
 from btwizard.trading.bar_edges import close_out, is_idle
@@ -12,7 +13,6 @@ from btwizard.trading.matching import match
 from btwizard.trading.orders import expire, is_live, pull_trailing_stops, start_trailing
 from btwizard.trading.partials import has_partial, nearest_target
 from btwizard.trading.records import BEST, END, HIGH_FIRST, LOW_FIRST, MARKET, SESSION, WORST, Leg
-from btwizard.trading.rule import rule
 
 
 class Move(NamedTuple):

@@ -2,6 +2,7 @@
 
 import math
 
+from btwizard.jit.rule import extra_rule, rule
 from btwizard.trading.fills import quote
 from btwizard.trading.machine import Book
 from btwizard.trading.records import (
@@ -15,7 +16,6 @@ from btwizard.trading.records import (
     STRADDLE,
     Order,
 )
-from btwizard.trading.rule import extra_rule, rule
 
 _NOTHING = -1
 """What an order waits for once it is due to be cancelled."""

@@ -1,8 +1,8 @@
 """The resting orders that close a position in parts."""
 
+from btwizard.jit.rule import rule
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.machine import Book
-from btwizard.trading.rule import rule
 
 
 @rule

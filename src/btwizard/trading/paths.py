@@ -11,9 +11,9 @@ choppy paths. A leg's `straightness` is its decay times its range.
 import math
 from collections.abc import MutableSequence, Sequence
 
+from btwizard.jit.rule import not_inlined, rule
 from btwizard.trading.hashing import mixed, uniform
 from btwizard.trading.records import LOW_FIRST, OHLC, WALK, Leg
-from btwizard.trading.rule import rule
 
 Points = MutableSequence[float]
 
@@ -43,6 +43,7 @@ def first_touch(path: Sequence[float], start: int, lower: float, upper: float) -
 
 
 @rule
+@not_inlined
 def walk(points: Points, leg: Leg, seed: int) -> int:
     key = seed
     for part in (leg.time, int(leg.open), int(leg.high), int(leg.low), int(leg.close)):

@@ -11,6 +11,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from btwizard.arrays import Floats
+from btwizard.market.indicators import Candles
 from btwizard.market.instrument import Instrument
 from btwizard.plugins import Plugin, author_of
 from btwizard.signal.contract import Bar
@@ -80,6 +82,17 @@ class StrategyRule(Plugin):
         return math.nan
 
 
+class IndicatorRule(StrategyRule):
+    """A built-in rule whose reading is an indicator, and so can be had for many bars at once."""
+
+    @abstractmethod
+    def readings(self, bars: Candles) -> Floats:
+        """Take in the next bars, and give a reading for each."""
+
+    def observe(self, bar: Bar) -> float:
+        return self.readings(Candles.of_one(bar)).item()
+
+
 class MoneyRule(StrategyRule, ABC):
     """Sizes each entry."""
 
@@ -126,6 +139,11 @@ class ExitRule(StrategyRule):
     def deadline(self, time: datetime) -> datetime | None:
         """By when whatever is held at this time must be closed. Until that is later, nothing is entered."""
         return None
+
+
+def reads_columns(rule: StrategyRule) -> bool:
+    """Whether its `readings` can stand for `observe`, which a subclass may have overridden."""
+    return type(rule).observe is IndicatorRule.observe
 
 
 def defines(rule: type[StrategyRule], method: str) -> bool:

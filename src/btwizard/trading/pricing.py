@@ -1,6 +1,7 @@
 """Bars made ready for trading: whole ticks, spreads, swaps and rates, in the form that both engines read."""
 
 import zlib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,6 +20,10 @@ from btwizard.trading.settings import Account, Fills
 Records = NDArray[Any]
 YEAR = 365.25 * DAY
 SWAP_YEAR = 360
+_BARS_AT_ONCE = 2**16
+"""Working on a longer history whole would take several times the memory of the outcome."""
+COST_TERMS = ("leverage", "commission", "commission_percent", "slippage")
+"""The keys of `[account]` that change no priced bar."""
 MISSED_RANGE = 0.05
 """Yahoo's ranges leave out touches that then turned back. This share of the range makes up for them."""
 
@@ -51,6 +56,8 @@ class PricedBars:
     @property
     def fine_bars(self) -> int:
         """How many bars are made of finer ones."""
+        if len(self.legs) == len(self.bars):
+            return 0
         first, stop = self.bars["first_leg"], self.bars["stop_leg"]
         return int(np.sum(self.legs["time"][first] != self.legs["time"][stop - 1]))
 
@@ -116,18 +123,16 @@ class Pricer:
 
     def terms(self, period: np.timedelta64) -> Terms:
         instrument, account = self.instrument, self.account
+        given = self.cost_terms({key: getattr(account, key) for key in COST_TERMS})
+        costs: dict[str, Any] = {name: float(value) for name, value in given.items()}
         return Terms(
             tick=instrument.tick,
             pip=float(instrument.ticks_per_pip),
             period=int(period / np.timedelta64(1, "s")),
             inverse=account.currency == instrument.base,
             deposit=account.deposit,
-            margin_share=1 / account.leverage,
             stop_out=account.stop_out / 100,
-            commission=account.commission,
-            commission_share=account.commission_percent / 100,
-            slippage=float(self._cost_ticks(account.slippage)),
-            stop_distance=float(self._cost_ticks(instrument.stop_distance)),
+            stop_distance=float(self.cost_ticks(instrument.stop_distance)),
             min_lots=instrument.min_lots,
             lot_step=instrument.lot_step,
             max_lots=instrument.max_lots,
@@ -135,10 +140,53 @@ class Pricer:
             path_seed=self.seed if self.fills.path_seed is None else self.fills.path_seed,
             base=zlib.crc32(instrument.base.encode()),
             quote=zlib.crc32(instrument.quote.encode()),
+            **costs,
         )
+
+    def cost_terms(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields of `Terms` that follow from any of `COST_TERMS`, as numbers or as columns."""
+        fields: dict[str, tuple[str, Callable[[Any], Any]]] = {
+            "leverage": ("margin_share", lambda leverage: 1 / leverage),
+            "commission": ("commission", lambda money: money),
+            "commission_percent": ("commission_share", lambda percent: percent / 100),
+            "slippage": ("slippage", self.cost_ticks),
+        }
+        return {fields[key][0]: fields[key][1](value) for key, value in given.items()}
 
     def price(self, history: Bars, first_row: int, rates: Rates, fine: Bars | None) -> PricedBars:
         """The bars from `first_row`. Those before it help to draw their paths."""
+        bars = history.select(slice(first_row, None))
+        if self.account.spread_from_data and not any(
+            (self.ticks(own.spread) > 0).any() for own in (bars, fine or bars)
+        ):
+            raise WizardError(
+                f"account.spread_from_data is on, but {bars.source} gives no spreads in this period."
+            )
+        if fine is not None or len(bars) <= _BARS_AT_ONCE:
+            return self._price(history, first_row, rates, fine)
+        most_legs = len(bars) + np.count_nonzero(bars.jump_from > 0)
+        priced, legs = np.empty(len(bars), layout(PricedBar)), np.empty(most_legs, layout(Leg))
+        variances, used = np.empty(most_legs), 0
+        for start in range(0, len(bars), _BARS_AT_ONCE):
+            # A bar's swap and its rollover depend on the bar before, so that one is priced again.
+            extra, stop = min(start, 1), start + _BARS_AT_ONCE
+            own_rates = Rates._make(column[start - extra : stop] for column in rates)
+            piece = self._price(
+                history.select(slice(first_row + stop)), first_row + start - extra, own_rates, None
+            )
+            first = piece.bars["first_leg"][extra]
+            for name in ("first_leg", "stop_leg"):
+                piece.bars[name] += used - first
+            at = slice(used, used := used + len(piece.legs) - first)
+            priced[start:stop], legs[at], variances[at] = (
+                piece.bars[extra:],
+                piece.legs[first:],
+                piece.variances[first:],
+            )
+        nights = self._nights(bars.trading_day)
+        return PricedBars(piece.terms, priced, legs[:used], nights, rates.interest_known, variances[:used])
+
+    def _price(self, history: Bars, first_row: int, rates: Rates, fine: Bars | None) -> PricedBars:
         bars = history.select(slice(first_row, None))
         recent = history.select(slice(max(first_row - volatility.MEMORY, 0), None))
         series, (rows, first_piece) = [recent] if fine is None else [fine, recent], self._pieces(bars, fine)
@@ -149,7 +197,7 @@ class Pricer:
             at = first_legs[np.append(True, bars.trading_day[1:] != bars.trading_day[:-1])]
             rollover, is_share = self.instrument.rollover_spread, self.instrument.spread_percent is not None
             estimate = ROLLOVER_SPREADS * is_share * self._usual_spreads(legs["open"][at])
-            rollover = self._cost_ticks(estimate if rollover is None else rollover)
+            rollover = self.cost_ticks(estimate if rollover is None else rollover)
             legs["open_spread"][at] = np.maximum(legs["spread"][at], rollover)
         priced = np.zeros(len(bars), layout(PricedBar))
         priced["time"] = bars.time.astype(np.int64)
@@ -174,10 +222,12 @@ class Pricer:
         """A fixed path through a drawn high and low would only add its bias."""
         return bars.close_only and self.fills.intrabar == "walk" and self.fills.between_closes == "bridge"
 
-    def _nights(self, days: Times) -> Ints:
+    def _nights(self, days: Times) -> Any:
         triple = self.account.triple_swap_day.title()
-        nights = np.busday_count(days[:-1], days[1:]) + 2 * np.busday_count(days[:-1], days[1:], triple)
-        return np.append(0, nights)
+        rows, nights = np.flatnonzero(days[1:] != days[:-1]), np.zeros(len(days), np.int32)
+        left, reached = days[rows], days[rows + 1]
+        nights[rows + 1] = np.busday_count(left, reached) + 2 * np.busday_count(left, reached, triple)
+        return nights
 
     def _swaps(self, priced: Records, inverse: bool, interest: Floats) -> tuple[Floats, Floats]:
         """What a long and a short lot pay for a night after each of these bars."""
@@ -190,7 +240,7 @@ class Pricer:
     def ticks(self, prices: Floats) -> Floats:
         return np.rint(prices * 10.0**self.instrument.digits)
 
-    def _cost_ticks(self, pips: Any) -> Any:
+    def cost_ticks(self, pips: Any) -> Any:
         """A part of a tick is charged as a whole one."""
         return np.ceil(np.round(pips * self.instrument.ticks_per_pip, 6))
 
@@ -253,12 +303,8 @@ class Pricer:
 
     def _spreads(self, bars: Bars) -> Any:
         account, estimated = self.account, self._usual_spreads(self.ticks(bars.open))
-        usual = self._cost_ticks(estimated if account.spread is None else account.spread)
+        usual = self.cost_ticks(estimated if account.spread is None else account.spread)
         if not account.spread_from_data:
             return usual
         given = self.ticks(bars.spread)
-        if not (given > 0).any():
-            raise WizardError(
-                f"account.spread_from_data is on, but {bars.source} gives no spreads in this period."
-            )
         return np.where(given > 0, given, usual)

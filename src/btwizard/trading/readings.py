@@ -1,34 +1,23 @@
-"""What the strategy works out from the bars alone, bar by bar: the ATR, the range and the deadlines."""
+"""What the strategy works out from the bars alone: the deadlines and the rules' readings."""
 
 import math
-from collections import deque
+from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from btwizard.arrays import Times
+from btwizard.arrays import Floats, Times
 from btwizard.market.bars import Bars
+from btwizard.market.indicators import Candles
 from btwizard.market.next_bar import following
-from btwizard.trading.plugins import ExitRule
+from btwizard.signal.contract import History
+from btwizard.trading.failures import naming_failures
+from btwizard.trading.plugins import ExitRule, reads_columns
 
 ATR_PERIOD = 14
 _EPOCH = datetime(1970, 1, 1)
-
-
-class Highest:
-    """The highest of the last `bars` values. NaN until there are so many."""
-
-    def __init__(self, bars: int) -> None:
-        self._bars, self._seen, self._falling = bars, 0, deque[tuple[float, int]]()
-
-    def update(self, value: float) -> float:
-        falling, self._seen = self._falling, self._seen + 1
-        while falling and falling[-1][0] <= value:
-            falling.pop()
-        falling.append((value, self._seen))
-        if falling[0][1] <= self._seen - self._bars:
-            falling.popleft()
-        return falling[0][0] if self._seen >= self._bars else math.nan
 
 
 def next_starts(bars: Bars) -> Times:
@@ -36,8 +25,23 @@ def next_starts(bars: Bars) -> Times:
     return bars.time + bars.period if bars.close_only else np.asarray(following(bars).time)
 
 
-def deadline_at(rule: ExitRule, time: datetime) -> float:
-    """As `Readings.deadline` has it."""
+def readings_of(rule: Any, bars: Bars) -> Floats:
+    with naming_failures(rule, "observe"):
+        if reads_columns(rule):
+            return np.asarray(rule.readings(Candles.of(bars)))
+        return np.fromiter(map(rule.observe, History(bars)), float)
+
+
+def deadlines(rules: Sequence[ExitRule], times: Times) -> Floats:
+    """For bars that begin to move at these times, as `Readings.deadline` has them."""
+    found = np.full(len(times), math.inf)
+    for rule in rules:
+        with naming_failures(rule, "deadline"):
+            found = np.minimum(found, np.fromiter(map(partial(_deadline_at, rule), times.tolist()), float))
+    return found
+
+
+def _deadline_at(rule: ExitRule, time: datetime) -> float:
     deadline = rule.deadline(time)
     if deadline is None:
         return math.inf

@@ -5,6 +5,7 @@ A side is +1 for long and -1 for short. It is declared a float, since it multipl
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
@@ -312,6 +313,7 @@ class AccountState:
     halted_row: int = -1
 
 
+@cache
 def layout(record: type) -> np.dtype[Any]:
     """The NumPy record type with the fields of `record`."""
     kinds = {int: np.int64, float: np.float64, bool: np.bool_}

@@ -2,15 +2,16 @@
 
 import math
 
+from btwizard.jit.rule import basket_rule, not_inlined, rule
 from btwizard.trading import costs
 from btwizard.trading.account import equity_at, focus, without_position
 from btwizard.trading.bar_edges import is_idle
 from btwizard.trading.machine import Book, Machine
 from btwizard.trading.moves import move_to_close
-from btwizard.trading.rule import basket_rule, rule
 
 
 @basket_rule
+@not_inlined
 def rehearse(machine: Machine, equity: float) -> None:
     """First each symbol alone. Then those that enter take the margin in turn, the worst entry first.
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from btwizard.jit.rule import not_inlined, rule
 from btwizard.trading.records import OrderCounts
-from btwizard.trading.rule import rule
 from btwizard.trading.totals import BLOCKS, Totals
 
 
@@ -92,6 +92,7 @@ def as_table(statistics: Sequence[float]) -> dict[str, float | int | None]:
 
 
 @rule
+@not_inlined
 def measure(totals: Totals, blocks: Sequence[float], counts: OrderCounts, bars_per_year: float) -> Statistics:
     deposit, bars = totals.deposit, totals.bars
     count, wins, losses = totals.trades, totals.wins, totals.losses

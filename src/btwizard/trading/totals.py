@@ -3,14 +3,14 @@
 import math
 from collections.abc import MutableSequence, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from btwizard.arrays import Floats
-from btwizard.trading.ledger import Ledger
-from btwizard.trading.records import Position
-from btwizard.trading.rule import rule
+from btwizard.jit.loops import Loop
+from btwizard.jit.rule import reordered, rule
+from btwizard.trading.records import OrderCounts, Position
 
 BLOCKS = 16
 """The tests of overfitting take a run's returns in so many stretches."""
@@ -79,12 +79,14 @@ class Totals:
         return cls(deposit, deposit, deposit, deposit, deposit, deposit)
 
 
-def add_up(ledger: Ledger, deposit: float) -> tuple[Totals, list[float]]:
-    """A finished run's totals and blocks."""
+def add_up(ledger: Any, deposit: float) -> tuple[Totals, list[float]]:
+    """A finished run's totals and blocks, from its `Ledger` or its `AccountLog`."""
     totals, blocks, bars = Totals.starting_at(deposit), [0.0] * 2 * BLOCKS, len(ledger.equities)
     for block in range(BLOCKS):
         rows = slice(block_start(block, bars), block_start(block + 1, bars))
-        curves = Curves(ledger.equities[rows], ledger.troughs[rows], ledger.margins[rows])
+        curves = Curves(
+            *(np.asarray(curve[rows]).tolist() for curve in (ledger.equities, ledger.troughs, ledger.margins))
+        )
         add_bars(totals, curves, blocks, block)
     for trade in ledger.trades:
         add_trade(totals, trade)
@@ -132,11 +134,20 @@ def bar_return(before: float, after: float) -> float:
     return max(after / before - 1, -1.0) if before > 0 else 0.0
 
 
-def bar_returns(deposit: float, equities: Sequence[float]) -> Floats:
-    return np.array(list(map(bar_return, [deposit, *equities[:-1]], equities)))
+def bar_returns(deposit: float, equities: Floats) -> Floats:
+    returns = np.empty(len(equities))
+    _each_return(len(returns), float(deposit), equities, returns)
+    return returns
+
+
+@Loop
+def _each_return(before: float, equities: Floats, returns: Floats) -> None:
+    for row in range(len(equities)):
+        returns[row], before = bar_return(before, equities[row]), equities[row]
 
 
 @rule
+@reordered
 def _sum_returns(before: float, equity: Sequence[float]) -> tuple[float, float, float]:
     """The sums of the returns, of their squares, and of the squares of those below zero."""
     total = bar_return(before, equity[0]) if len(equity) else 0.0
@@ -150,6 +161,7 @@ def _sum_returns(before: float, equity: Sequence[float]) -> tuple[float, float, 
 
 
 @rule
+@reordered
 def _margin_use(curves: Curves) -> tuple[int, float]:
     """The bars with a position, and the lowest margin level."""
     exposed, level = 0, math.inf
@@ -159,6 +171,18 @@ def _margin_use(curves: Curves) -> tuple[int, float]:
         now = curves.trough[row] / margin if margin > 0 else math.inf
         level = now if now < level else level
     return exposed, level
+
+
+@rule
+def add_counts(counts: OrderCounts, more: OrderCounts) -> None:
+    counts.placed += more.placed
+    counts.filled += more.filled
+    counts.expired += more.expired
+    counts.cancelled += more.cancelled
+    counts.refused_margin += more.refused_margin
+    counts.refused_size += more.refused_size
+    counts.refused_limit += more.refused_limit
+    counts.capped += more.capped
 
 
 @rule

@@ -1,35 +1,36 @@
 """The strategy's decisions in Python: its settings, its live rules, and their readings."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from btwizard.errors import WizardError, plugin_line
+import numpy as np
+
 from btwizard.market.bars import Bars
-from btwizard.market.indicators import Atr
+from btwizard.market.indicators import Atr, Candles, Channel
 from btwizard.plugins import author_of
-from btwizard.signal.contract import AccountView, Bar, History
+from btwizard.signal.contract import AccountView, History
 from btwizard.trading import costs
 from btwizard.trading.commands import Cancel, Close, Command, Place
 from btwizard.trading.decide import decide, distance, reads_atr, strongest_first, unit_of
+from btwizard.trading.failures import naming_failures
 from btwizard.trading.limits import has_caps
 from btwizard.trading.machine import Book, Machine
-from btwizard.trading.plugins import Entry, ExitRule, Holding, MoneyRule, StrategyRule, TrailingRule, defines
-from btwizard.trading.readings import ATR_PERIOD, Highest, deadline_at, next_starts
+from btwizard.trading.plugins import (
+    Entry,
+    ExitRule,
+    Holding,
+    MoneyRule,
+    TrailingRule,
+    defines,
+    reads_columns,
+)
+from btwizard.trading.readings import ATR_PERIOD, deadlines, next_starts, readings_of
 from btwizard.trading.records import STRADDLE, BarVote, Order, Partial, Plan, Readings
 from btwizard.trading.settings import Orders
 
 BARRED_SIDES = {"both": 0.0, "long": -1.0, "short": 1.0}
-_ANSWERS = {
-    "levels": "two prices, the stop and the target; math.nan leaves one",
-    "lots": "a number",
-    "share_to_close": "a number from 0 to 1",
-    "resting_close": "a profit above 0 and a share of up to 1, or None",
-    "deadline": "a datetime with no time zone, or None",
-    "observe": "a number",
-}
 
 
 class Decision(NamedTuple):
@@ -90,6 +91,11 @@ def plan_of(orders: Orders, money: MoneyRule, trailing: TrailingRule, exits: int
     )
 
 
+def is_plain(plan: Mapping[str, Any]) -> bool:
+    """Whether a `plain` machine can follow it. The values may be columns, with a row a pass."""
+    return not any(np.any(plan[name]) for name in ("exits", "straddle", "range_bars", "adds"))
+
+
 def _trails(rule: TrailingRule) -> bool:
     """Only the class that defines `levels` can say that they never move."""
     return bool(vars(author_of(type(rule), "levels")).get("trails", True))
@@ -136,41 +142,45 @@ class Trader:
         self._observing = [place for place, rule in enumerate(self._rules) if defines(type(rule), "observe")]
         self._timed = [rule for rule in exits if defines(type(rule), "deadline")]
         self._reads_bars = bool(reads_atr(self.plan) or orders.range_bars or self._observing or self._timed)
-        self._atr, self._highest, self._lowest = Atr(ATR_PERIOD), *(Highest(orders.range_bars) for _ in "hl")
-        self._readings, self._observed = (
-            Readings(math.nan, math.nan, math.nan, math.inf),
-            [math.nan] * len(self._rules),
-        )
+        self._atr, self._channel = Atr(ATR_PERIOD), Channel(max(orders.range_bars, 1))
+        self._readings = Readings(math.nan, math.nan, math.nan, math.inf)
+        self._observed = [math.nan] * len(self._rules)
         self._bars: Bars | None = None
-        self._last_time = datetime.min
+        self._last_time = np.datetime64(datetime.min, "s")
 
     def observe(self, bars: Bars, row: int) -> None:
-        """Take in the bars up to `row` that are new, those before trading starts too."""
+        """Take in the bars up to `row` that are new, those before trading starts too.
+
+        Other bars may follow once the last row of these has been observed.
+        """
         if not self._reads_bars:
             return
         if bars is not self._bars:
-            self._bars, self._unseen = (
-                bars,
-                enumerate(History(bars, next_starts(bars) if self._timed else None)),
-            )
-        for seen, bar in self._unseen:
-            if bar.time > self._last_time:
-                self._observe(bar)
+            self._read_ahead(bars)
+        self._readings = Readings._make(self._columns[row - self._first_new].tolist())
+        for place, line in self._lines.items():
+            self._observed[place] = line.item(row - self._first_new)
+        # A user's rule may keep more than its reading, so it is never shown a bar ahead.
+        for seen, bar in self._unseen if self._stepped else ():
+            for place in self._stepped:
+                with naming_failures(self._rules[place], "observe"):
+                    self._observed[place] = self._rules[place].observe(bar)
             if seen == row:
                 break
 
-    def _observe(self, bar: Bar) -> None:
-        high, low, deadline = math.nan, math.nan, math.inf
-        for place in self._observing:
-            with naming_failures(self._rules[place], "observe"):
-                self._observed[place] = self._rules[place].observe(bar._replace(next_time=None))
-        if self.orders.range_bars:
-            high, low = self._highest.update(bar.high), -self._lowest.update(-bar.low)
-        for rule in self._timed:
-            with naming_failures(rule, "deadline"):
-                deadline = min(deadline, deadline_at(rule, cast(datetime, bar.next_time)))
-        self._readings = Readings(self._atr.update(bar.high, bar.low, bar.close), high, low, deadline)
-        self._last_time = bar.time
+    def _read_ahead(self, bars: Bars) -> None:
+        first = self._first_new = int(bars.time.searchsorted(self._last_time, "right"))
+        new, self._bars, self._last_time = bars.select(slice(first, None)), bars, bars.time[-1]
+        due = deadlines(self._timed, next_starts(bars)[first:] if self._timed else new.time)
+        edges = self._channel.update(new.high, new.low)
+        self._columns = np.column_stack([self._atr.update(Candles.of(new)), *edges, due])
+        self._stepped = [place for place in self._observing if not reads_columns(self._rules[place])]
+        self._lines = {
+            place: readings_of(self._rules[place], new)
+            for place in self._observing
+            if place not in self._stepped
+        }
+        self._unseen = enumerate(History(new), first)
 
     def decide(self, machine: Machine, book: Book, vote: BarVote) -> list[Command]:
         """What to do after the bar that `book` has just played."""
@@ -208,18 +218,3 @@ class Trader:
             return math.inf
         proposed = vote.stop if vote.vote * side > 0 else math.nan
         return distance(book, plan.stop_level, unit_of(book, plan, self._readings), atr, proposed)
-
-
-@contextmanager
-def naming_failures(rule: StrategyRule, method: str) -> Iterator[None]:
-    try:
-        yield
-    except WizardError:
-        raise
-    except Exception as error:
-        kind = type(rule)
-        place = plugin_line(error, kind)
-        hint = "" if place else f" {method}() returns {_ANSWERS[method]}."
-        raise WizardError(
-            f"The rule {kind.__name__} failed{place}: {type(error).__name__}: {error}.{hint}"
-        ) from error

@@ -1,9 +1,11 @@
 """From the signals' votes to what a decision reads."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from btwizard.arrays import Floats
 from btwizard.errors import WizardError
 from btwizard.signal.contract import Side
 from btwizard.signal.vote import Ballot, Votes
@@ -14,6 +16,29 @@ from btwizard.trading.settings import Orders
 _PROPOSERS = {"stop": "levels_from", "take": "levels_from", "size": "size_from"}
 
 
+class Proposed(NamedTuple):
+    """The fields of a `BarVote` after the vote."""
+
+    stop: float = math.nan
+    take: float = math.nan
+    size: float = math.nan
+    pause: bool = False
+
+
+_NOTHING = Proposed()
+
+
+class BarVotes(NamedTuple):
+    """A `BarVote` a bar, as columns."""
+
+    vote: Floats
+    proposed: Records | None = None
+    """None if no signal proposes anything or pauses the entries, as is usual."""
+
+    def at(self, row: int) -> BarVote:
+        return BarVote(self.vote.item(row), *(_NOTHING if self.proposed is None else self.proposed.item(row)))
+
+
 def require_proposals(votes: Votes, orders: Orders) -> None:
     for key in ("levels_from", "size_from"):
         name = getattr(orders, key)
@@ -21,17 +46,19 @@ def require_proposals(votes: Votes, orders: Orders) -> None:
             raise WizardError(f"orders.{key} = '{name}', but that signal proposes no levels or size.")
 
 
-def bar_votes(votes: Votes, orders: Orders) -> Records:
-    """A `BarVote` a bar. Only the vote's own side can be entered, so only its proposals are kept."""
+def bar_votes(votes: Votes, orders: Orders) -> BarVotes:
+    """Only the vote's own side can be entered, so only its proposals are kept."""
     require_proposals(votes, orders)
-    table = np.empty(len(votes.time), layout(BarVote))
-    table["vote"] = np.where(votes.veto, 0.0, votes.vote)
-    table["pause"] = votes.pause
-    rows, sides = np.arange(len(table)), (table["vote"] < 0).astype(int)
+    vote, veto, pause = votes.counted()
+    vote[veto] = 0.0
+    if not (orders.levels_from or orders.size_from or pause.any()):
+        return BarVotes(vote)
+    table, rows, sides = np.empty(len(vote), layout(Proposed)), np.arange(len(vote)), (vote < 0).astype(int)
+    table["pause"] = pause
     for place, (field, key) in enumerate(_PROPOSERS.items()):
         proposals = votes.scores[name].proposals if (name := getattr(orders, key)) else None
         table[field] = np.nan if proposals is None else proposals[rows, sides, place]
-    return table
+    return BarVotes(vote, table)
 
 
 def bar_vote(ballot: Ballot, orders: Orders) -> BarVote:

@@ -4,6 +4,7 @@ import pytest
 import talib
 from numpy.testing import assert_allclose
 
+from btwizard.market.indicators import Candles
 from tests.signals.standard.prices import VOTING, history, walk
 
 BARS = walk(900)
@@ -13,8 +14,8 @@ AWESOME = talib.SMA(MEDIAN, 5) - talib.SMA(MEDIAN, 34)
 
 
 def line(kind, bars=BARS, **settings):
-    indicator = VOTING[kind](**settings).line
-    return np.array([indicator.update(bar) for bar in bars])
+    indicator, pieces = VOTING[kind](**settings).line, (slice(1), slice(1, 11), slice(11, None))
+    return np.concatenate([indicator.update(Candles.of(bars.bars, rows)) for rows in pieces])
 
 
 def sums(values, period):

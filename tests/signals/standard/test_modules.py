@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 from numpy.testing import assert_array_equal
 
 from btwizard.errors import WizardError
-from btwizard.signal.contract import Bar
+from btwizard.signal.contract import Bar, Signal
 from tests.signals.standard.prices import MODULES, VOTING, history, scores, walk
 
 each_module = pytest.mark.parametrize("module", VOTING.values(), ids=VOTING)
@@ -46,6 +46,17 @@ def test_ties_on_a_coarse_grid_fall_the_same_way_at_any_price_scale(module):
     assert_array_equal(
         scores(module(), history(*columns)), scores(module(), history(*(columns * 1000).round()))
     )
+
+
+@each_module
+def test_compiled_code_scores_a_history_as_python_does_bar_by_bar(module, monkeypatch):
+    bars = walk(1200, digits=4)
+    monkeypatch.setattr("btwizard.signals.standard.patterns._BARS_AT_ONCE", 700)
+    monkeypatch.setattr("btwizard.jit.loops.ROWS_IN_PYTHON", -1)
+    compiled = scores(module(), bars)
+    monkeypatch.setattr("btwizard.jit.loops.ROWS_IN_PYTHON", float("inf"))
+    stepped = Signal.score_history(module(), bars)
+    assert_array_equal(compiled.T, [stepped.long, stepped.short])
 
 
 @each_module

@@ -39,12 +39,12 @@ EVERY_PATTERN = [
 
 
 class Drawn(Line):
-    """Reads the line's value from the bar's volume."""
+    """Gives the values that a test has put here."""
 
-    wait = 0
+    wait, values = 0, None
 
-    def update(self, bar):
-        return bar.volume
+    def update(self, bars):
+        return self.values
 
 
 def drawn(kind, **settings):
@@ -57,7 +57,8 @@ def last_score(signal, side, candles, line=None, centre=0):
     line = np.zeros(len(close)) if line is None else np.array(line, float)
     if side == "short":
         open, high, low, close, line = 200 - open, 200 - low, 200 - high, 200 - close, 2 * centre - line
-    long, short = scores(signal, history(close, open, high, low, volume=line))[-1]
+    Drawn.values = line
+    long, short = scores(signal, history(close, open, high, low))[-1]
     return long if side == "long" else short
 
 
@@ -205,7 +206,7 @@ def test_metatraders_percent_range_takes_the_turns_outside_the_zone(side):
     ("kind", "net"), {"ma": -70, "tema": -40, "frama": 10, "dema": 40, "ama": 60}.items()
 )
 def test_a_fall_through_a_rising_average_scores_on_both_sides(kind, net):
-    bars = history([99, 99], [101, 101], [102, 102], [98, 98], volume=np.array([99.0, 100.0]))
+    bars, Drawn.values = history([99, 99], [101, 101], [102, 102], [98, 98]), np.array([99.0, 100.0])
     long, short = scores(drawn(kind), bars)[-1]
     assert long - short == net
 

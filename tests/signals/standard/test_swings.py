@@ -1,13 +1,18 @@
+import numpy as np
 from hypothesis import given, strategies as st
 
-from btwizard.signals.standard.swings import MEMORY, Swings, Trace
+from btwizard.market.indicators import Candles
+from btwizard.signals.standard.swings import MEMORY, SwingFinder
 
 
-def swings(values, lows=None, count=5, reach=2):
-    trace = Trace(reach)
-    for value, low in zip(values, lows or [1] * len(values), strict=True):
-        trace.add(value, low + 1, low)
-    return Swings(trace, count)
+def swings(values, lows=None, reach=2):
+    lows = np.array(lows or [1] * len(values), float)
+    return SwingFinder(reach).update(np.array(values, float), Candles(lows, lows + 1, lows, lows))
+
+
+def extrema(values):
+    """The values of the three newest."""
+    return [column[-1] for column in swings(values)[1:4]]
 
 
 def walk_back(values, count):
@@ -28,19 +33,20 @@ def walk_back(values, count):
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=40))
 def test_extrema_equal_those_found_by_walking_back(values):
-    for end in range(1, len(values) + 1):
-        found = swings(values[:end], count=7)
-        assert list(zip(found.ages, found.troughs, strict=True)) == walk_back(values[:end], 7)
+    found = swings(values)
+    for last in range(len(values)):
+        walked = walk_back(values[: last + 1], 3)
+        assert [column[last] for column in found[1:4]] == [values[last - age] for age, _ in walked]
+        assert (abs(found.run[last]), found.run[last] > 0) == walked[0]
 
 
 def test_the_extremum_of_a_plateau_is_its_oldest_bar():
-    assert swings([5, 9, 9, 2, 2, 2, 4], count=2).ages == [3, 5]
+    assert swings([5, 9, 9, 2, 2, 2, 4]).run[[3, 6]].tolist() == [-2, 3]
+    assert extrema([5, 9, 9, 2, 2, 2, 4]) == [2, 9, 5]
 
 
 def test_a_run_longer_than_the_memory_ends_at_the_oldest_bar_remembered():
-    found = swings(list(range(MEMORY + 50)), count=2)
-    assert (found.ages, found.troughs) == ([MEMORY - 1] * 2, [True, False])
-    assert found.price(0) == 1
+    assert extrema(list(range(MEMORY + 50))) == [50] * 3
 
 
 VALUES = [9, 8, 7, 1, 5, 6, 7, 8, 7, 6, 5, 2, 3, 4]
@@ -50,22 +56,26 @@ def lows_with_dip(at):
     return [0 if row == at else 1 for row in range(len(VALUES))]
 
 
-def rows_seen(number, **options):
-    return [
-        row for row in range(len(VALUES)) if swings(VALUES, lows_with_dip(row), **options).price(number) == 0
-    ]
-
-
 def test_the_newest_trough_takes_its_price_from_two_bars_before_to_one_after():
-    assert rows_seen(0) == [9, 10, 11, 12]
-    assert rows_seen(0, reach=1) == [10, 11, 12]
+    def rows_seen(**options):
+        return [
+            row for row in range(len(VALUES)) if swings(VALUES, lows_with_dip(row), **options).diverges[-1]
+        ]
+
+    assert rows_seen() == [9, 10, 11, 12]
+    assert rows_seen(reach=1) == [10, 11, 12]
 
 
 def test_an_older_trough_takes_its_price_from_two_bars_either_side():
-    assert rows_seen(2) == rows_seen(2, reach=1) == [1, 2, 3, 4, 5]
+    def is_hidden_by(row, **options):
+        lows = [0.5 if at == 11 else low for at, low in enumerate(lows_with_dip(row))]
+        return not swings(VALUES, lows, **options).diverges[-1]
+
+    for options in ({}, {"reach": 1}):
+        assert [row for row in range(9) if is_hidden_by(row, **options)] == [1, 2, 3, 4, 5]
 
 
 def test_a_divergence_needs_a_strictly_lower_price_but_allows_an_equal_trough():
-    assert not swings(VALUES).diverges()
-    assert swings([*VALUES[:11], 1, 3, 4], lows_with_dip(11)).diverges()
-    assert not swings([*VALUES[:11], 0, 3, 4], lows_with_dip(11)).diverges()
+    assert not swings(VALUES).diverges[-1]
+    assert swings([*VALUES[:11], 1, 3, 4], lows_with_dip(11)).diverges[-1]
+    assert not swings([*VALUES[:11], 0, 3, 4], lows_with_dip(11)).diverges[-1]

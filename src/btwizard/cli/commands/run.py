@@ -15,6 +15,7 @@ def run(
     *,
     options: StrategyOptions | None = None,
     seeds: int | None = None,
+    engine: str | None = None,
     json: bool = False,
     report: Path | None = None,
     trades: Path | None = None,
@@ -27,6 +28,8 @@ def run(
     ----------
     seeds
         With a learner, the runs whose median the verdict rests on: 5.
+    engine
+        compiled or backtrader. By default, a long history is compiled if the strategy can be.
     json
         Print the settings, data, statistics and trades as JSON.
     report
@@ -47,7 +50,7 @@ def run(
     spare_inputs(loads, report, trades)
     check_report(report, force)
     TRADES.check(trades, force)
-    result = bw.backtest(spec, seeds=seeds, force=force, **vars(checkpoints))
+    result = bw.backtest(spec, seeds=seeds, engine=engine, force=force, **vars(checkpoints))
     if trades:
         write_csv(trades, pd.DataFrame(result.trade_rows, columns=TRADE_COLUMNS))
     if report:

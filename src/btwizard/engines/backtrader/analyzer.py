@@ -1,13 +1,12 @@
 """btwizard's statistics as a backtrader analyzer."""
 
-import backtrader as bt
-
 from btwizard.engines.backtrader.broker import FxBroker
+from btwizard.engines.backtrader.listeners import QuietAnalyzer
 from btwizard.errors import WizardError
 from btwizard.trading.statistics import as_table
 
 
-class Stats(bt.Analyzer):
+class Stats(QuietAnalyzer):
     """Every statistic of any strategy on `FxBroker`. It keeps plain numbers, so passes stay small."""
 
     def start(self) -> None:

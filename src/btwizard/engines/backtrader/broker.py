@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Mapping
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import Any
 
 import backtrader as bt
@@ -31,9 +31,10 @@ from btwizard.trading.machine import Machine
 from btwizard.trading.orders import opens
 from btwizard.trading.pricing import bars_per_year
 from btwizard.trading.records import AS_ASKED, BY_ITSELF, CANCELLED, END, FILLED, Order, OrderCounts
+from btwizard.trading.run_log import AccountLog, RunLog
 from btwizard.trading.settings import Account, Fills, Limits
 from btwizard.trading.statistics import Statistics, measure
-from btwizard.trading.totals import add_up
+from btwizard.trading.totals import add_counts, add_up
 
 _PRICE_KEYS = ("price", "exectype", "trailamount", "trailpercent")
 _ORDER_KEYS = (*_PRICE_KEYS, "valid", "tradeid", "oco", "parent", "transmit")
@@ -106,6 +107,8 @@ class FxBroker(bt.BrokerBase):
         self.positions: defaultdict[Any, Any] = defaultdict(bt.Position)
         self._alive: dict[int, tuple[Any, Order]] = {}
         self._notifications: deque[Any] = deque()
+        self.is_direct = False
+        """The only strategy applies its commands itself, and no order or trade of backtrader's is made."""
 
     def symbol_feed(self, data: Any) -> SymbolFeed:
         for feed in self._feeds:
@@ -159,7 +162,7 @@ class FxBroker(bt.BrokerBase):
         advance(self.machine)
         for feed in self._feeds:
             self._report(feed)
-        times = [feed.book.bar.time for feed in self._feeds if len(feed.data)]
+        times = [feed.book.bar.time for feed in self._feeds if feed.taken]
         self._times.append(
             max(times or [to_seconds(data.datetime[0]) for data in self.cerebro.datas if len(data)])
         )
@@ -177,10 +180,16 @@ class FxBroker(bt.BrokerBase):
         if not self._times:
             raise WizardError("No bar has been traded.")
         per_year = bars_per_year(np.array(self._times, "datetime64[s]"), self._feeds[0].period)
-        counts = OrderCounts(
-            *map(sum, zip(*(astuple(book.counts) for book in self.machine.books), strict=True))
-        )
+        counts = OrderCounts()
+        for book in self.machine.books:
+            add_counts(counts, book.counts)
         return measure(*add_up(self.machine.ledger, self.account.deposit), counts, per_year)
+
+    def run_log(self) -> RunLog:
+        """Of a finished run whose bars were all known beforehand."""
+        account, symbols = self.machine.account, {feed.instrument.symbol: feed.log() for feed in self._feeds}
+        whole = AccountLog.of(self.machine.ledger)
+        return RunLog("backtrader", self.statistics(), whole, symbols, account.halted, account.halted_row)
 
     def buy(self, owner: Any, data: Any, size: float, **terms: Any) -> Any:
         return self._order(Buy, owner, data, size, terms)
@@ -247,11 +256,19 @@ class FxBroker(bt.BrokerBase):
             self._report(feed)
         return True
 
+    def trades_finest(self, feed: SymbolFeed) -> bool:
+        return bool(feed.period <= self._finest)
+
     def order_of(self, order: Order) -> Any:
         return self._alive[order.number][0]
 
     def _report(self, feed: SymbolFeed) -> None:
+        if not feed.book.events:
+            return
         events, feed.book.events = feed.book.events, []
+        if self.is_direct:
+            feed.copy_position()
+            return
         for event in events:
             match event:
                 case Opened(order, lots, price):

@@ -73,7 +73,16 @@ class BarsFeed(bt.feed.DataBase):
 
     def advance(self, size: int = 1, datamaster: Any = None, ticks: bool = True) -> None:
         """The `tick_*` copies of each bar serve only replayed feeds, and are slow to keep up."""
-        super().advance(size, datamaster, ticks=False)
+        if datamaster is not None or self._filters:
+            super().advance(size, datamaster, ticks=False)
+            return
+        for line in self.lines.lines:
+            line.advance(size)
+
+    def __len__(self) -> int:
+        """backtrader asks several times a bar, by way of three other methods."""
+        count: int = self.lines.lines[0].lencount
+        return count
 
     def _load(self) -> bool:
         if self._delivered == len(self._columns["close"]):

@@ -9,6 +9,7 @@ import backtrader as bt
 
 from btwizard.engines.backtrader.broker import FxBroker
 from btwizard.engines.backtrader.feed import BarsFeed
+from btwizard.engines.backtrader.listeners import QuietAnalyzer
 from btwizard.plugins import find_plugin
 from btwizard.progress import progress
 from btwizard.signal.vote import VoteSource
@@ -51,7 +52,7 @@ def build_cerebro(spec: StrategySpec, markets: Sequence[MarketData]) -> Any:
     return cerebro
 
 
-class _Ticker(bt.Analyzer):
+class _Ticker(QuietAnalyzer):
     params = (("advance", None),)
 
     def next(self) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import backtrader as bt
+import numpy as np
 
 from btwizard.engines.backtrader.feed import BarsFeed, latest_bars, period_of, preloaded_bars
 from btwizard.errors import WizardError
@@ -10,6 +11,8 @@ from btwizard.market.bars import Bars
 from btwizard.spec.venue import Venue
 from btwizard.trading import costs
 from btwizard.trading.machine import Machine
+from btwizard.trading.records import Position
+from btwizard.trading.run_log import PlacedOrder, Rows, SymbolLog
 from btwizard.trading.volatility import MEMORY
 
 
@@ -20,7 +23,7 @@ class SymbolFeed:
                 "FxBroker trades closed bars, so it can't replay. Use fine_data for finer fills."
             )
         self.data, self.venue, self.instrument = data, venue, venue.instrument
-        self.first_row, self._taken = 0, len(data)
+        self.first_row, self.taken = 0, len(data)
         self._in_basket = len(cerebro.datas) > 1
         self.known = cerebro._dopreload or (isinstance(data, BarsFeed) and not data._filters)
         """Whether `bars` holds the whole run. If not, it holds the latest bars alone."""
@@ -48,7 +51,7 @@ class SymbolFeed:
     @property
     def row(self) -> int:
         """The current bar's place in `bars`."""
-        return self.first_row + self._taken - 1 if self.known else len(self.bars) - 1
+        return self.first_row + self.taken - 1 if self.known else len(self.bars) - 1
 
     def claim(self, strategy: Any) -> None:
         if self.owner is not None and self.owner is not strategy:
@@ -60,10 +63,10 @@ class SymbolFeed:
 
     def load_bar(self) -> None:
         """Give the book the feed's new bar, if there is one."""
-        if len(self.data) == self._taken:
+        taken, self.taken = self.taken, len(self.data)
+        if self.taken == taken:
             self.book.has_new_bar = False
             return
-        self._taken = len(self.data)
         if not self.known:
             self._hold_latest()
         position = self.book.position
@@ -84,6 +87,20 @@ class SymbolFeed:
     def _show_bar(self) -> None:
         row = self.row
         self.book.load_bar(self.priced, row - self.first_row, at_end=self.known and row == len(self.bars) - 1)
+
+    def copy_position(self) -> None:
+        held = self.book.position
+        self.position.size = int(held.side) * self.units(held.lots)
+        self.position.price = self.price(held.entry) if held.side else 0.0
+
+    def log(self) -> SymbolLog:
+        book, parts = self.book, np.zeros((len(self.priced) * self._in_basket, 3))
+        parts[[*book.ledger.parts]] = np.reshape([*book.ledger.parts.values()], (-1, 3))
+        entries = Rows.of(
+            PlacedOrder, (PlacedOrder.of(book.symbol, one) for one in book.ledger.entries.values())
+        )
+        trades, levels = Rows.of(Position, book.ledger.trades), np.array(self.levels)
+        return SymbolLog(self.bars, self.first_row, self.priced, trades, entries, book.counts, levels, parts)
 
     def ticks(self, price: float) -> float:
         return float(round(price * 10**self.instrument.digits))

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from btwizard.engines.backtrader.runner import SettingsWindow
 from btwizard.engines.backtrader.symbol_feed import SymbolFeed
 from btwizard.errors import WizardError
 from btwizard.trading.levels import MARKET_STRADDLE, StopLimits
 from btwizard.trading.records import BarVote
-from btwizard.trading.trader import Trader, account_view
-from btwizard.trading.votes import bar_vote, require_proposals
+from btwizard.trading.trader import Trader, account_view, is_plain
+from btwizard.trading.votes import BarVotes, bar_vote, bar_votes, require_proposals
 
 
 class SymbolTrader:
@@ -26,20 +28,42 @@ class SymbolTrader:
         if window.orders.straddle and window.orders.at_market:
             raise WizardError(MARKET_STRADDLE)
         self.trader = Trader(window.orders, money, trailing, exits)
-        self._signals, self._next_ballot = window.signals, window.signals.ballots()
-        if not window.signals.needs_account:
-            require_proposals(window.signals.votes(), window.orders)
+        self._signals, self._ready = window.signals, self._ready_votes(window)
+        if self._ready is None:
+            self._next_ballot = window.signals.ballots()
+
+    def _ready_votes(self, window: SettingsWindow) -> BarVotes | None:
+        """For the bars to be traded, if there is a vote on each of them already, from the same prices."""
+        if window.signals.needs_account:
+            return None
+        feed, votes = self.feed, window.signals.votes()
+        require_proposals(votes, window.orders)
+        if not feed.known:
+            return None
+        traded = feed.bars.select(slice(feed.first_row, None))
+        first = int(votes.time.searchsorted(traded.time[0]))
+        votes = votes.select(slice(first, first + len(traded)))
+        if not np.array_equal(votes.time, traded.time):
+            return None
+        votes.require_scored_on(traded)
+        return bar_votes(votes, window.orders)
+
+    @property
+    def is_plain(self) -> bool:
+        return not self._windows and is_plain(self.trader.plan._asdict())
 
     def take_bar(self) -> BarVote | None:
         """The vote on the feed's new bar, if it has one."""
         feed = self.feed
-        if len(feed.data) == self._bars_taken:
+        if feed.taken == self._bars_taken:
             return None
-        self._bars_taken = len(feed.data)
+        self._bars_taken, row = feed.taken, feed.row
         if self._bars_taken == 1 and self._checks_stop and (feed.known or self.trader.orders.unit == "pips"):
             StopLimits(feed.bars, feed.priced).require(self.trader.orders)
-        while self._windows and self._windows[-1].first_row <= feed.row:
+        while self._windows and self._windows[-1].first_row <= row:
             self._begin(self._windows.pop())
-        self.trader.observe(feed.bars, feed.row)
+        self.trader.observe(feed.bars, row)
+        if self._ready is not None:
+            return self._ready.at(row - feed.first_row)
         account = account_view(feed.book) if self._signals.needs_account else None
-        return bar_vote(self._next_ballot(feed.bars, feed.row, account), self.trader.orders)
+        return bar_vote(self._next_ballot(feed.bars, row, account), self.trader.orders)

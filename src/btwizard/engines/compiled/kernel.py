@@ -10,16 +10,18 @@ from typing import Any, get_type_hints
 import numba
 import numpy as np
 
-from btwizard import trading
+from btwizard import jit, trading
 from btwizard.cache import code_fingerprint
-from btwizard.engines.compiled.compiling import compile_for, register, register_methods, register_rules
 from btwizard.engines.compiled.machine import CompiledBook, CompiledMachine, Prices, start_state
-from btwizard.engines.compiled.passes import PassResults, Setup, make_scratch, run_in_groups
+from btwizard.engines.compiled.passes import PassResults, PassTables, Setup, make_scratch, run_in_groups
 from btwizard.engines.compiled.rules import CompiledRules, Inputs, Picks, RuleEntry
+from btwizard.engines.compiled.walks import make_walks
+from btwizard.jit.compiling import compile_for, register, register_methods, register_rules
 from btwizard.progress import progress
 from btwizard.trading.commands import apply
 from btwizard.trading.plugins import Entry, Holding
-from btwizard.trading.records import AccountLimits, BarVote, Leg, Partial, Plan, PricedBar, Terms, layout
+from btwizard.trading.records import AccountLimits, Leg, Partial, Plan, PricedBar, Terms, layout
+from btwizard.trading.votes import Proposed
 
 _COMPILING = Lock()
 
@@ -46,7 +48,7 @@ SIGNATURES = {
 @cache
 def rules_digest() -> str:
     """numba watches only the compiled function's own file. Closing over this makes it watch the rules too."""
-    return code_fingerprint(trading, sys.modules[__name__]) or str(time.time())
+    return code_fingerprint(jit, trading, sys.modules[__name__]) or str(time.time())
 
 
 def kernel(symbols: int, orders: int) -> Callable[..., None]:
@@ -60,26 +62,20 @@ def _kernel(symbols: int, orders: int) -> Callable[..., None]:
     register_rules()
     digest = rules_digest()
 
-    def run_passes(setup: Any, plans: Any, picks: Any, inputs: Any, scratch: Any, results: Any) -> None:
+    def run_passes(setup: Any, tables: Any, inputs: Any, scratch: Any, results: Any) -> None:
         _ = digest
-        run_in_groups(setup, plans, picks, inputs, scratch, results)
+        run_in_groups(setup, tables, inputs, scratch, results)
 
-    terms, bars, legs, limits = (np.zeros(1, layout(kind)) for kind in (Terms, PricedBar, Leg, AccountLimits))
-    prices = Prices(terms, bars[None], np.zeros(1, np.int64), legs, limits)
-    setup = Setup(start_state(0, symbols, orders), prices, prices, 0.0, 0)
-    inputs = (
-        _array(BarVote, 2),
-        _array(numba.float64, 2),
-        _array(RuleEntry),
-        _array(numba.uint8, 2),
-        _array(Partial),
-    )
+    bars, legs, limits = (np.zeros(1, layout(kind)) for kind in (PricedBar, Leg, AccountLimits))
+    prices = Prices(bars[None], np.zeros(1, np.int64), legs, limits)
+    setup = Setup(start_state(0, symbols, orders), prices, False, 0.0, 0)
+    votes = _array(numba.float64), _array(Proposed)
+    inputs = *votes, _array(numba.float64, 2), _array(RuleEntry), _array(numba.uint8, 2), _array(Partial)
     arguments = (
         numba.typeof(setup),
-        _array(Plan, 2),
-        _array(Picks, 2),
+        numba.types.NamedTuple([_array(kind, 2) for kind in (Plan, Picks, Terms)], PassTables),
         numba.types.NamedTuple(inputs, Inputs),
-        numba.typeof(make_scratch(setup)),
+        numba.typeof(make_scratch(setup, make_walks(1))),
         numba.types.NamedUniTuple(_array(numba.float64, 2), 2, PassResults),
     )
     with progress("Compiling the trading rules"):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
+from btwizard.engines.compiled.logs import Logs, log_ending, log_placing
 from btwizard.engines.compiled.memory import copy_into, view
 from btwizard.engines.compiled.walks import Walks, path_of
 from btwizard.trading.commands import Command, apply
@@ -24,7 +25,7 @@ def start_state(deposit: float, symbols: int, orders: int) -> Any:
     fields: list[Any] = [
         ("account", layout(AccountState)),
         ("totals", layout(Totals)),
-        ("counts", layout(OrderCounts)),
+        ("counts", layout(OrderCounts), symbols),
         ("positions", layout(Position), symbols),
         ("states", layout(SymbolState), symbols),
         ("order_counts", np.int64, symbols),
@@ -39,7 +40,6 @@ def start_state(deposit: float, symbols: int, orders: int) -> Any:
 class Prices(NamedTuple):
     """Every symbol on one clock. Where one has no bar, its row is its last one, with no legs."""
 
-    terms: Any
     bars: Any
     """Shaped (row, symbol)."""
     last_rows: Any
@@ -51,12 +51,14 @@ class Workspace(NamedTuple):
     """What the machine reads and writes, besides its state."""
 
     prices: Prices
+    terms: Any
     picks: Any
-    """A row a symbol."""
+    """A row a symbol, like `terms`."""
     partials: Any
     walks: Walks
     trades: Any
     curves: Any
+    logs: Logs
     first_row: int
     """The row at which `curves` begin."""
     draft: Any
@@ -68,7 +70,6 @@ class Workspace(NamedTuple):
 class CompiledMachine(NamedTuple):
     account: Any
     counts: Any
-    """All symbols add to the same."""
     positions: Any
     states: Any
     order_counts: Any
@@ -88,10 +89,10 @@ class CompiledMachine(NamedTuple):
         return CompiledBook(
             self.account,
             symbol,
-            prices.terms[at],
+            self.work.terms[at],
             self.positions[at],
             self.states[at],
-            self.counts,
+            self.counts[at],
             bar,
             has_new_bar=self.alone | (bar.stop_leg > bar.first_leg),
             at_end=row == prices.last_rows[at],
@@ -146,21 +147,33 @@ class CompiledBook(NamedTuple):
         place = max(0, min(self.order_count[0], len(self.table) - 1))
         copy_into(self.table[place], order)
         self.order_count[0] = place + 1
+        if self.work.logs.kept:
+            log_placing(self.work.logs, order, self.symbol, self.state.row)
 
     def remove_order(self, index: int, fate: int) -> None:
+        if self.work.logs.kept:
+            log_ending(self.work.logs, self.table[index], fate, self.state.row)
         for later in range(index + 1, 0 if self.plain else self.order_count[0]):
             copy_into(self.table[later - 1], self.table[later])
         self.order_count[0] -= 1
 
     def log_entry(self, order: Any, lots: float, price: float) -> None:
-        """The sweep keeps trades alone."""
+        """No driver waits to hear of it."""
 
     def log_part(self, fall: float, margin: float) -> None:
-        """It keeps the account's curves alone."""
+        if self.work.logs.kept:
+            parts, row, symbol = self.work.logs.parts, self.account.row, self.symbol
+            parts[row, symbol, 0], parts[row, symbol, 2] = (
+                self.position.profit,
+                max(parts[row, symbol, 2], margin),
+            )
+            parts[row, symbol, 1] += fall
 
     def log_trade(self, number: int) -> Any:
         trade = self.work.trades[uint64(self.account.trades)]
         copy_into(trade, self.position)
+        if not self.alone and self.work.logs.kept:
+            self.work.logs.trade_symbols[self.account.trades] = self.symbol
         return trade
 
     def twin(self) -> "CompiledBook":
@@ -177,7 +190,7 @@ class CompiledBook(NamedTuple):
             self.terms,
             spare.positions[0],
             spare.states[0],
-            spare.counts,
+            spare.counts[0],
             self.bar,
             self.has_new_bar,
             self.at_end,

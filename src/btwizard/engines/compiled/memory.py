@@ -81,6 +81,24 @@ def view(_: Any, rows: Any, start: Any, count: Any) -> Any:
 
 
 @intrinsic
+def as_rows(_: Any, record: Any) -> Any:
+    """A view with this one record as its only row."""
+    kind = types.Buffer(record, 1, "C")
+
+    def wrap(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, one, size = (
+            context.make_array(kind)(context, builder),
+            cgutils.intp_t(1),
+            cgutils.intp_t(record.size),
+        )
+        array.data, array.nitems, array.itemsize = arguments[0], one, size
+        array.shape, array.strides = cgutils.pack_array(builder, [one]), cgutils.pack_array(builder, [size])
+        return array._getvalue()
+
+    return kind(record), wrap
+
+
+@intrinsic
 def call_at(_: Any, address: Any, like: Any, settings: Any, given: Any) -> Any:
     """Call the compiled function at this address. It returns the type of `like`, and may raise."""
     returned = types.unliteral(like)

@@ -3,22 +3,24 @@
 A stretch's prices stay in the processor's cache, and its branches in the predictor, from pass to pass.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import uint64
 
+from btwizard.engines.compiled.logs import Logs, make_logs
 from btwizard.engines.compiled.machine import BLANK_ORDER, CompiledMachine, Prices, Workspace
-from btwizard.engines.compiled.memory import copy_into, local_copy, view
+from btwizard.engines.compiled.memory import as_rows, copy_into, local_copy, view
 from btwizard.engines.compiled.rules import CompiledRules, Inputs
-from btwizard.engines.compiled.walks import Walks, make_walks
+from btwizard.engines.compiled.walks import Walks
+from btwizard.jit.rule import not_inlined, rule
 from btwizard.trading.advance import advance
 from btwizard.trading.decide import decide, strongest_first
 from btwizard.trading.limits import has_caps
 from btwizard.trading.records import NO_STOP_OUT, Position, layout
-from btwizard.trading.rule import rule
 from btwizard.trading.statistics import measure
-from btwizard.trading.totals import BLOCKS, Curves, add_bars, add_trade, block_start
+from btwizard.trading.totals import BLOCKS, Curves, add_bars, add_counts, add_trade, block_start
 
 _GROUP, _STRETCH, _SHORTEST_STRETCH = 64, 256, 16
 
@@ -29,9 +31,18 @@ class Setup(NamedTuple):
     start: Any
     """From `start_state`."""
     prices: Prices
-    without_stop_out: Prices
+    always_careful: bool
+    """Whether to watch for a stop-out from the first try."""
     bars_per_year: float
     stretch: int
+
+
+class PassTables(NamedTuple):
+    """Each is shaped (pass, symbol)."""
+
+    plans: Any
+    picks: Any
+    terms: Any
 
 
 class PassResults(NamedTuple):
@@ -49,6 +60,7 @@ class Scratch(NamedTuple):
     trades: Any
     """Those of the latest stretch, like `curves`. With room for every bar, they are all kept."""
     curves: Any
+    logs: Logs
     walks: Walks
     turns: Any
     """The order in which the symbols decide, and the `votes` that set it."""
@@ -59,24 +71,22 @@ def stretch_for(symbols: int) -> int:
     return max(_STRETCH // symbols, _SHORTEST_STRETCH)
 
 
-def make_scratch(setup: Setup, partials: int = 0, *, keep: bool = False) -> Scratch:
+def make_scratch(setup: Setup, walks: Walks, partials: int = 0, *, keep: bool = False) -> Scratch:
     """A position may end in so many `partials`, and a part of it may be closed in each bar."""
     rows, symbols = setup.prices.bars.shape
     room = rows + _STRETCH if keep else _STRETCH
     trades = np.empty(symbols * (room + 2) * (partials + 2), layout(Position))
-    states, walks = setup.start.repeat(_GROUP + 2), make_walks(len(setup.prices.legs))
-    return Scratch(states, trades, np.empty((3, room)), walks, np.arange(symbols), np.zeros(symbols))
+    states, logs = setup.start.repeat(_GROUP + 2), make_logs(rows * keep, symbols, len(trades))
+    return Scratch(states, trades, np.empty((3, room)), logs, walks, np.arange(symbols), np.zeros(symbols))
 
 
 @rule
 def run_in_groups(
-    setup: Setup, plans: Any, picks: Any, inputs: Inputs, scratch: Scratch, results: PassResults
+    setup: Setup, tables: PassTables, inputs: Inputs, scratch: Scratch, results: PassResults
 ) -> None:
-    """`plans` and `picks` are shaped (pass, symbol)."""
-    rows, first, careful = len(setup.prices.bars), 0, False
-    while first < len(plans):
-        group = range(first, min(first + _GROUP, len(plans)))
-        prices = setup.prices if careful else setup.without_stop_out
+    rows, first, careful = len(setup.prices.bars), 0, setup.always_careful
+    while first < len(tables.plans):
+        group = range(first, min(first + _GROUP, len(tables.plans)))
         for number in group:
             copy_into(scratch.states[number - first], setup.start[0])
             results.blocks[number].fill(0.0)
@@ -86,38 +96,69 @@ def run_in_groups(
             for part in range(parts):
                 count = (stop - start + part) // parts
                 for number in group:
-                    state = scratch.states[number - first]
-                    curves = run_stretch(prices, plans[number], picks[number], inputs, scratch, state, count)
+                    state, spread = scratch.states[number - first], tables.picks[number, 0].spread
+                    if not math.isnan(spread):
+                        _set_spread(setup.prices, state.account.row + 1, count, spread)
+                    curves = run_stretch(setup.prices, tables, number, inputs, scratch, state, count, careful)
                     add_bars(state.totals, curves, results.blocks[number], block)
         near_stop_out = False
         for number in group:
-            near_stop_out |= _measure(setup, scratch.states[number - first], results, number)
+            lowest_level = _measure(setup, scratch.states[number - first], results, number)
+            near_stop_out |= lowest_level < 100 * tables.terms[number, 0].stop_out + 1
         # Watching for a stop-out is slow and seldom needed. A group that came near one is run again.
-        is_watched = prices.terms[0].stop_out != NO_STOP_OUT
-        first += len(group) * (is_watched or not near_stop_out)
-        careful = near_stop_out
+        first += len(group) * (careful or not near_stop_out)
+        careful = near_stop_out or setup.always_careful
 
 
 @rule
+def _set_spread(prices: Prices, first_row: int, count: int, spread: float) -> None:
+    """So that passes at different spreads can share the prices, and the walks drawn through them."""
+    for row in range(first_row, first_row + count):
+        bar = prices.bars[uint64(row), 0]
+        bar.spread = spread
+        for number in range(bar.first_leg, bar.stop_leg):
+            prices.legs[uint64(number)].spread = prices.legs[uint64(number)].open_spread = spread
+
+
+@rule
+@not_inlined
 def run_stretch(
-    prices: Prices, plans: Any, picks: Any, inputs: Inputs, scratch: Scratch, state: Any, count: int
+    prices: Prices,
+    tables: PassTables,
+    number: int,
+    inputs: Inputs,
+    scratch: Scratch,
+    state: Any,
+    count: int,
+    careful: bool,
 ) -> Curves:
     """Take one pass through its next `count` bars. A lone symbol's state is kept in registers."""
+    plans, picks, terms = tables.plans[number], tables.picks[number], tables.terms[number]
     alone, room = len(state.positions) == 1, len(state.orders) // len(state.positions)
-    symbols, keep = 1 if alone else len(plans), scratch.curves.shape[1] > _STRETCH
-    account, counts, first_plan = local_copy(state.account), local_copy(state.counts), local_copy(plans[0])
+    symbols, keep = 1 if alone else len(plans), scratch.logs.kept
+    account, first_plan, first_terms = local_copy(state.account), local_copy(plans[0]), local_copy(terms[0])
+    first_terms.stop_out = first_terms.stop_out if careful else NO_STOP_OUT
     account.trades *= keep
     first_trade, first_row, rows = account.trades, account.row + 1, scratch.curves
     start = first_row * keep
     curves = Curves(view(rows[0], start, count), view(rows[1], start, count), view(rows[2], start, count))
     draft, first_picks = local_copy(BLANK_ORDER[0]), local_copy(picks[0])
-    spares = view(scratch.states, _GROUP, 2)
     work = Workspace(
-        prices, picks, inputs.partials, scratch.walks, scratch.trades, curves, first_row, draft, spares
+        prices,
+        as_rows(first_terms) if alone else view(terms, 0, symbols),
+        picks,
+        inputs.partials,
+        scratch.walks,
+        scratch.trades,
+        curves,
+        scratch.logs,
+        first_row,
+        draft,
+        view(scratch.states, _GROUP, 2),
     )
     machine: Any = CompiledMachine(
         account,
-        counts,
+        local_copy(state.counts) if alone else view(state.counts, 0, symbols),
         local_copy(state.positions) if alone else view(state.positions, 0, symbols),
         local_copy(state.states) if alone else view(state.states, 0, symbols),
         local_copy(state.order_counts) if alone else view(state.order_counts, 0, symbols),
@@ -130,23 +171,24 @@ def run_stretch(
         work,
     )
     for _ in range(count):
+        if keep:
+            _log_levels(machine)
         advance(machine)
-        row, by_strength = uint64(account.row), not alone and has_caps(machine)
+        by_strength = not alone and has_caps(machine)
         if by_strength:
             for symbol in range(symbols):
-                scratch.votes[symbol] = inputs.votes[picks[symbol].votes, row].vote
+                scratch.votes[symbol] = inputs.votes[picks[symbol].votes + account.row]
             strongest_first(scratch.turns, scratch.votes)
         for turn in range(symbols):
             symbol = scratch.turns[turn] if by_strength else turn
             book = machine.book(symbol)
             if book.has_new_bar and not book.at_end:
                 plan = first_plan if alone else plans[uint64(symbol)]
-                chosen = first_picks if alone else picks[uint64(symbol)]
-                rules = CompiledRules(inputs, chosen, account.row)
-                decide(machine, book, plan, inputs.votes[uint64(chosen.votes), row], rules, book)
+                rules = CompiledRules(inputs, first_picks if alone else picks[uint64(symbol)], account.row)
+                decide(machine, book, plan, rules.bar_vote(), rules, book)
     copy_into(state.account, account)
-    copy_into(state.counts, counts)
     if alone:
+        copy_into(state.counts, machine.counts)
         copy_into(state.positions, machine.positions)
         copy_into(state.states, machine.states)
         copy_into(state.order_counts, machine.order_counts)
@@ -159,9 +201,21 @@ def run_stretch(
 
 
 @rule
-def _measure(setup: Setup, state: Any, results: PassResults, number: int) -> bool:
-    """Write a pass's statistics, and say whether it came near a stop-out."""
-    measured = measure(state.totals, results.blocks[number], state.counts, setup.bars_per_year)
+def _log_levels(machine: Any) -> None:
+    levels, row = machine.work.logs.levels, machine.account.row + 1
+    for symbol in range(machine.symbols):
+        position = machine.positions[symbol]
+        levels[row, symbol, 0] = position.stop if position.side else 0.0
+        levels[row, symbol, 1] = position.take if position.side else 0.0
+
+
+@rule
+def _measure(setup: Setup, state: Any, results: PassResults, number: int) -> float:
+    """Write a pass's statistics, and return its lowest margin level."""
+    counts = local_copy(state.counts[0])
+    for symbol in range(1, len(state.counts)):
+        add_counts(counts, state.counts[symbol])
+    measured = measure(state.totals, results.blocks[number], counts, setup.bars_per_year)
     for column in range(len(measured)):
         results.statistics[number, column] = measured[column]
-    return bool(measured.lowest_margin_level_percent < 100 * setup.prices.terms[0].stop_out + 1)
+    return measured.lowest_margin_level_percent

@@ -8,23 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from btwizard.arrays import Floats
 from btwizard.cache import code_fingerprint
-from btwizard.engines.compiled.compiling import compile_for, register, register_rules
 from btwizard.engines.compiled.kernel import SIGNATURES, rules_digest
 from btwizard.engines.compiled.memory import as_record
-from btwizard.errors import WizardError
-from btwizard.market.bars import Bars
+from btwizard.errors import NotCompilableError
+from btwizard.jit.compiling import compile_for, register, register_rules
 from btwizard.settings import Settings
-from btwizard.signal.contract import History
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.plugins import Entry, ExitRule, MoneyRule, StrategyRule, defines
 from btwizard.trading.records import Terms, layout
-from btwizard.trading.trader import naming_failures
-
-
-class NotCompilableError(WizardError):
-    """The strategy can run on backtrader alone."""
 
 
 class _Self(NamedTuple):
@@ -54,11 +46,6 @@ def constant_lots(rule: MoneyRule, terms: Terms) -> float:
         return 0.0
     limits = {name: getattr(terms, name) for name in ("min_lots", "lot_step", "max_lots")}
     return whole_lots(terms, rule.lots(Entry._make(limits.get(name, 0) for name in Entry._fields)))
-
-
-def readings_of(rule: StrategyRule, bars: Bars) -> Floats:
-    with naming_failures(rule, "observe"):
-        return np.array([rule.observe(bar) for bar in History(bars)], float)
 
 
 @cache

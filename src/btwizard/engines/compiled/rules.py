@@ -1,24 +1,27 @@
 """A strategy's plug-ins in compiled code: the tables that passes choose from, and the `Rules` over them."""
 
+import math
 from typing import Any, NamedTuple
 
 from numpy import uint64
 
 from btwizard.engines.compiled.memory import call_at
+from btwizard.jit.rule import rule
 from btwizard.trading.plugins import Entry, Holding
-from btwizard.trading.records import FIRST_EXIT, MONEY, TRAILING, Readings
-from btwizard.trading.rule import rule
+from btwizard.trading.records import FIRST_EXIT, MONEY, TRAILING, BarVote, Readings
 
-NO_LINE, NO_DEADLINE = range(2)
-"""The first two of `Inputs.lines`."""
+NO_LINE = -2
+"""In place of a line's number. The number after it is none either."""
 
 
 class Inputs(NamedTuple):
     """What passes choose from."""
 
     votes: Any
-    """Shaped (choice, row), like `lines`."""
+    """The choices end to end, like `proposals`, whose first row is blank."""
+    proposals: Any
     lines: Any
+    """Shaped (choice, row)."""
     rules: Any
     """A `RuleEntry` a rule."""
     settings: Any
@@ -40,6 +43,10 @@ class Picks(NamedTuple):
     """One pass's choice for one symbol, from each table of `Inputs`."""
 
     votes: int
+    """Where they begin, like `proposals`, which is 0 if there are none."""
+    proposals: int
+    spread: float
+    """A flat spread in ticks to trade a lone symbol at. NaN: that of the prices."""
     atr: int
     high: int
     """The line after it is the low."""
@@ -56,10 +63,18 @@ class CompiledRules(NamedTuple):
     picks: Any
     row: int
 
+    def bar_vote(self) -> BarVote:
+        picks, row = self.picks, self.row
+        given = self.inputs.proposals[uint64(picks.proposals + row * (picks.proposals > 0))]
+        return BarVote(
+            self.inputs.votes[uint64(picks.votes + row)], given.stop, given.take, given.size, given.pause
+        )
+
     def readings(self) -> Readings:
         picks = self.picks
         high, low = _line(self, picks.high), _line(self, picks.high + 1)
-        return Readings(_line(self, picks.atr), high, low, _line(self, picks.deadline))
+        deadline = math.inf if picks.deadline < 0 else _line(self, picks.deadline)
+        return Readings(_line(self, picks.atr), high, low, deadline)
 
     def reading_of(self, place: int) -> float:
         return _line(self, self.inputs.rules[_number(self, place)].line)
@@ -84,7 +99,7 @@ class CompiledRules(NamedTuple):
 
 @rule
 def _line(rules: CompiledRules, line: int) -> float:
-    value: float = rules.inputs.lines[uint64(line), uint64(rules.row)]
+    value: float = math.nan if line < 0 else rules.inputs.lines[uint64(line), uint64(rules.row)]
     return value
 
 

@@ -1,44 +1,46 @@
 """Many backtests of one account, in compiled code. The numbers are those of backtrader."""
 
-import math
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from btwizard.arrays import Floats, Ints
+from btwizard.arrays import Ints
 from btwizard.engines.compiled import plugins
 from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.machine import Prices, start_state
-from btwizard.engines.compiled.passes import PassResults, Scratch, Setup, make_scratch, stretch_for
+from btwizard.engines.compiled.passes import (
+    PassResults,
+    PassTables,
+    Scratch,
+    Setup,
+    make_scratch,
+    stretch_for,
+)
 from btwizard.engines.compiled.tables import Lines, Passes as Passes, Tables
+from btwizard.engines.compiled.walks import Walks, make_walks
+from btwizard.errors import NotCompilableError
 from btwizard.market.bars import Bars
 from btwizard.progress import progress
 from btwizard.spec.basket import MAX_SYMBOLS
 from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.limits import limits_of, stops_trading
-from btwizard.trading.pricing import PricedBars, Records, bars_per_year
-from btwizard.trading.records import NO_STOP_OUT, AccountLimits, PricedBar, Terms, layout
+from btwizard.trading.limits import is_limited, limits_of, stops_trading
+from btwizard.trading.pricing import PricedBars, bars_per_year
+from btwizard.trading.records import AccountLimits, OrderCounts, Position, PricedBar, layout
+from btwizard.trading.run_log import AccountLog, PlacedOrder, Rows, RunLog, SymbolLog
 from btwizard.trading.statistics import Statistics
 from btwizard.trading.totals import BLOCKS
-
-_NOT_PLAIN = ("straddle", "range_bars", "adds")
-
-
-class PassTrace(NamedTuple):
-    statistics: Statistics
-    trades: Records
-    equity: Floats
-    trough: Floats
+from btwizard.trading.trader import is_plain
 
 
 def require_compilable(spec: StrategySpec) -> None:
     """Raise `NotCompilableError` unless the sweep can stand in for backtrader. Signals are not looked at."""
     if spec.wrapper != "wizard":
-        raise plugins.NotCompilableError("A strategy with its own wrapper runs on backtrader alone.")
+        raise NotCompilableError("A strategy with its own wrapper runs on backtrader alone.")
     with progress("Compiling the trading rules"):
         for choice in spec.rules:
             plugins.addresses(choice.rule_class())
@@ -46,16 +48,13 @@ def require_compilable(spec: StrategySpec) -> None:
 
 def compile_for_strategy(members: Sequence[StrategySpec]) -> None:
     """Ahead of a search, so that its clock and its threads don't wait for that."""
-    is_plain = not any(
-        member.exits or any(getattr(member.orders, key) for key in _NOT_PLAIN) for member in members
-    )
-    kernel(*_size(len(members), is_plain, limits_of(members[0].limits, members[0].account.deposit)))
+    plain = all(is_plain({**dict(member.orders), "exits": len(member.exits)}) for member in members)
+    kernel(*_size(len(members), plain, limits_of(members[0].limits, members[0].account.deposit)))
 
 
-def _size(symbols: int, is_plain: bool, limits: AccountLimits) -> tuple[int, int]:
+def _size(symbols: int, plain: bool, limits: AccountLimits) -> tuple[int, int]:
     """The room for symbols, and for each one's orders."""
-    has_limits = stops_trading(limits) or min(limits.positions, limits.exposure) < math.inf
-    return 1 if symbols == 1 else MAX_SYMBOLS, 1 if is_plain and not has_limits else 2
+    return 1 if symbols == 1 else MAX_SYMBOLS, 1 if plain and not is_limited(limits) else 2
 
 
 class Sweep:
@@ -67,18 +66,25 @@ class Sweep:
         require_compilable(spec)
         self.spec, self.bars, self.first_row = spec, bars, first_row
         self.priced, self.lines = priced or spec.venue().price(bars, first_row), Lines(bars)
+        self._of_thread = threading.local()
 
     def run(self, passes: Passes, rows: slice | None = None, *, path_seed: int | None = None) -> PassResults:
         return BasketSweep([self]).run(
             [passes], rows and [rows], path_seeds=None if path_seed is None else [path_seed]
         )
 
-    def trace(self, passes: Passes) -> PassTrace:
+    def trace(self, passes: Passes) -> RunLog:
         return BasketSweep([self]).trace([passes])
 
     @cached_property
     def staked(self) -> PricedBars:
         return self.priced.with_stakes()
+
+    def walks(self) -> Walks:
+        """Those that this thread has drawn through the prices. They take longer than a short call does."""
+        if not hasattr(self._of_thread, "walks"):
+            self._of_thread.walks = make_walks(len(self.priced.legs))
+        return cast(Walks, self._of_thread.walks)
 
 
 class BasketSweep(NamedTuple):
@@ -103,12 +109,35 @@ class BasketSweep(NamedTuple):
         """`rows` of the bars narrow the period. Each pass starts flat. Threads may call it at once."""
         return self._run(passes, rows, path_seeds)[0]
 
-    def trace(self, passes: Sequence[Passes]) -> PassTrace:
+    def trace(self, passes: Sequence[Passes]) -> RunLog:
         """A single pass in full."""
-        results, scratch = self._run(passes, None, None, keep=True)
-        statistics = Statistics(*results.statistics.squeeze(0).tolist())
-        equity, trough, _ = scratch.curves[:, : int(statistics.bars)]
-        return PassTrace(statistics, scratch.trades[: int(statistics.trades)], equity, trough)
+        results, scratch, places = self._run(passes, None, None, keep=True)
+        statistics, state, logs = (
+            Statistics(*results.statistics.squeeze(0).tolist()),
+            scratch.states[0],
+            scratch.logs,
+        )
+        trades, entries = (
+            scratch.trades[: int(statistics.trades)],
+            logs.entries[: state["account"]["last_number"]],
+        )
+        symbols = {}
+        for number, sweep in enumerate(sweep for sweep in self.sweeps if sweep.first_row < len(sweep.bars)):
+            alone, at = places[number] is None, slice(None) if places[number] is None else places[number]
+            symbols[sweep.spec.symbol] = SymbolLog(
+                sweep.bars,
+                sweep.first_row,
+                sweep.priced,
+                Rows(Position, trades if alone else trades[logs.trade_symbols[: len(trades)] == number]),
+                Rows(PlacedOrder, entries if alone else entries[entries["symbol"] == number]),
+                OrderCounts(*state["counts"][number].item()),
+                logs.levels[at, number],
+                logs.parts[at, number],
+            )
+        account = AccountLog(Rows(Position, trades), *scratch.curves[:, : int(statistics.bars)])
+        return RunLog(
+            "compiled", statistics, account, symbols, *state["account"][["halted", "halted_row"]].item()
+        )
 
     def _run(
         self,
@@ -117,7 +146,7 @@ class BasketSweep(NamedTuple):
         path_seeds: Sequence[int] | None,
         *,
         keep: bool = False,
-    ) -> tuple[PassResults, Scratch]:
+    ) -> tuple[PassResults, Scratch, list[Any]]:
         parts = []
         for number, sweep in enumerate(self.sweeps):
             first, stop, _ = (rows[number] if rows else slice(None)).indices(len(sweep.bars))
@@ -134,35 +163,29 @@ class BasketSweep(NamedTuple):
             tables.add_symbol(sweep.spec, priced.terms, sweep.lines, own, own_rows, at)
             for (sweep, own, own_rows, priced), at in zip(parts, places, strict=True)
         ]
-        plans, picks = (np.stack(columns, axis=1) for columns in zip(*added, strict=True))
-        size = _size(len(parts), not any(plans[name].any() for name in ("exits", *_NOT_PLAIN)), limits)
-        carefree = prices
-        if len(parts) == 1 and not stops_trading(limits):
-            carefree = prices._replace(
-                terms=np.array([parts[0][-1].terms._replace(stop_out=NO_STOP_OUT)], layout(Terms))
-            )
-        a_year = bars_per_year(times.astype("datetime64[s]"), self.sweeps[0].bars.period)
-        setup = Setup(start_state(limits.deposit, *size), prices, carefree, a_year, stretch_for(len(parts)))
-        scratch = make_scratch(setup, tables.most_partials, keep=keep)
-        results = PassResults(
-            np.empty((len(plans), len(Statistics._fields))), np.empty((len(plans), 2 * BLOCKS))
-        )
-        kernel(*size)(setup, plans, picks, tables.inputs(), scratch, results)
-        return results, scratch
+        columns = PassTables(*(np.stack(columns, axis=1) for columns in zip(*added, strict=True)))
+        size = _size(len(parts), is_plain(cast(Any, columns.plans)), limits)
+        if passes[0].spreads is not None:
+            prices = prices._replace(bars=prices.bars.copy(), legs=prices.legs.copy())
+        a_year = bars_per_year(times.view("datetime64[s]"), self.sweeps[0].bars.period)
+        careful = keep or len(parts) > 1 or stops_trading(limits)
+        setup = Setup(start_state(limits.deposit, *size), prices, careful, a_year, stretch_for(len(parts)))
+        walks = parts[0][0].walks() if len(parts) == 1 and not path_seeds else make_walks(len(prices.legs))
+        scratch, count = make_scratch(setup, walks, tables.most_partials, keep=keep), len(columns.plans)
+        results = PassResults(np.empty((count, len(Statistics._fields))), np.empty((count, 2 * BLOCKS)))
+        kernel(*size)(setup, columns, tables.inputs(), scratch, results)
+        return results, scratch, places
 
 
 def _on_one_clock(each: Sequence[PricedBars], limits: AccountLimits) -> tuple[Ints, list[Any], Prices]:
     """The clock's times, the place on it of each symbol's bars, and their prices."""
-    terms, limited = (
-        np.array([priced.terms for priced in each], layout(Terms)),
-        np.array([limits], layout(AccountLimits)),
-    )
+    limited = np.array([limits], layout(AccountLimits))
     if len(each) == 1:
         bars = each[0].bars
         return (
             bars["time"],
             [None],
-            Prices(terms, bars.reshape(-1, 1), np.array([len(bars) - 1]), each[0].legs, limited),
+            Prices(bars.reshape(-1, 1), np.array([len(bars) - 1]), each[0].legs, limited),
         )
     times = np.unique(np.concatenate([priced.bars["time"] for priced in each]))
     bars, places, legs = np.empty((len(times), len(each)), layout(PricedBar)), [], 0
@@ -178,4 +201,4 @@ def _on_one_clock(each: Sequence[PricedBars], limits: AccountLimits) -> tuple[In
         np.array([at[-1] for at in places]),
         np.concatenate([priced.legs for priced in each]),
     )
-    return times, places, Prices(terms, bars, last_rows, every_leg, limited)
+    return times, places, Prices(bars, last_rows, every_leg, limited)

@@ -9,16 +9,17 @@ import numpy as np
 
 from btwizard.arrays import Floats, Ints
 from btwizard.engines.compiled import plugins
-from btwizard.engines.compiled.rules import NO_DEADLINE, NO_LINE, Inputs, Picks, RuleEntry
+from btwizard.engines.compiled.rules import NO_LINE, Inputs, Picks, RuleEntry
 from btwizard.market.bars import Bars
-from btwizard.market.indicators import Atr
+from btwizard.market.indicators import Atr, Candles, Channel
 from btwizard.spec.rules import RuleSpec
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.plugins import defines
 from btwizard.trading.pricing import Records
-from btwizard.trading.readings import ATR_PERIOD, Highest, deadline_at, next_starts
+from btwizard.trading.readings import ATR_PERIOD, deadlines, next_starts, readings_of
 from btwizard.trading.records import Partial, Plan, Terms, layout
-from btwizard.trading.trader import naming_failures, partials_of, plan_of
+from btwizard.trading.trader import partials_of, plan_of
+from btwizard.trading.votes import BarVotes, Proposed
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,8 @@ class Passes:
     """What differs from pass to pass for one symbol, with a value a pass. The rest is the strategy's own."""
 
     count: int
-    votes: Sequence[Records]
-    """From `bar_votes`, a row for each of the sweep's bars."""
+    votes: Sequence[BarVotes]
+    """With a row for each of the sweep's bars."""
     vote_index: Ints | int = 0
     plans: Mapping[str, Any] = field(default_factory=dict)
     """By the fields of `Plan`. The values are not checked."""
@@ -39,6 +40,12 @@ class Passes:
     exits: Sequence[Sequence[RuleSpec]] = ()
     """Each choice is all of a pass's exit rules."""
     exits_index: Ints | int = 0
+    terms: Mapping[str, Any] = field(default_factory=dict)
+    """By the fields of `Terms`. Like `spreads`, they are for a lone symbol: a basket's stakes follow them."""
+    spreads: Floats | None = None
+    """Flat, and in ticks."""
+    shifts: Ints | None = None
+    """Move the one choice of votes later by so many bars. Those that pass the end come round to the start."""
 
 
 class Lines:
@@ -48,21 +55,13 @@ class Lines:
         self.bars, self.kept = bars, dict[Hashable, Floats]()
 
     def atr(self) -> Floats:
-        bars = self.bars
-        return np.array(
-            list(map(Atr(ATR_PERIOD).update, bars.high.tolist(), bars.low.tolist(), bars.close.tolist()))
-        )
+        return Atr(ATR_PERIOD).update(Candles.of(self.bars))
 
     def edge(self, count: int, way: int) -> Floats:
-        prices = self.bars.high if way > 0 else -self.bars.low
-        return np.array([way * value for value in map(Highest(count).update, prices.tolist())])
+        return Channel(count).update(self.bars.high, self.bars.low)[way < 0]
 
     def deadlines(self, rules: Sequence[Any]) -> Floats:
-        times, found = next_starts(self.bars).tolist(), []
-        for rule in rules:
-            with naming_failures(rule, "deadline"):
-                found.append([deadline_at(rule, time) for time in times])
-        return np.asarray(np.min(found, axis=0))
+        return deadlines(rules, next_starts(self.bars))
 
 
 class Tables:
@@ -70,8 +69,9 @@ class Tables:
 
     def __init__(self, rows: int) -> None:
         self._rows = rows
-        self._votes: list[Records] = []
-        self._lines = [np.full(rows, np.nan), np.full(rows, np.inf)]
+        self._votes: list[Floats] = []
+        self._proposals: list[Records] = [np.array([Proposed()], layout(Proposed))]
+        self._lines: list[Floats] = []
         self._rules: list[tuple[RuleEntry, bytes]] = []
         self._partials: list[Partial] = []
         self.most_partials = 0
@@ -80,8 +80,9 @@ class Tables:
         entries, settings = zip(*self._rules, strict=True)
         width = max(map(len, settings)) // 8 * 8 + 8
         return Inputs(
-            np.array(self._votes),
-            np.array(self._lines),
+            np.concatenate(self._votes),
+            np.concatenate(self._proposals),
+            np.array(self._lines).reshape(-1, self._rows),
             np.array(list(entries), layout(RuleEntry)),
             np.array(settings, f"S{width}").view(np.uint8).reshape(-1, width),
             np.array(self._partials, layout(Partial)),
@@ -89,14 +90,18 @@ class Tables:
 
     def add_symbol(
         self, spec: StrategySpec, terms: Terms, lines: Lines, passes: Passes, rows: slice, places: Ints | None
-    ) -> tuple[Records, Records]:
-        """Its plans and picks, a row a pass. Its `rows` lie at these `places` on the clock, or fill it."""
+    ) -> tuple[Records, Records, Records]:
+        """Its columns of `PassTables`. Its `rows` lie at these `places` on the clock, or fill it."""
         self._spec, self._own, self._own_rows, self._places = spec, lines, rows, places
         self._used: dict[Hashable, Floats] = {}
         self._numbers: dict[Hashable, int] = {}
         picks, exits = np.zeros(passes.count, layout(Picks)), passes.exits or [[*spec.exits.values()]]
-        picks["votes"] = len(self._votes) + passes.vote_index
-        self._votes += [self._on_clock(votes) for votes in passes.votes]
+        picks["votes"] = self._add_columns(self._votes, [own.vote for own in passes.votes], passes)
+        picks["proposals"] = self._add_columns(
+            self._proposals, [own.proposed for own in passes.votes], passes
+        )
+        picks["spread"] = np.nan if passes.spreads is None else passes.spreads
+        picks["atr"] = picks["high"] = NO_LINE
         picks["money"] = len(self._rules) + passes.money_index
         money = self._add_rules(passes.money or [spec.money])
         picks["trailing"] = len(self._rules) + passes.trailing_index
@@ -120,21 +125,36 @@ class Tables:
         for count in np.unique(plans["range_bars"][plans["range_bars"] > 0]).tolist():
             high, _ = (self._line((count, way), partial(lines.edge, count, way)) for way in (1, -1))
             picks["high"][plans["range_bars"] == count] = high
-        lines.kept = self._used
-        return plans, picks
+        lines.kept, each_terms = self._used, np.array([terms], layout(Terms)).repeat(passes.count)
+        for name, values in passes.terms.items():
+            each_terms[name] = values
+        return plans, picks, each_terms
+
+    def _add_columns(self, table: list[Any], choices: Sequence[Any], passes: Passes) -> Any:
+        """Where each pass's choice begins, with the table's columns end to end; 0 if its choice is None."""
+        end, index = sum(map(len, table)), passes.vote_index
+        own = [None if column is None else column[self._own_rows] for column in choices]
+        if passes.shifts is not None and own[0] is not None:
+            if self._places is None:
+                table += [own[0], own[0]]
+                return end + self._rows - passes.shifts
+            own, index = [np.roll(own[0], shift) for shift in passes.shifts], np.arange(passes.count)
+        table += [self._on_clock(column) for column in own if column is not None]
+        is_given = np.array([column is not None for column in own])
+        return ((end + self._rows * (is_given.cumsum() - 1)) * is_given)[index]
 
     def _on_clock(self, values: Any) -> Any:
         if self._places is None:
-            return values[self._own_rows]
+            return values
         spread = np.zeros(self._rows, values.dtype)
-        spread[self._places] = values[self._own_rows]
+        spread[self._places] = values
         return spread
 
     def _line(self, key: Hashable, work_out: Callable[[], Floats]) -> int:
         if key not in self._numbers:
             known = self._own.kept.get(key)
             self._used[key], self._numbers[key] = work_out() if known is None else known, len(self._lines)
-            self._lines.append(self._on_clock(self._used[key]))
+            self._lines.append(self._on_clock(self._used[key][self._own_rows]))
         return self._numbers[key]
 
     def _add_rules(self, choices: Sequence[RuleSpec]) -> list[Any]:
@@ -143,7 +163,7 @@ class Tables:
         for choice, rule in zip(choices, built, strict=True):
             kind: Any = type(rule)
             observes = defines(kind, "observe")
-            line = self._line(repr(choice), partial(plugins.readings_of, rule, bars)) if observes else NO_LINE
+            line = self._line(repr(choice), partial(readings_of, rule, bars)) if observes else NO_LINE
             entry = RuleEntry(*plugins.addresses(kind), line, rule.reason if choice.group == "exits" else 0)
             self._rules.append((entry, plugins.settings_bytes(rule)))
         return built
@@ -155,9 +175,5 @@ class Tables:
         timed = {
             repr(c): rule for c, rule in zip(choices, built, strict=True) if defines(type(rule), "deadline")
         }
-        line = (
-            self._line(tuple(timed), partial(self._own.deadlines, [*timed.values()]))
-            if timed
-            else NO_DEADLINE
-        )
+        line = self._line(tuple(timed), partial(self._own.deadlines, [*timed.values()])) if timed else NO_LINE
         return first_exit, first_partial, len(partials), line

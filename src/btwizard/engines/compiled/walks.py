@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from btwizard.engines.compiled.memory import view
+from btwizard.jit.rule import not_inlined, rule
 from btwizard.trading.paths import MAX_POINTS, draw_path
 from btwizard.trading.records import WALK, Leg
-from btwizard.trading.rule import rule
 
 _MOST_WALKS = 2**17
 
@@ -38,6 +38,7 @@ def path_of(walks: Walks, leg: Leg, number: int, kind: int, seed: int) -> Any:
 
 
 @rule
+@not_inlined
 def _draw(walks: Walks, leg: Leg, number: int, seed: int, place: Any) -> None:
     if not MAX_POINTS <= walks.used[0] <= len(walks.points) - MAX_POINTS:
         walks.used[0] = MAX_POINTS

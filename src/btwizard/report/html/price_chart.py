@@ -11,7 +11,8 @@ from btwizard.market.bars import DAY, Bars
 from btwizard.report.html import charts
 from btwizard.report.html.charts import AMBER, BLUE, GREEN, GREY, INK, RED, Trace, line, numbers
 from btwizard.report.html.parts import Chart
-from btwizard.trading.records import EXIT_REASONS, MARKET
+from btwizard.trading.records import EXIT_REASONS, FATES, MARKET
+from btwizard.trading.run_log import WAITING
 
 FIRST_VIEW = 100
 
@@ -71,13 +72,11 @@ def _mark(symbol: str, colour: str, size: int, edge: str = "#ffffff", width: flo
 
 def _orders(result: Result) -> list[Trace]:
     last = len(result.bars) - 1
-    pending = [entry for entry in result.entries if entry.order.kind != MARKET]
-    rows = [(entry.placed_row, last if entry.ended_row is None else entry.ended_row) for entry in pending]
-    text = [
-        f"{'buy' if entry.order.side > 0 else 'sell'}, {entry.fate or 'waiting'}".replace("_", " ")
-        for entry in pending
-    ]
-    levels = [(entry.order.level, entry.order.level) for entry in pending]
+    pending = [order for order in result.entries if order.kind != MARKET]
+    rows = [(order.placed_row, last if order.fate == WAITING else order.ended_row) for order in pending]
+    fates = {WAITING: "waiting"} | {number: fate.replace("_", " ") for number, fate in enumerate(FATES)}
+    text = [f"{'buy' if order.side > 0 else 'sell'}, {fates[order.fate]}" for order in pending]
+    levels = [(order.level, order.level) for order in pending]
     return _at(result, "Pending order", rows, levels, text=text, line={"color": AMBER, "width": 2})
 
 

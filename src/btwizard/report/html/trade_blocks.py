@@ -6,6 +6,7 @@ from btwizard.analysis.measures import COSTS
 from btwizard.analysis.result import Result
 from btwizard.report.html.charts import GREEN, RED, axis, drawn_rows, level, numbers, scatter
 from btwizard.report.html.parts import Block, Chart, Column, Listing, Notes
+from btwizard.trading.records import FILLED
 
 MOST_EXPLAINED = 10_000
 
@@ -59,8 +60,8 @@ def _explainers(result: Result) -> dict[str, Any]:
 
 def _reasons(result: Result, explainers: dict[str, Any]) -> list[str]:
     """For each trade, the vote at the close that sent its order, and what the signals say of that bar."""
-    filled = (entry for entry in result.entries if entry.fate == "filled")
-    deciding = {(entry.ended_row, entry.order.side): entry.placed_row for entry in filled}
+    filled = (entry for entry in result.entries if entry.fate == FILLED)
+    deciding = {(entry.ended_row, entry.side): entry.placed_row for entry in filled}
     labels, vote, trades, reasons = result.bars.labels(), result.votes.vote, result.ledger.trades, []
     for number, trade in enumerate(trades, 1):
         # A strategy's own wrapper may have opened it in some other way.

@@ -1,4 +1,4 @@
-"""The mark on a function that backtrader and `next` run as plain Python, and the sweep compiles."""
+"""The marks on a function that runs both as plain Python and inside compiled code."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,12 +7,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 RULES: list[Callable[..., Any]] = []
 ONLY_FOR: dict[Callable[..., Any], str] = {}
+NOT_INLINED: set[Callable[..., Any]] = set()
+REORDERED: set[Callable[..., Any]] = set()
 
 
 def rule(function: Function) -> Function:
-    """List `function` for numba, which is slow to import and so is left to the sweep."""
+    """List `function` for numba, which is slow to import and so is left until it is needed."""
     RULES.append(function)
     return function
+
+
+def not_inlined(function: Function) -> Function:
+    """For a long rule that gains nothing from being copied into its callers."""
+    NOT_INLINED.add(function)
+    return function
+
+
+def reordered(function: Function) -> Function:
+    """For sums of finite numbers, which may then be taken several at a time."""
+    REORDERED.add(function)
+    return not_inlined(function)
 
 
 def basket_rule(function: Function) -> Function:

@@ -19,25 +19,23 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, overload_method
 
-from btwizard.numba_cache import cache_compiled
-from btwizard.trading.rule import ONLY_FOR, RULES
+from btwizard.jit.disk_cache import cache_compiled
+from btwizard.jit.rule import NOT_INLINED, ONLY_FOR, REORDERED, RULES
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-_NOT_INLINED = {
-    *("walk", "_draw", "measure", "run_stretch", "_sum_returns", "_margin_use"),
-    *("open_together", "rehearse", "plan_forced_exits", "stop_out_at_closes"),
-}
-# Sums of finite numbers, which may be taken several at a time.
-_REORDERED = {"_sum_returns", "_margin_use"}
 _RETURNED = {None: types.none, bool: types.boolean, int: types.int64, float: types.float64}
 _WITH_METHODS: set[type] = set()
 
 
+def compile_lazily(function: Callable[..., Any], *, cached: bool, nogil: bool = False) -> Any:
+    """It is compiled for the types that it is called with."""
+    compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    return cache_compiled(compiled) if cached else compiled
+
+
 def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -> Callable[..., Any]:
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    if cached:
-        cache_compiled(compiled)
+    compiled = compile_lazily(function, cached=cached, nogil=True)
     compiled.compile(signature)
     compiled.disable_compile()
     return cast(Callable[..., Any], compiled)
@@ -124,8 +122,10 @@ default_manager.register(types.NamedTuple, _tuple_model)
 
 
 class _LinkedOnly(JITCodeLibrary):
+    is_inlined = True
+
     def _optimize_final_module(self) -> None:
-        if self.name in _NOT_INLINED:
+        if not self.is_inlined:
             super()._optimize_final_module()
 
     def _finalize_final_module(self) -> None:
@@ -136,9 +136,12 @@ class _LinkedOnly(JITCodeLibrary):
 def _lower(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     name, flags, context = function.__name__, compiler.Flags(), cpu_target.target_context
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.nrt, flags.error_model, flags.forceinline = False, "numpy", name not in _NOT_INLINED
-    flags.fastmath = FastMathOptions({"reassoc", "nnan", "nsz"} if name in _REORDERED else False)
+    flags.nrt, flags.forceinline = False, function not in NOT_INLINED
+    # In a user's rule, dividing by zero must fail as it does in Python.
+    flags.error_model = "numpy" if function.__module__.startswith("btwizard.") else "python"
+    flags.fastmath = FastMathOptions({"reassoc", "nnan", "nsz"} if function in REORDERED else False)
     library = _LinkedOnly(context.codegen(), name)
+    library.is_inlined = flags.forceinline
     return compiler.compile_extra(
         cpu_target.typing_context, context, function, arguments, None, flags, {}, library
     )

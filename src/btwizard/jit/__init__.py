@@ -1,0 +1,1 @@
+"""Plain Python functions that numba compiles where that pays."""
