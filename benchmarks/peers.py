@@ -1,6 +1,8 @@
-"""The same bracket strategy in other backtesters. Each function returns a job to time."""
+"""Like strategies in other backtesters: brackets on ready votes, and searches over an average's crossings."""
 
+import os
 from collections.abc import Callable
+from functools import lru_cache
 
 import backtrader as bt
 import numpy as np
@@ -8,6 +10,7 @@ import pandas as pd
 
 PIP = 0.0001
 UNITS = 10_000
+_PASSES_A_CALL = 250
 
 
 class Brackets(bt.Strategy):
@@ -80,28 +83,67 @@ def backtesting_py(frame: pd.DataFrame, votes: np.ndarray) -> Callable[[], objec
     return test.run
 
 
-def vectorbt(frame: pd.DataFrame, votes: np.ndarray, settings: dict[str, np.ndarray]) -> Callable[[], object]:
-    """MarketData orders, as it has no pending ones. The signal tables are made beforehand, off the clock."""
+def raptorbt(frame: pd.DataFrame, periods: np.ndarray, stops: np.ndarray, takes: np.ndarray) -> float:
+    """Buy as the close crosses above its average, and sell as it crosses back. It returns the trades a pass.
+
+    Each array has a value a pass. Stops and targets are shares of the price.
+    """
+    # One core, and no look-up of newer versions.
+    os.environ |= {"RAYON_NUM_THREADS": "1", "RAPTORBT_NO_VERSION_CHECK": "1"}
+    import raptorbt as rbt
+
+    columns = [np.array(frame[name], float) for name in ("open", "high", "low", "close", "volume")]
+    times, close = frame.index.as_unit("ns").asi8.copy(), columns[3]
+
+    @lru_cache(1)
+    def signals(period: int) -> tuple[np.ndarray, np.ndarray]:
+        above = close > rbt.sma(close, period)
+        return above, ~above
+
+    @lru_cache(1)
+    def config(stop: float, take: float) -> object:
+        made = rbt.BacktestConfig(initial_capital=1e6, fees=1e-4, fill_timing="next_bar_open")
+        made.set_fixed_stop(stop)
+        made.set_fixed_target(take)
+        return made
+
+    trades = []
+    for first in range(0, len(periods), _PASSES_A_CALL):
+        passes = zip(
+            *(column[first : first + _PASSES_A_CALL].tolist() for column in (periods, stops, takes)),
+            strict=True,
+        )
+        items = [
+            rbt.BatchSingleItem("", *signals(period), config=config(*levels)) for period, *levels in passes
+        ]
+        trades += [
+            result.metrics.total_trades for _, result in rbt.batch_single_backtest(times, *columns, items)
+        ]
+    return float(np.mean(trades))
+
+
+def vectorbt(frame: pd.DataFrame, periods: np.ndarray, stops: np.ndarray, takes: np.ndarray) -> float:
+    """The same on its Rust engine, with the Sharpe ratio as the only statistic."""
     import vectorbt as vbt
 
-    longs, shorts = (side * votes[:, None] >= settings["threshold_open"] for side in (1, -1))
-    stops, takes = (
-        settings[key][None, :] * PIP / frame["close"].mean() for key in ("stop_level", "take_level")
-    )
+    vbt.settings["engine"], trades = "rust", []
     prices = {name: frame[name] for name in ("open", "high", "low")}
-
-    def job() -> object:
+    for first in range(0, len(periods), _PASSES_A_CALL):
+        rows = slice(first, first + _PASSES_A_CALL)
+        windows = periods[rows] if np.ptp(periods[rows]) else periods[first : first + 1]
+        averages = vbt.MA.run(frame["close"], windows)
         portfolio = vbt.Portfolio.from_signals(
             frame["close"],
-            longs,
-            short_entries=shorts,
-            sl_stop=stops,
-            tp_stop=takes,
+            averages.close_crossed_above(averages.ma),
+            averages.close_crossed_below(averages.ma),
+            sl_stop=stops[None, rows],
+            tp_stop=takes[None, rows],
             size=UNITS,
-            init_cash=1e6,
+            init_cash=1e7,
             freq="1D",
+            engine="rust",
             **prices,
         )
-        return portfolio.sharpe_ratio()
-
-    return job
+        portfolio.sharpe_ratio()
+        trades.append(len(portfolio.order_records) / 2)
+    return sum(trades) / len(periods)

@@ -1,6 +1,6 @@
-"""The learners and plain strategies against those of another release, installed in another environment.
+"""The learners, plain strategies and the default run against those of another release, installed in another environment.
 
-python -m benchmarks.releases PATH/TO/ITS/python [learners|trading]
+python -m benchmarks.releases PATH/TO/ITS/python [learners|trading|startup]
 """
 
 import argparse
@@ -9,10 +9,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, whole_process
 
-TURNS = 9
+TURNS, FIRST_RUNS = 9, 2
 # It uses only names that every release has.
 WORKER = """
 import sys, time
@@ -48,7 +49,10 @@ def seconds(worker: subprocess.Popen, job: str) -> float:
 
 
 def compared(workers: list[subprocess.Popen], job: str, turns: int, unit: float) -> str:
-    taken = [[seconds(worker, job) for worker in workers] for _ in range(turns)]
+    return least([[seconds(worker, job) for worker in workers] for _ in range(turns)], unit)
+
+
+def least(taken: list[list[float]], unit: float) -> str:
     ours, theirs = (unit * min(times) for times in zip(*taken, strict=True))
     return f"{ours:,.1f} / {theirs:,.1f} = {ours / theirs:.2f}"
 
@@ -74,8 +78,25 @@ def trading(workers: list[subprocess.Popen]) -> None:
     print_table(["This / the other", "10,000 passes, ms", "A backtest, ms"], rows)
 
 
+def startup(workers: list[subprocess.Popen]) -> None:
+    """`python run_backtest.py`, with nothing compiled or scored yet, and again."""
+    firsts, repeats = [], []
+    for _ in range(FIRST_RUNS):
+        with tempfile.TemporaryDirectory() as folder:
+            runs = []
+            for number, worker in enumerate(workers):
+                caches = dict.fromkeys(("BTWIZARD_CACHE_DIR", "NUMBA_CACHE_DIR"), f"{folder}/{number}")
+                words = [worker.args[0], "-m", "btwizard", "run"]
+                runs.append(partial(whole_process, words, env=os.environ | caches, cwd=folder))
+            first, *later = ([run()[0] for run in runs] for _ in range(4))
+        firsts, repeats = [*firsts, first], [*repeats, *later]
+    print_table(
+        ["This / the other", "The first run, s", "A repeat, s"], [["", least(firsts, 1), least(repeats, 1)]]
+    )
+
+
 def main() -> None:
-    parts = {"learners": learners, "trading": trading}
+    parts = {"learners": learners, "trading": trading, "startup": startup}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", help="the other environment's interpreter")
     parser.add_argument("part", nargs="?", choices=parts)

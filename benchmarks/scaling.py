@@ -34,7 +34,7 @@ def measure(case: str, size: int) -> tuple[float, float]:
             held.append(process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    taken = seconds(lambda: backtest(signals="macd", data=bars, settings=settings))
+    taken = seconds(lambda: backtest(signals="macd", data=bars, settings=settings, engine="backtrader"))
     done.set()
     return taken, max(held) - held[0]
 

@@ -107,7 +107,7 @@ class Heard(WizardStrategy):
 
 @given(baskets((1, 2, 3)), st.one_of(tables(), expert_tables()), pick(SIZING), pick(TRAILING), limits)
 def test_every_way_to_run_gives_the_same_result(bars, table, money, trailing, limited):
-    spec, votes = strategy(bars, table, money=money, trailing=trailing, limits=limited)
+    spec, votes = strategy(bars, {"trailing": trailing} | table, money=money, limits=limited)
     expected = result_of(spec.each_changed(lambda own: replace(own, wrapper=Heard)), bars, votes)
     for engine in ("backtrader", "compiled"):
         found = result_of(spec, bars, votes, engine=engine)

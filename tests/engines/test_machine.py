@@ -72,7 +72,7 @@ def compiled_steps(prices, terms, picks, partials, scratch, script, chances):
         scratch.logs,
         0,
         draft,
-        scratch.states[1],
+        view(scratch.states, 1, 2),
     )
     held = view(state.positions, 0, 1), view(state.states, 0, 1), view(state.order_counts, 0, 1)
     rest = view(state.orders, 0, ROOM), prices.limits[0], 1, True, ROOM, False, work
@@ -118,4 +118,4 @@ def test_brackets_straddles_trailing_stops_and_partial_closes_compile_to_the_sam
         )
         curves = ledger.equities, ledger.troughs, ledger.margins
         np.testing.assert_allclose(scratch.curves[:, :ROWS], curves, atol=1e-6)
-        assert scratch.states[0]["counts"].item() == pytest.approx(astuple(book.counts))
+        assert scratch.states[0]["counts"][0].item() == pytest.approx(astuple(book.counts))

@@ -7,6 +7,8 @@ import pytest
 import btwizard as bw
 from btwizard.engines.compiled.sweep import BasketSweep
 from btwizard.search.optimizing import optimize
+from btwizard.search.samplers import Genetic
+from btwizard.search.space import Space
 from tests.search.toys import BARS, THRESHOLDS, Drifter, Impatient, Ladder, Momentum, altered, options
 
 GRID = {**THRESHOLDS, "orders.stop_level": (30, 90, 30), "signals.m.invert": None}
@@ -32,6 +34,8 @@ def assert_passes_are_backtests(search, **given):
         {"money.kind": ["fixed_lot", "fixed_risk"], "money.lots": [0.2, 0.3]},
         {"trailing.kind": ["none", "atr"], "trailing.period": [3, 9], "trailing.multiple": [0.4]},
         {"account.spread": [0, 3], "fills.intrabar": ["walk", "worst"]},
+        {"account.spread": [0.25, 4], "account.slippage": [0, 1.5], "orders.price_level": [0, -10]},
+        {"account.commission": [0, 3], "account.commission_percent": [0, 0.01], "account.leverage": [1, 30]},
         {"read.timeframe": ["D1", "W1"], "instrument.spread": [1, 5]},
     ],
     ids=lambda ranges: next(iter(ranges)),
@@ -231,10 +235,42 @@ def test_a_sampler_closes_in_on_the_best_and_does_not_depend_on_the_cores(method
     assert one.passes["sharpe"][-passes // 4 :].median() > grid.passes["sharpe"].quantile(0.7)
 
 
+@pytest.mark.parametrize("engine", ["compiled", "backtrader"])
+def test_standard_modules_settings_are_searched_beside_other_keys_and_their_clashes_skipped(
+    engine, monkeypatch
+):
+    # Three columns of votes a task, so that the passes are cut many times.
+    monkeypatch.setattr("btwizard.search.batching._TABLE_CELLS", 3 * len(BARS))
+    ranges = {"signals.macd.fast": [5, 9], "signals.macd.slow": [9, 30], "signals.ma.method": ["sma", "lwma"]}
+    ranges |= {"signals.ma.weight": [0.2, 1], "money.lots": [0.1, 0.3], "account.spread": [1, 60]}
+    search = optimize(
+        None, ranges, data=BARS, signals=["macd", "ma"], engine=engine, jobs=1, end="2021-09-01"
+    )
+    assert search.pass_count == 3 * 2 * 2 * 2
+    assert "40 passes" in search.notes[0]
+    assert_passes_are_backtests(search)
+
+
+def test_a_period_that_is_too_long_names_its_pass():
+    with pytest.raises(bw.WizardError, match=r"signals\.ma\.period=900 failed: Too few bars"):
+        optimize(None, {"signals.ma.period": [5, 900]}, data=BARS, signals="ma")
+
+
+def test_the_genetic_search_climbs_to_a_far_peak_and_tries_no_pass_twice():
+    keys = ["orders.stop_level", "orders.take_level", "orders.price_level", "orders.threshold_open"]
+    space = Space.of(bw.assemble(**options()), dict.fromkeys(keys, (1, 100, 1)))
+    sampler, tried, peak = Genetic(space, 48), [], np.array([7, 93, 50, 31])
+    for _ in range(40):
+        tried += (points := sampler.ask(48)).tolist()
+        sampler.tell(-np.abs(points - peak).sum(axis=1).astype(float))
+    assert len(set(map(tuple, tried))) == len(tried) == 40 * 48
+    assert peak.tolist() in tried
+
+
 def test_a_sampler_takes_a_space_far_too_large_for_a_grid():
     ranges = dict.fromkeys(
         ["orders.stop_level", "orders.take_level", "orders.price_level", "orders.threshold_open"],
-        (0.001, 99, 0.001),
+        (5, 99, 0.001),
     )
     assert optimize(None, ranges, **options(method="genetic", passes=50)).pass_count == 50
 

@@ -61,10 +61,10 @@ def test_a_rule_is_checked_once_for_each_value_of_the_keys_that_it_reads(rule, c
     space = Space.of(bw.assemble(**options(settings={"money.kind": rule})), RANGES)
     specs = PassSpecs(space, load_market(space.spec))
     # The strategy is checked with its own orders too, as it is built.
-    specs.at([0, 0])
+    environment, _ = specs.at([0, 0])
     ASKED.clear()
     for _ in range(2):
-        assert sorted(specs.refusals(space.grid())) == refused
+        assert sorted(specs.refusals(environment, space.grid(), None)) == refused
     assert len(ASKED) == checks
 
 

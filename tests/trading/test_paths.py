@@ -163,10 +163,14 @@ def test_a_stop_between_closes(each_engine, last, fills, exit):
 )
 def test_walk_is_near_the_hourly_bars_in_years_that_it_was_not_fitted_on(market_dir, symbol, measure, target):
     name, start = UNFITTED[symbol]
-    assert measure(np.abs(errors(symbol, market_dir / name, start, None, ["walk"]))) <= target
+    near, far = np.split(np.abs(errors(symbol, market_dir / name, start, None, ["walk"])[0]), [-len(FAR)])
+    assert measure(near) <= target
+    assert far.max() <= 3
 
 
 @pytest.mark.parametrize("symbol", ["EURUSD", "USDJPY"])
 def test_closes_trade_as_their_whole_bars_do(market_dir, symbol):
     count, wins, deviation, edge = map(np.abs, compare(symbol, seeds=range(10)))
-    assert (count.max() < 10, wins.max() < 5, deviation.max() < 15, edge.mean() < 0.6) == (True,) * 4
+    near, far = np.split(edge, [-len(FAR)])
+    assert (count.max() < 10, wins.max() < 5, deviation.max() < 15, near.mean() < 0.6) == (True,) * 4
+    assert far.max() < 4
