@@ -76,7 +76,8 @@ def as_words(options: dict) -> list[str]:
 
 def as_script(command: str, options: dict) -> str:
     given = {key: value for key, value in options.items() if key != "report"}
-    script = f"import btwizard as bw; result = bw.{FUNCTIONS.get(command, command)}(None, **{given!r}); print(result)"
+    function = FUNCTIONS.get(command, command)
+    script = f"import btwizard as bw; result = bw.{function}(None, **{given!r}); print(result)"
     return script + (f"; bw.write_report(result, {options['report']!r})" if "report" in options else "")
 
 
@@ -116,9 +117,7 @@ def main() -> None:
             taken = [(size, seconds) for size in BARS for seconds in both_forms(*JOBS[name], size, folder)]
             return [name, *(f"{seconds / stock[size]:.2f}" for size, seconds in taken)]
 
-        print(
-            f"Stock backtrader takes {stock['small']:.1f} s and {stock['large']:.1f} s. These are shares of that.\n"
-        )
+        print(f"Stock backtrader takes {stock['small']:.1f} s and {stock['large']:.1f} s.\n")
         header = [
             "Job",
             *(f"{count:,} bars: {form}" for count in BARS.values() for form in ("command", "Python")),

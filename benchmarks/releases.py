@@ -1,4 +1,4 @@
-"""The learners, plain strategies and the default run against those of another release, installed in another environment.
+"""The learners, plain strategies and the default run against those of a release in another environment.
 
 python -m benchmarks.releases PATH/TO/ITS/python [learners|trading|startup]
 """

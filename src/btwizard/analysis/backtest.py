@@ -1,6 +1,7 @@
 """From a strategy to its bars, its votes and its result."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from btwizard.analysis.collecting import result_of
 from btwizard.analysis.result import Result
 from btwizard.analysis.running import engine_named, run_once
 from btwizard.assembly import Options, Strategy, assemble
+from btwizard.engines.compiled.ahead import compiling_ahead
 from btwizard.errors import WizardError
 from btwizard.job import job
 from btwizard.learning.learner import Learner
@@ -82,19 +84,20 @@ def backtest(
     for path in saves:
         CHECKPOINT.check(path, force)
     specs = _reseeded(spec, (SEEDS if doubts and not load else 1) if seeds is None else seeds, bool(load))
-    markets, priced, by_symbol = load_markets(spec), [], []
-    for member, market in zip(spec.members, markets, strict=True):
-        with about(spec, member):
-            priced.append(member.venue().price(*market))
-            StopLimits(market.bars, priced[-1]).require(member.orders)
-    for place, (member, market) in enumerate(zip(spec.members, markets, strict=True)):
-        with about(spec, member):
-            ensembles = [seeded.members[place].ensemble() for seeded in specs]
-            by_symbol.append(_prepared(ensembles, market, freeze, loads[place]))
-    own, *others = (
-        [each[step % len(each)] for each in by_symbol] for step in range(max(map(len, by_symbol)))
-    )
-    result = _under_each_seed(specs, markets, [own, *others], priced, doubts, engine)
+    with compiling_ahead(spec.members) if doubts and _learns(spec) else nullcontext():
+        markets, priced, by_symbol = load_markets(spec), [], []
+        for member, market in zip(spec.members, markets, strict=True):
+            with about(spec, member):
+                priced.append(member.venue().price(*market))
+                StopLimits(market.bars, priced[-1]).require(member.orders)
+        for place, (member, market) in enumerate(zip(spec.members, markets, strict=True)):
+            with about(spec, member):
+                ensembles = [seeded.members[place].ensemble() for seeded in specs]
+                by_symbol.append(_prepared(ensembles, market, freeze, loads[place]))
+        own, *others = (
+            [each[step % len(each)] for each in by_symbol] for step in range(max(map(len, by_symbol)))
+        )
+        result = _under_each_seed(specs, markets, [own, *others], priced, doubts, engine)
     if cutoff := result.remembered_until:
         later = [market.after(cutoff) for market in markets]
         if max(len(market.traded) for market in later) > 1:

@@ -4,9 +4,11 @@ numba's own `register_jitable` optimises each function, and makes machine code f
 calls. Rules nest ten deep, so here they are only lowered, and the caller at the top optimises them once.
 """
 
+import gc
 import inspect
 from collections.abc import Callable
 from functools import cache, wraps
+from types import SimpleNamespace
 from typing import Any, cast
 
 import numba
@@ -36,7 +38,14 @@ def compile_lazily(function: Callable[..., Any], *, cached: bool, nogil: bool = 
 
 def compile_for(signature: Any, function: Callable[..., Any], *, cached: bool) -> Callable[..., Any]:
     compiled = compile_lazily(function, cached=cached, nogil=True)
-    compiled.compile(signature)
+    # Compiling makes millions of objects that live to its end, and the collector would keep going over them.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        compiled.compile(signature)
+    finally:
+        if was_collecting:
+            gc.enable()
     compiled.disable_compile()
     return cast(Callable[..., Any], compiled)
 
@@ -102,8 +111,11 @@ def _register_method(owner: type, method: Callable[..., Any]) -> None:
     overload_method(types.BaseNamedTuple, method.__name__, strict=False, jit_options=options)(choose)
 
 
-class _ReturnedAsItIs(TupleModel):
-    """numba would return copies of the records in a tuple, and changes to them would be lost."""
+class _PassedWhole(TupleModel):
+    """numba would return copies of the records in a tuple, and changes to them would be lost.
+
+    It would also pass each of the hundreds of fields as an argument, which makes compiling slow.
+    """
 
     def get_return_type(self) -> Any:
         return self.get_value_type()
@@ -111,11 +123,12 @@ class _ReturnedAsItIs(TupleModel):
     def as_return(self, builder: Any, value: Any) -> Any:
         return value
 
-    from_return = as_return
+    get_argument_type = get_return_type
+    from_return = as_argument = from_argument = as_return
 
 
 def _tuple_model(manager: Any, kind: Any) -> Any:
-    return (_ReturnedAsItIs if kind.instance_class in _WITH_METHODS else TupleModel)(manager, kind)
+    return (_PassedWhole if kind.instance_class in _WITH_METHODS else TupleModel)(manager, kind)
 
 
 default_manager.register(types.NamedTuple, _tuple_model)
@@ -123,6 +136,12 @@ default_manager.register(types.NamedTuple, _tuple_model)
 
 class _LinkedOnly(JITCodeLibrary):
     is_inlined = True
+
+    def _optimize_functions(self, module: Any) -> None:
+        """numba would also set up its passes for each function that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        defined = [function for function in module.functions if not function.is_declaration]
+        super()._optimize_functions(SimpleNamespace(functions=defined))
 
     def _optimize_final_module(self) -> None:
         if not self.is_inlined:

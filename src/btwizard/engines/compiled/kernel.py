@@ -12,6 +12,7 @@ import numpy as np
 
 from btwizard import jit, trading
 from btwizard.cache import code_fingerprint
+from btwizard.engines.compiled.ahead import wait_for_compiler
 from btwizard.engines.compiled.machine import CompiledBook, CompiledMachine, Prices, start_state
 from btwizard.engines.compiled.passes import PassResults, PassTables, Setup, make_scratch, run_in_groups
 from btwizard.engines.compiled.rules import CompiledRules, Inputs, Picks, RuleEntry
@@ -79,6 +80,7 @@ def _kernel(symbols: int, orders: int) -> Callable[..., None]:
         numba.types.NamedUniTuple(_array(numba.float64, 2), 2, PassResults),
     )
     with progress("Compiling the trading rules"):
+        wait_for_compiler()
         return compile_for(numba.void(*arguments), run_passes, cached=True)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from btwizard.arrays import Ints
 from btwizard.engines.compiled import plugins
+from btwizard.engines.compiled.ahead import room_for, room_of
 from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.machine import Prices, start_state
 from btwizard.engines.compiled.passes import (
@@ -25,10 +26,9 @@ from btwizard.engines.compiled.walks import Walks, make_walks
 from btwizard.errors import NotCompilableError
 from btwizard.market.bars import Bars
 from btwizard.progress import progress
-from btwizard.spec.basket import MAX_SYMBOLS
 from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
-from btwizard.trading.limits import is_limited, limits_of, stops_trading
+from btwizard.trading.limits import limits_of, stops_trading
 from btwizard.trading.pricing import PricedBars, bars_per_year
 from btwizard.trading.records import AccountLimits, OrderCounts, Position, PricedBar, layout
 from btwizard.trading.run_log import AccountLog, PlacedOrder, Rows, RunLog, SymbolLog
@@ -48,13 +48,7 @@ def require_compilable(spec: StrategySpec) -> None:
 
 def compile_for_strategy(members: Sequence[StrategySpec]) -> None:
     """Ahead of a search, so that its clock and its threads don't wait for that."""
-    plain = all(is_plain({**dict(member.orders), "exits": len(member.exits)}) for member in members)
-    kernel(*_size(len(members), plain, limits_of(members[0].limits, members[0].account.deposit)))
-
-
-def _size(symbols: int, plain: bool, limits: AccountLimits) -> tuple[int, int]:
-    """The room for symbols, and for each one's orders."""
-    return 1 if symbols == 1 else MAX_SYMBOLS, 1 if plain and not is_limited(limits) else 2
+    kernel(*room_of(members))
 
 
 class Sweep:
@@ -164,7 +158,7 @@ class BasketSweep(NamedTuple):
             for (sweep, own, own_rows, priced), at in zip(parts, places, strict=True)
         ]
         columns = PassTables(*(np.stack(columns, axis=1) for columns in zip(*added, strict=True)))
-        size = _size(len(parts), is_plain(cast(Any, columns.plans)), limits)
+        size = room_for(len(parts), is_plain(cast(Any, columns.plans)), limits)
         if passes[0].spreads is not None:
             prices = prices._replace(bars=prices.bars.copy(), legs=prices.legs.copy())
         a_year = bars_per_year(times.view("datetime64[s]"), self.sweeps[0].bars.period)
