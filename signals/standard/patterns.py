@@ -114,8 +114,11 @@ def _as_bits(matched: tuple[bool, ...]) -> int:
 def _scorer(matches: Matcher) -> Loop[[Any, Floats, Floats, Floats]]:
     def score(chart: Any, weights: Floats, long: Floats, short: Floats) -> None:
         for row in range(len(long)):
-            long[row] = weights[_as_bits(matches(View(chart, row, LONG)))]
-            short[row] = weights[_as_bits(matches(View(chart, row, SHORT)))]
+            long[row] = _as_bits(matches(View(chart, row, LONG)))
+            short[row] = _as_bits(matches(View(chart, row, SHORT)))
+        # Without the look-up in it, the processor can take several rows of the first loop at a time.
+        for row in range(len(long)):
+            long[row], short[row] = weights[int(long[row]) & 255], weights[int(short[row]) & 255]
 
     score.__qualname__ = f"score_{matches.__qualname__}"
     return Loop(score, matches)

@@ -107,13 +107,13 @@ def sharpe_interval(
     if count < FEWEST_BARS or not returns.any():
         return None
     length = block_length(count, bars_held)
-    looped, blocks = np.append(returns, returns[:length]), count // length
-    sums, squares = (np.append(0, np.cumsum(looped**power)) for power in (1, 2))
+    blocks, random = count // length, np.random.default_rng(0)
     # As one complex number, a block's sum and its sum of squares are fetched from memory together.
-    by_start, random = (
-        sums[length:] - sums[:-length] + 1j * (squares[length:] - squares[:-length]),
-        np.random.default_rng(0),
-    )
+    running = np.zeros(count + length + 1, complex)
+    running.real[1:] = np.append(returns, returns[:length])
+    np.square(running.real, out=running.imag)
+    np.cumsum(running, out=running)
+    by_start = running[length:] - running[:-length]
     batches = map(len, np.array_split(range(RESAMPLES), 1 + RESAMPLES * blocks // _CELLS_AT_ONCE))
     totals = np.concatenate(
         [

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from btwizard.arrays import Ints
+from btwizard.arrays import Floats, Ints
 from btwizard.engines.compiled.sweep import Passes
 from btwizard.search.axes import Role
 from btwizard.search.batching import Group, SymbolSetup
@@ -31,28 +31,35 @@ def passes_of(
 
     money, trailing = [spec.money for spec in specs], [spec.trailing for spec in specs]
     exits, rows = [[*spec.exits.values()] for spec in specs], np.concatenate([group.rows for group in batch])
+    votes, vote_index, block = _vote_table(batch, symbol, space, points, votes_at)
     return Passes(
         len(rows),
-        *_vote_table(batch, symbol, space, points, votes_at),
+        votes,
+        vote_index,
         plans,
         *table(money, map(id, money)),
         *table(trailing, map(id, trailing)),
         *table(exits, (tuple(map(id, rules)) for rules in exits)),
         *batch[0].swept.costs_of(space, specs[0], points[rows]),
+        block,
     )
 
 
 def _vote_table(
     batch: Sequence[Group], symbol: int, space: Space, points: Ints, votes_at: VotesAt
-) -> tuple[list[BarVotes], Ints]:
+) -> tuple[list[BarVotes], Ints, Floats]:
     columns, numbers, index = list[BarVotes](), dict[Hashable, int](), []
     shaping = sorted(space.members[symbol].having(Role.SIGNAL, Role.VOTE))
+    bars = len(batch[0].setup.symbols[symbol].environment.market.bars)
+    block = np.empty((sum(len(group.vote_starts) for group in batch), bars))
     for setup, rows, swept, starts in batch:
         own, chosen = setup.symbols[symbol], []
         for point in points[rows[starts]].tolist():
             if (key := tuple([point[column] for column in shaping])) not in numbers:
                 numbers[key], votes = len(columns), votes_at(own, point) if swept.votes else own.votes
-                columns.append(bar_votes(cast(Votes, votes), own.spec.orders))
+                counted, column = bar_votes(cast(Votes, votes), own.spec.orders), block[len(columns)]
+                column[:] = counted.vote
+                columns.append(BarVotes(column, counted.proposed))
             chosen.append(numbers[key])
         index.append(np.repeat(chosen, np.diff(starts, append=len(rows))))
-    return columns, np.concatenate(index)
+    return columns, np.concatenate(index), block[: len(columns)]

@@ -21,6 +21,8 @@ from btwizard.signal.quick import is_quick, quick_scores
 from btwizard.signal.vote import Votes, with_groups
 
 MAX_BYTES = 512 * 2**20
+_QUICK_BYTES = 32 * 2**20
+"""Beyond this, only a quick signal's latest scores are kept. Fresh memory costs about what scoring does."""
 
 
 class VoteCache:
@@ -31,6 +33,7 @@ class VoteCache:
         self._prefetched: dict[Hashable, Future[Scores | None]] = {}
         self._waiting: dict[Hashable, ScoreTask] = {}
         self._class_of: dict[Any, type[Signal]] = {}
+        self._latest: dict[str, tuple[Hashable, Scores]] = {}
         self._bytes = 0
 
     def get(
@@ -39,15 +42,7 @@ class VoteCache:
         """A row for each of the market's bars. None if a signal reads the account."""
         by_name, frozen_row = {}, _first_row(environment, frozen)
         for voter, key in (keys := list(self._keys(environment, signals, frozen_row))):
-            if key not in self._scores:
-                if is_quick(voter):
-                    self._keep(key, quick_scores(voter, environment.spec.context, environment.market.bars))
-                else:
-                    self._keep(
-                        key, self._score(key, ScoreTask([environment], signals, voter.name, frozen_row))
-                    )
-            self._scores.move_to_end(key)
-            if (scores := self._scores[key]) is not None:
+            if (scores := self._scores_of(key, voter, environment, signals, frozen_row)) is not None:
                 by_name[voter.name] = (
                     scores if diagnostics or not scores.diagnostics else replace(scores, diagnostics={})
                 )
@@ -55,6 +50,31 @@ class VoteCache:
         if len(by_name) < len(keys):
             return None
         return Votes(signals, environment.market.bars.time, with_groups(signals, by_name))
+
+    def _scores_of(
+        self,
+        key: Hashable,
+        voter: Voter,
+        environment: Environment,
+        signals: Composition,
+        frozen_row: int | None,
+    ) -> Scores | None:
+        if key in self._scores:
+            self._scores.move_to_end(key)
+            return self._scores[key]
+        if not is_quick(voter):
+            self._keep(
+                key, scores := self._score(key, ScoreTask([environment], signals, voter.name, frozen_row))
+            )
+            return scores
+        if self._latest.get(voter.name, [None])[0] != key:
+            self._latest[voter.name] = (
+                key,
+                quick_scores(voter, environment.spec.context, environment.market.bars),
+            )
+            if self._bytes < _QUICK_BYTES:
+                self._keep(*self._latest[voter.name])
+        return self._latest[voter.name][1]
 
     def prefetch(
         self, environment: Environment, signals: Composition, frozen: DateRange | None, executor: Executor

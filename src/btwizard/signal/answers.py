@@ -96,6 +96,8 @@ class Scores:
     def join(cls, pieces: Sequence["Scores"]) -> "Scores":
         """The pieces end to end. Where only some have proposals or a diagnostic, the rest get NaN or ""."""
         pieces = [piece for piece in pieces if len(piece.long)] or [cls.silent(0)]
+        if len(pieces) == 1:
+            return pieces[0]
 
         def column(parts: list[Any], filler: Any) -> Any:
             if (sample := next((part for part in parts if part is not None), None)) is None:

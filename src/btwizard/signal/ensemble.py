@@ -170,7 +170,7 @@ class Ensemble:
         scores = {runner.name: runner.scores() for runner in self.runners}
         rows = slice(min(len(given.long) for given in scores.values()))
         scores = {name: given.select(rows) for name, given in scores.items()}
-        self._times, self._closes = [np.concatenate(self._times)], [np.concatenate(self._closes)]
+        self._times, self._closes = [_joined(self._times)], [_joined(self._closes)]
         time, close, scores = (
             self._times[0][rows],
             self._closes[0][rows],
@@ -245,6 +245,11 @@ class Ensemble:
                 f"The signal '{name}' reads the real account, so it has scores only inside a backtest "
                 "on backtrader."
             )
+
+
+def _joined(pieces: list[Any]) -> Any:
+    filled = [piece for piece in pieces if len(piece)]
+    return filled[0] if len(filled) == 1 else np.concatenate(pieces)
 
 
 def _seeds(composition: Composition, seed: int) -> dict[str, int]:

@@ -1,6 +1,6 @@
 """The weighted vote."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -19,7 +19,8 @@ from btwizard.wording import counted
 
 def term(common: CommonSettings, long: Any, short: Any) -> Any:
     """One signal's weighted net score, for a bar or an array of bars."""
-    return (-common.weight if common.invert else common.weight) * (long - short)
+    net = short - long if common.invert else long - short
+    return net if common.weight == 1 else common.weight * net
 
 
 def with_groups(composition: Composition, scores: Mapping[str, Any], prefix: str = "") -> dict[str, Scores]:
@@ -43,19 +44,21 @@ def _count(
     composition: Composition, scores: Mapping[str, Scores], prefix: str = ""
 ) -> tuple[Floats, Bools, Bools]:
     """The mean of the terms, on one bar or many: the divisor is the count, not the sum of weights."""
-    voters = [(voter.common, scores[prefix + voter.name]) for voter in composition.active]
-    mean = (
-        reduce(add, [term(common, voted.long, voted.short) for common, voted in voters]) / composition.divisor
+    voted, divisor = [scores[prefix + voter.name] for voter in composition.active], composition.divisor
+    terms = (
+        term(voter.common, own.long, own.short) for voter, own in zip(composition.active, voted, strict=True)
     )
+    total = reduce(add, terms)
     # Rounded, so that a vote which equals a threshold on paper also does in floating point.
-    vote = np.round(mean, 9) + 0.0
-    return vote, _raised(composition, scores, prefix, "veto"), _raised(composition, scores, prefix, "pause")
+    vote = np.rint((total if divisor == 1 else total / divisor) * 1e9)
+    vote /= 1e9
+    vote += 0.0
+    return vote, _raised(voted, "veto", vote.shape), _raised(voted, "pause", vote.shape)
 
 
-def _raised(composition: Composition, scores: Mapping[str, Scores], prefix: str, flag: str) -> Bools:
-    voted = [scores[prefix + voter.name] for voter in composition.active]
+def _raised(voted: Iterable[Scores], flag: str, shape: tuple[int, ...]) -> Bools:
     given = [flags for own in voted if (flags := getattr(own, flag)) is not None]
-    return reduce(np.logical_or, given, np.zeros(np.shape(voted[0].long), bool))
+    return reduce(np.logical_or, given, np.zeros(shape, bool))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,11 +87,14 @@ class Votes:
 
     @property
     def veto(self) -> Bools:
-        return _raised(self.composition, self.scores, "", "veto")
+        return _raised(self._voted(), "veto", self.time.shape)
 
     @property
     def pause(self) -> Bools:
-        return _raised(self.composition, self.scores, "", "pause")
+        return _raised(self._voted(), "pause", self.time.shape)
+
+    def _voted(self) -> list[Scores]:
+        return [self.scores[voter.name] for voter in self.composition.active]
 
     needs_account = False
 

@@ -64,9 +64,13 @@ def decide(machine: Machine, book: Book, plan: Plan, vote: BarVote, rules: Rules
             commands.append(Cancel(order))
         return
     state.unit = state.unit if adding else unit
-    opens = (vote.vote != 0) & (abs(vote.vote) >= plan.threshold_open) & (not vote.pause)
-    if opens & _may_enter(book, plan, readings):
+    if may_open(plan, vote.vote) & (not vote.pause) & _may_enter(book, plan, readings):
         _enter(machine, book, plan, vote, rules, commands, losses, adding)
+
+
+@rule
+def may_open(plan: Plan, vote: float) -> bool:
+    return (vote != 0) & (abs(vote) >= plan.threshold_open)
 
 
 @rule

@@ -183,8 +183,9 @@ class Pricer:
                 piece.legs[first:],
                 piece.variances[first:],
             )
+        variances = variances[:used] if piece.terms.bridged else np.broadcast_to(np.nan, used)
         nights = self._nights(bars.trading_day)
-        return PricedBars(piece.terms, priced, legs[:used], nights, rates.interest_known, variances[:used])
+        return PricedBars(piece.terms, priced, legs[:used], nights, rates.interest_known, variances)
 
     def _price(self, history: Bars, first_row: int, rates: Rates, fine: Bars | None) -> PricedBars:
         bars = history.select(slice(first_row, None))

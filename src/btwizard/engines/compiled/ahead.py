@@ -17,6 +17,7 @@ from btwizard.trading.records import AccountLimits
 from btwizard.trading.trader import is_plain
 
 _KERNEL = "btwizard.engines.compiled.kernel"
+_SCRIPT = f"import gc, os; gc.disable(); import {_KERNEL} as own; own.kernel({{}}, {{}}); os._exit(0)"
 _compilers: list[subprocess.Popen[bytes]] = []
 
 
@@ -39,7 +40,7 @@ def compiling_ahead(members: Sequence[StrategySpec]) -> Iterator[None]:
             (cache_folder("compiled") / f"{code_fingerprint(StrategySpec)}-{symbols}-{orders}").touch(
                 exist_ok=False
             )
-            script = f"import gc, os; gc.disable(); import {_KERNEL} as own; own.kernel({symbols}, {orders}); os._exit(0)"
+            script = _SCRIPT.format(symbols, orders)
             quiet = subprocess.DEVNULL
             _compilers.append(
                 subprocess.Popen(

@@ -16,7 +16,7 @@ from btwizard.engines.compiled.rules import CompiledRules, Inputs
 from btwizard.engines.compiled.walks import Walks
 from btwizard.jit.rule import not_inlined, rule
 from btwizard.trading.advance import advance
-from btwizard.trading.decide import decide, strongest_first
+from btwizard.trading.decide import decide, may_open, strongest_first
 from btwizard.trading.limits import has_caps
 from btwizard.trading.records import NO_STOP_OUT, Position, layout
 from btwizard.trading.statistics import measure
@@ -170,7 +170,10 @@ def run_stretch(
         room == 1,
         work,
     )
-    for _ in range(count):
+    last_row = account.row + count
+    while account.row < last_row:
+        if alone and machine.plain and not (machine.positions[0].side or machine.order_counts[0]):
+            _pass_idle_bars(machine, first_plan, view(inputs.votes, first_picks.votes, last_row))
         if keep:
             _log_levels(machine)
         advance(machine)
@@ -198,6 +201,19 @@ def run_stretch(
         add_trade(totals, trade)
     copy_into(state.totals, totals)
     return curves
+
+
+@rule
+def _pass_idle_bars(machine: Any, plan: Any, votes: Any) -> None:
+    """A flat account with no order stays as it is up to the bar whose vote may open a side."""
+    account = machine.account
+    while account.row + 1 < len(votes):
+        vote = votes[uint64(account.row + 1)]
+        if may_open(plan, vote) & (vote * plan.barred_side <= 0):
+            return
+        account.row, account.trough, account.margin = account.row + 1, account.balance, 0.0
+        machine.states[0].row += 1
+        machine.log_bar(account.balance)
 
 
 @rule

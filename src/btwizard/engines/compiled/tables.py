@@ -44,6 +44,8 @@ class Passes:
     """By the fields of `Terms`. Like `spreads`, they are for a lone symbol: a basket's stakes follow them."""
     spreads: Floats | None = None
     """Flat, and in ticks."""
+    vote_block: Floats | None = None
+    """The `votes` as its rows, if they are. A lone symbol's then need no copy."""
     shifts: Ints | None = None
     """Move the one choice of votes later by so many bars. Those that pass the end come round to the start."""
 
@@ -80,7 +82,7 @@ class Tables:
         entries, settings = zip(*self._rules, strict=True)
         width = max(map(len, settings)) // 8 * 8 + 8
         return Inputs(
-            np.concatenate(self._votes),
+            self._votes[0] if len(self._votes) == 1 else np.concatenate(self._votes),
             np.concatenate(self._proposals),
             np.array(self._lines).reshape(-1, self._rows),
             np.array(list(entries), layout(RuleEntry)),
@@ -96,7 +98,7 @@ class Tables:
         self._used: dict[Hashable, Floats] = {}
         self._numbers: dict[Hashable, int] = {}
         picks, exits = np.zeros(passes.count, layout(Picks)), passes.exits or [[*spec.exits.values()]]
-        picks["votes"] = self._add_columns(self._votes, [own.vote for own in passes.votes], passes)
+        picks["votes"] = self._add_votes(passes)
         picks["proposals"] = self._add_columns(
             self._proposals, [own.proposed for own in passes.votes], passes
         )
@@ -129,6 +131,13 @@ class Tables:
         for name, values in passes.terms.items():
             each_terms[name] = values
         return plans, picks, each_terms
+
+    def _add_votes(self, passes: Passes) -> Any:
+        columns = [own.vote for own in passes.votes]
+        if passes.vote_block is None or self._places is not None:
+            return self._add_columns(self._votes, columns, passes)
+        self._votes.append(passes.vote_block.ravel())
+        return passes.vote_block.shape[1] * passes.vote_index + self._own_rows.start
 
     def _add_columns(self, table: list[Any], choices: Sequence[Any], passes: Passes) -> Any:
         """Where each pass's choice begins, with the table's columns end to end; 0 if its choice is None."""
