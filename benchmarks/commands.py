@@ -7,6 +7,7 @@ compared with a script that reads the same file and runs one backtest on stock b
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +15,7 @@ from pathlib import Path
 from benchmarks.synthetic import write_minute_bars
 from benchmarks.timing import print_table, whole_process
 
-BARS = {"small": 1_440, "large": 100_800}
+BARS = {"small": 4_320, "large": 100_800}
 STOCK = """
 import sys, numpy as np, pandas as pd
 from benchmarks.peers import stock_backtrader
@@ -52,7 +53,7 @@ JOBS = {
         MA | {"ranges": LEVELS, "method": "genetic", "passes": 500},
     ),
     "optimize, TPE, 200 passes": ("optimize", MA | {"ranges": LEVELS, "method": "tpe"}),
-    "walkforward": ("walkforward", MA | {"ranges": LEVELS, "train": 0.5, "test": 0.125}),
+    "walkforward": ("walkforward", MA | {"ranges": LEVELS, "train": 1 / 3, "test": 1 / 3}),
     "scout, three symbols": ("scout", MA | {"symbols": "AUDUSD,EURUSD,GBPUSD", "ranges": LEVELS}),
 }
 FUNCTIONS = {"run": "backtest", "scores": "score", "next": "next_orders"}
@@ -87,7 +88,9 @@ def timed(words: list[object], folder: Path) -> float:
         shutil.rmtree(kept, ignore_errors=True)
     (folder / "kept").mkdir()
     places = {"BTWIZARD_CACHE_DIR": folder / "cache", "PYTHONPATH": Path(__file__).parents[1]}
-    return whole_process([sys.executable, *words], cwd=folder, env=os.environ | places)[0]
+    return whole_process(
+        [sys.executable, *words], cwd=folder, env=os.environ | places, stderr=subprocess.DEVNULL
+    )[0]
 
 
 def both_forms(command: str, options: dict, size: str, folder: Path) -> list[float]:
@@ -98,7 +101,8 @@ def both_forms(command: str, options: dict, size: str, folder: Path) -> list[flo
         options |= {key: round(options[key] * BARS[size]) for key in ("train", "test")}
     options |= {"state": "kept/state"} if command == "next" else {}
     forms = ["-m", "btwizard", command, *as_words(options)], ["-c", as_script(command, options)]
-    timed(forms[0], folder)
+    if size == "small":
+        timed(forms[0], folder)
     return [timed(form, folder) for form in forms]
 
 

@@ -65,6 +65,8 @@ class PartialClose(ExitRule):
 class Session(ExitRule):
     """Flat over the weekend, or from an hour of each day. Hours are on the clock of the bars."""
 
+    deadlines_rise = True
+
     class Settings(bw.Settings):
         weekend: bool = setting(True, "Be flat from friday_hour until the week opens")
         friday_hour: float = setting(20, "When the weekend begins", gt=0, le=24, search=(16, 22, 1))

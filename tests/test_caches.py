@@ -8,6 +8,10 @@ import pytest
 
 NUMBA = """
 import numba
+import sys
+import pytest
+import btwizard as bw
+from btwizard.engines.compiled import ahead
 from btwizard.jit.disk_cache import cache_compiled
 
 triple = cache_compiled(numba.njit(lambda value: 3 * value))
@@ -53,3 +57,17 @@ def test_jaxs(tmp_path):
     entry.write_bytes(b"damaged")
     assert run(tmp_path, JAX, "1") == ["True"]
     assert entry.stat().st_size > 1000
+
+
+@pytest.mark.parametrize("python", [sys.executable, "no such program"])
+def test_the_rules_are_compiled_ahead_once_and_a_failure_costs_nothing(python, tmp_path, monkeypatch):
+    monkeypatch.setenv("BTWIZARD_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", python)
+    monkeypatch.setattr(ahead, "usable_cores", lambda: 2)
+    monkeypatch.setattr(ahead, "_KERNEL", "not imported")
+    codes = []
+    for _ in range(2):
+        with ahead.compiling_ahead(bw.assemble().members):
+            ahead.wait_for_compiler()
+            codes.append([compiler.returncode for compiler in ahead._compilers])
+    assert codes == [[0] * (python != "no such program"), []]

@@ -48,7 +48,13 @@ class Plugin:
 @cache
 def registered(group: Group) -> Mapping[str, EntryPoint]:
     """The installed plug-ins of a group, by name. None is imported yet."""
-    return {point.name: point for point in sorted(entry_points(group=f"btwizard.{group}"))}
+    return {point.name: point for point in sorted(_entry_points().select(group=f"btwizard.{group}"))}
+
+
+@cache
+def _entry_points() -> Any:
+    """Finding them reads every installed library's files, so it is done once for all groups."""
+    return entry_points()
 
 
 def find_plugin(group: Group, kind: str | type, base: type[Base]) -> type[Base]:

@@ -28,6 +28,17 @@ def test_votes_that_know_the_next_move_beat_every_shift_of_themselves():
     assert "more often a leak" in " ".join(str(result).split())
 
 
+@pytest.mark.parametrize("edge", [0, 0.1, 0.2, 1])
+def test_shifts_in_rounds_stop_early_only_where_the_verdict_is_settled(edge, monkeypatch):
+    bars, random = brownian_bars(2, 400), np.random.default_rng(0)
+    moves = np.diff(bars.close)
+    votes = votes_of(bars, 50 * np.sign(edge * moves + random.normal(0, moves.std(), len(moves))))
+    whole = trade_market(spec_of(), MarketData(bars, 0), votes).luck.shifted_p_value
+    monkeypatch.setattr("btwizard.analysis.luck._MOST_CELLS", 0)
+    in_rounds = trade_market(spec_of(), MarketData(bars, 0), votes).luck.shifted_p_value
+    assert in_rounds == whole if whole <= 0.05 else in_rounds > 0.05
+
+
 def test_random_votes_rank_anywhere_among_their_shifts():
     markets = [brownian_bars(seed, 250) for seed in range(30)]
     results = (

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import btwizard as bw
 from btwizard.assembly import load_strategy, ready_made
 from btwizard.plugins import registered
 from btwizard.signal.shorthand import parse_signal
@@ -252,3 +253,32 @@ def test_a_plugin_imports_the_files_beside_it(cli, tmp_path, monkeypatch):
     assert (
         run_json(cli, *QUICK, "--set", f"money.kind={tmp_path / 'rule.py'}:Own")["trades"][0]["lots"] == 0.07
     )
+
+
+@pytest.mark.parametrize(("period", "engine"), [(("--from", "2023"), "backtrader"), ((), "compiled")])
+def test_a_long_history_is_compiled_and_either_engine_prints_the_same(cli, period, engine):
+    words = "run", "--signal", "rsi", "--to", "2023", "--set", "trailing.kind=atr", *period
+    chosen, other = cli(*words).out, {"compiled": "backtrader", "backtrader": "compiled"}[engine]
+    assert f"Engine           {engine}\n" in chosen
+    assert cli(*words, "--engine", other.upper()).out == chosen.replace(f"  {engine}\n", f"  {other}\n")
+
+
+def test_an_engine_that_is_unknown_or_cannot_serve_is_refused(cli):
+    assert "Did you mean 'compiled'" in cli("run", "--engine", "compile").err
+    words = "run", "--signal", "ma", "--from", "2023", "--set", f"wrapper={__name__}:OwnWrapper"
+    assert "backtrader alone" in cli(*words, "--engine", "compiled").err
+
+
+class OwnWrapper(bw.WizardStrategy):
+    pass
+
+
+class DividingByZero(bw.MoneyRule):
+    def lots(self, entry):
+        return 0.1 / entry.losses
+
+
+@pytest.mark.parametrize("engine", ["compiled", "backtrader"])
+def test_a_rule_that_divides_by_zero_fails_on_either_engine(engine):
+    with pytest.raises(bw.WizardError, match="ZeroDivisionError"):
+        bw.backtest(signals="ma", start="2023", settings={"money.kind": DividingByZero}, engine=engine)

@@ -13,9 +13,9 @@ from btwizard.engines.compiled.sweep import Passes, Sweep
 from btwizard.market.bars import Bars
 from btwizard.spec.markets import MarketData
 from btwizard.spec.rules import money
-from btwizard.trading.records import STOP_OUT
+from btwizard.trading.records import STOP_OUT, layout
 from btwizard.trading.statistics import Statistics
-from btwizard.trading.votes import bar_votes
+from btwizard.trading.votes import BarVotes, Proposed, bar_votes
 from tests.markets import bars_of, fine_walk, random_votes, spec_of, votes_of
 
 PRICES = {"EURUSD": (1.1, 5), "USDJPY": (120.0, 3), "GBPJPY": (150.0, 3)}
@@ -149,3 +149,36 @@ def test_passes_that_take_turns_equal_backtraders_also_when_some_are_stopped_out
         broker = run_strategy(own, [MarketData(bars, 0)], [votes]).broker
         np.testing.assert_allclose(swept[row], broker.statistics(), rtol=1e-6, atol=1e-4)
         assert any(trade.reason == STOP_OUT for trade in broker.machine.ledger.trades) == (row == 21)
+
+
+def test_a_shift_moves_the_votes_and_their_proposals_round_the_traded_bars():
+    bars, random = bars_of(fine_walk(200, 30, 1)), np.random.default_rng(0)
+    proposed = np.array(
+        [(stop, np.nan, np.nan, stop > 0.008) for stop in random.uniform(0.002, 0.01, 200)], layout(Proposed)
+    )
+    votes, sweep, shifts = (
+        BarVotes(random.uniform(-100, 100, 200), proposed),
+        Sweep(spec_of(), bars, 30),
+        [1, 60, 169],
+    )
+    rolled = [
+        BarVotes(*(np.concatenate([own[:30], np.roll(own[30:], shift)], dtype=own.dtype) for own in votes))
+        for shift in shifts
+    ]
+    found = sweep.run(Passes(3, [votes], shifts=np.array(shifts))).statistics
+    np.testing.assert_array_equal(found, sweep.run(Passes(3, rolled, np.arange(3))).statistics)
+    assert len(set(found[:, 0])) == 3
+
+
+@pytest.mark.parametrize("closes_alone", [False, True])
+@pytest.mark.parametrize("between", ["bridge", "jump"])
+def test_pricing_in_pieces_changes_nothing(closes_alone, between, monkeypatch):
+    bars = bars_of(fine_walk(900, 10, 2))
+    bars = Bars.of(bars.symbol, bars.time, bars.close) if closes_alone else bars
+    venue = spec_of(fills={"between_closes": between}).venue()
+    whole = venue.price(bars, 20)
+    monkeypatch.setattr("btwizard.trading.pricing._BARS_AT_ONCE", 170)
+    pieces = venue.price(bars, 20)
+    assert pieces.terms == whole.terms
+    for name in ("bars", "legs", "nights", "variances"):
+        np.testing.assert_array_equal(getattr(pieces, name), getattr(whole, name))

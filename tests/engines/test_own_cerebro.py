@@ -274,3 +274,38 @@ def test_an_ordinary_strategy_meets_the_brokers_caps():
     cerebro.addstrategy(Greedy)
     cerebro.run()
     assert [trade.lots for trade in cerebro.broker.machine.ledger.trades] == pytest.approx([0.3])
+
+
+class Positions(bt.Analyzer):
+    def next(self):
+        self.rets[len(self.strategy)] = (
+            self.strategy.position.size,
+            len(self.strategy.broker.get_orders_open()),
+        )
+
+
+@pytest.mark.parametrize(
+    ("analyzer", "is_direct"),
+    [
+        (bt.analyzers.DrawDown, True),
+        (bt.analyzers.PositionsValue, True),
+        (bt.analyzers.SQN, False),
+        (bt.analyzers.PyFolio, False),
+        (Positions, False),
+    ],
+)
+@pytest.mark.parametrize("preload", [True, False])
+def test_orders_are_left_out_only_where_no_analyzer_would_miss_them(analyzer, is_direct, preload):
+    light, full = (
+        run(
+            pandas_feed(),
+            options={"stdstats": observed, "preload": preload},
+            analyzers=[(analyzer, {})],
+            signals="macd",
+            **RULES,
+        )
+        for observed in (False, True)
+    )
+    assert (light.broker.is_direct, full.broker.is_direct) == (is_direct, False)
+    for ours, theirs in zip(light.analyzers, full.analyzers, strict=True):
+        assert repr(ours.get_analysis()) == repr(theirs.get_analysis())

@@ -1,5 +1,7 @@
 """The `btwizard` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -12,6 +14,8 @@ from btwizard.cli.commands import check, data, evaluate, new, next, run, search,
 from btwizard.errors import WizardError
 from btwizard.job import job
 from btwizard.wording import harmless
+
+_OBJECTS_A_COLLECTION = 200_000
 
 
 def build_app() -> App:
@@ -48,6 +52,10 @@ def main(arguments: Sequence[str] | None = None, default_command: str | None = N
     if isinstance(sys.stdout, io.TextIOWrapper):
         # The letters of a name or a header may be missing from the console's code page.
         sys.stdout.reconfigure(errors="replace")
+    if arguments is None:
+        # The process is ours. Going over the libraries' objects, and again at exit, takes a quarter of a run.
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        atexit.register(gc.freeze)
     app = build_app()
     words = list(sys.argv[1:] if arguments is None else arguments)
     if default_command and not (words and words[0] in app):

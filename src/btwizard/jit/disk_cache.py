@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 _DIGEST_BYTES = 32
 
@@ -14,9 +15,17 @@ _DIGEST_BYTES = 32
 def cache_compiled(function: Any) -> Any:
     """With nowhere to write, each process compiles for itself."""
     with suppress(RuntimeError):
-        function._cache = cache = FunctionCache(function.py_func)
+        function._cache = cache = _QuickCache(function.py_func)
         cache._cache_file.__class__ = _CheckedFiles
     return function
+
+
+class _QuickCache(FunctionCache):
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it can compile, which is slow. Its runtime is enough."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _CheckedFiles(IndexDataCacheFile):

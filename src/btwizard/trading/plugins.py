@@ -123,6 +123,8 @@ class ExitRule(StrategyRule):
 
     reason: ClassVar[int] = EXIT_RULE
     """What the trades that `share_to_close` ends are marked with."""
+    deadlines_rise: ClassVar[bool] = False
+    """A later time never has an earlier deadline, so few need be asked for. A subclass must set it again."""
 
     def levels(self, holding: Holding) -> tuple[float, float]:
         """At each close: a new stop and target, or NaN for either. A stop that is no tighter is ignored."""

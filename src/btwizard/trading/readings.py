@@ -1,10 +1,10 @@
 """What the strategy works out from the bars alone: the deadlines and the rules' readings."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
-from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from btwizard.arrays import Floats, Times
 from btwizard.market.bars import Bars
 from btwizard.market.indicators import Candles
 from btwizard.market.next_bar import following
+from btwizard.market.timeframes import WEEK
 from btwizard.signal.contract import History
 from btwizard.trading.failures import naming_failures
 from btwizard.trading.plugins import ExitRule, reads_columns
@@ -37,12 +38,20 @@ def deadlines(rules: Sequence[ExitRule], times: Times) -> Floats:
     found = np.full(len(times), math.inf)
     for rule in rules:
         with naming_failures(rule, "deadline"):
-            found = np.minimum(found, np.fromiter(map(partial(_deadline_at, rule), times.tolist()), float))
+            found = np.minimum(found, _deadlines_of(rule, times))
+    return np.where(found > times.astype(np.int64), found, -math.inf)
+
+
+def _deadlines_of(rule: ExitRule, times: Times) -> Floats:
+    def seconds(row: int) -> float:
+        deadline = rule.deadline(cast(datetime, times.item(row)))
+        return math.inf if deadline is None else (deadline - _EPOCH).total_seconds()
+
+    if not vars(type(rule)).get("deadlines_rise"):
+        return np.fromiter(map(seconds, range(len(times))), float)
+    found, row = np.empty(len(times)), 0
+    while row < len(times):
+        deadline, limit = seconds(row), int(times.searchsorted(times[row] + WEEK))
+        stop = bisect_right(range(len(times)), deadline, row + 1, limit, key=seconds)
+        found[row:stop], row = deadline, stop
     return found
-
-
-def _deadline_at(rule: ExitRule, time: datetime) -> float:
-    deadline = rule.deadline(time)
-    if deadline is None:
-        return math.inf
-    return (deadline - _EPOCH).total_seconds() if deadline > time else -math.inf
