@@ -1,12 +1,14 @@
 """Made-up markets and votes for the trading tests."""
 
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
 from btwizard.analysis.backtest import trade_markets
 from btwizard.analysis.running import single_passes
 from btwizard.engines.backtrader.runner import run_strategy
+from btwizard.engines.compiled.kernel import kernel
 from btwizard.engines.compiled.sweep import BasketSweep
 from btwizard.market.bars import Bars
 from btwizard.signal.composition import compose
@@ -17,6 +19,7 @@ from btwizard.spec.markets import MarketData
 from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.records import Position
 from btwizard.trading.statistics import Statistics
+from tests.bounds import fenced
 
 MONDAY = np.datetime64("2021-03-01")
 VOTER = compose(voter="ma")
@@ -79,18 +82,18 @@ class Outcome(NamedTuple):
 
 def on_backtrader(spec, bars, votes):
     """For a basket, `bars` and `votes` are lists."""
-    broker = run_strategy(spec, *_listed(bars, votes)).broker
-    ledger = broker.machine.ledger
-    return Outcome(ledger.trades, ledger.equities, ledger.troughs, broker.statistics())
+    return _outcome(run_strategy(spec, *_listed(bars, votes)).broker.run_log())
 
 
 def compiled(spec, bars, votes):
     markets, votes = _listed(bars, votes)
-    trace = BasketSweep.of(spec, markets).trace(single_passes(spec, votes))
-    account = trace.account
-    return Outcome(
-        list(account.trades), account.equities.tolist(), account.troughs.tolist(), trace.statistics
-    )
+    with patch("btwizard.engines.compiled.sweep.kernel", lambda *room: fenced(kernel(*room))):
+        return _outcome(BasketSweep.of(spec, markets).trace(single_passes(spec, votes)))
+
+
+def _outcome(run):
+    account = run.account
+    return Outcome(list(account.trades), account.equities.tolist(), account.troughs.tolist(), run.statistics)
 
 
 def _listed(bars, votes):

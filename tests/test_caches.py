@@ -6,12 +6,11 @@ import sys
 
 import pytest
 
-NUMBA = """
-import numba
-import sys
-import pytest
 import btwizard as bw
 from btwizard.engines.compiled import ahead
+
+NUMBA = """
+import numba
 from btwizard.jit.disk_cache import cache_compiled
 
 triple = cache_compiled(numba.njit(lambda value: 3 * value))

@@ -70,7 +70,8 @@ def broken_promises(report):
     return [finding.promise for finding in report.findings if finding.fault]
 
 
-@pytest.mark.parametrize("kind", registered("signals"))
+# The tests of news check these two, with their files and their server.
+@pytest.mark.parametrize("kind", sorted(registered("signals").keys() - {"news", "finagent_llm"}))
 def test_every_registered_signal_keeps_every_promise(kind, tmp_path):
     settings = LEARNERS.get(kind, {"bad_days": 2} if kind == "itf" else {})
     if kind == "file":

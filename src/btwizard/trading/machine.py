@@ -142,6 +142,8 @@ class Book:
 
     def log_part(self, fall: float, margin: float) -> None:
         """Add to its share of a basket's bar: how far it has fallen since its last close, and its margin."""
+        if self.alone:
+            return
         _, fallen, most = self.ledger.parts.get(self.state.row, (0.0, 0.0, 0.0))
         self.ledger.parts[self.state.row] = self.position.profit, fallen + fall, max(most, margin)
 

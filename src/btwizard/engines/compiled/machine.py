@@ -161,7 +161,7 @@ class CompiledBook(NamedTuple):
         """No driver waits to hear of it."""
 
     def log_part(self, fall: float, margin: float) -> None:
-        if self.work.logs.kept:
+        if not self.alone and self.work.logs.kept:
             parts, row, symbol = self.work.logs.parts, self.account.row, self.symbol
             parts[row, symbol, 0], parts[row, symbol, 2] = (
                 self.position.profit,
