@@ -20,6 +20,8 @@ Job = Callable[[int], float]
 """Runs so many passes, and returns the trades a pass."""
 FEW, PERIODS, LEVEL = 250, 250, 100
 """A time is that of a large search less that of `FEW` passes, over the passes that it has more."""
+RARE_PATTERNS = {"ma": 2, "rsi": 3, "stochastic": 2}
+"""A crossing, a divergence and a crossing. With one of them, a module trades about as seldom as the peers."""
 AS_THE_PEERS = {"signals.ma.patterns": [2], "orders.sides": "long"}
 
 
@@ -92,10 +94,12 @@ def cases(bars: bw.Bars) -> dict[str, dict[str, tuple[Job, int]]]:
         "btwizard, `account.spread` instead": (ours(bars, spreads), 10_000),
         "btwizard, genetic": (ours(bars, many_keys, method="genetic"), 5_000),
     }
-    by_period["btwizard, `ma`, long at crossings"] = (
-        ours(bars, partial(own_settings, "ma"), **AS_THE_PEERS),
-        5_000,
-    )
+    for kind, pattern in RARE_PATTERNS.items():
+        rare = {f"signals.{kind}.patterns": [pattern], "orders.sides": "long"}
+        by_period[f"btwizard, `{kind}`, long on one pattern"] = (
+            ours(bars, partial(own_settings, kind), kind, **rare),
+            5_000,
+        )
     by_period |= {
         f"btwizard, `{kind}`": (ours(bars, partial(own_settings, kind), kind), 5_000) for kind in kinds
     }

@@ -282,3 +282,20 @@ class DividingByZero(bw.MoneyRule):
 def test_a_rule_that_divides_by_zero_fails_on_either_engine(engine):
     with pytest.raises(bw.WizardError, match="ZeroDivisionError"):
         bw.backtest(signals="ma", start="2023", settings={"money.kind": DividingByZero}, engine=engine)
+
+
+SIZE = 0.1
+
+
+class OfGlobalSize(bw.MoneyRule):
+    def lots(self, entry):
+        return SIZE
+
+
+def test_a_compiled_rule_follows_a_global_that_has_changed(monkeypatch):
+    for size in (0.2, 0.3, 0.2):
+        monkeypatch.setitem(globals(), "SIZE", size)
+        result = bw.backtest(
+            signals="ma", start="2023", settings={"money.kind": OfGlobalSize}, engine="compiled"
+        )
+        assert set(result.trades["lots"]) == {size}

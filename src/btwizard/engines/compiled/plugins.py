@@ -1,8 +1,10 @@
 """Plug-in rules for the sweep: the methods compiled, and the readings worked out beforehand."""
 
+import hashlib
+import inspect
 import sys
-from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,29 +50,52 @@ def constant_lots(rule: MoneyRule, terms: Terms) -> float:
     return whole_lots(terms, rule.lots(Entry._make(limits.get(name, 0) for name in Entry._fields)))
 
 
-@cache
 def addresses(rule: Any) -> tuple[int, int]:
     """Of its compiled `lots` or `levels`, and of its `share_to_close`, as in `RuleEntry`."""
     found = []
     noun = "money" if issubclass(rule, MoneyRule) else "exit" if issubclass(rule, ExitRule) else "trailing"
-    for method in ("lots" if noun == "money" else "levels", "share_to_close"):
-        compiled: Any = _compile(rule, method) if defines(rule, method) else None
+    for name in ("lots" if noun == "money" else "levels", "share_to_close"):
+        compiled = (
+            _compile(rule, name, _outside_values(getattr(rule, name))) if defines(rule, name) else (0, None)
+        )
         if isinstance(compiled, str):
             raise NotCompilableError(f"numba can't compile the {noun} rule {rule.__name__}: {compiled}")
-        result = compiled and next(iter(compiled.overloads.values()))
-        found.append(result.library.get_pointer_to_function(result.fndesc.llvm_func_name) if result else 0)
+        found.append(compiled[0])
     return found[0], found[1]
 
 
+def _is_built_in(method: Any) -> bool:
+    return bool(method.__module__.startswith("btwizard."))
+
+
+def _outside_values(method: Any) -> str:
+    """A digest of the globals that a user's rule reads. numba fixes them, and a user may change them."""
+    if _is_built_in(method) or not inspect.isfunction(method):
+        return ""
+    read = inspect.getclosurevars(method)
+    values = [*read.nonlocals.values(), *read.globals.values()]
+    values += [
+        vars(module).get(name)
+        for module in filter(inspect.ismodule, values)
+        for name in method.__code__.co_names
+    ]
+    spelt = (value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode() for value in values)
+    return hashlib.sha256(b" ".join(spelt)).hexdigest()
+
+
 @cache
-def _compile(rule: Any, name: str) -> Callable[..., Any] | str:
-    """The compiled method, or why there is none."""
-    method, signature = getattr(rule, name), SIGNATURES[name]
+def _compile(rule: Any, name: str, outside_values: str) -> tuple[int, object] | str:
+    """The compiled method's address, and what keeps it in memory. Or else why there is none."""
+    method, kind = getattr(rule, name), _settings_layout(rule.Settings)
+    if outside_values:
+        # What is compiled is kept by function.
+        method = FunctionType(
+            method.__code__, method.__globals__, None, method.__defaults__, method.__closure__
+        )
     register_rules()
     register(method)
-    kind = _settings_layout(rule.Settings)
     # A user's rule may read other files, which the cache would not watch.
-    built_in = method.__module__.startswith("btwizard.")
+    built_in = _is_built_in(method)
     digest = rules_digest() + str(code_fingerprint(sys.modules[method.__module__])) if built_in else ""
 
     def call(settings: Any, given: Any) -> Any:
@@ -78,8 +103,10 @@ def _compile(rule: Any, name: str) -> Callable[..., Any] | str:
         return method(_Self(as_record(settings, kind)), given)
 
     # Compiled code is linked by name, so each rule's needs its own.
-    call.__qualname__ = f"{name}_of_{rule.__name__}_{digest[-12:] or id(rule)}"
+    call.__qualname__ = f"{name}_of_{rule.__name__}_{digest[-12:] or id(call)}"
     try:
-        return compile_for(signature, call, cached=built_in)
+        compiled: Any = compile_for(SIGNATURES[name], call, cached=built_in)
     except (NumbaError, UnsupportedBytecodeError):
         return "it uses more than its argument, math, and the numbers in self.settings."
+    (result,) = compiled.overloads.values()
+    return result.library.get_pointer_to_function(result.fndesc.llvm_func_name), compiled
