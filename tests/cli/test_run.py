@@ -299,3 +299,27 @@ def test_a_compiled_rule_follows_a_global_that_has_changed(monkeypatch):
             signals="ma", start="2023", settings={"money.kind": OfGlobalSize}, engine="compiled"
         )
         assert set(result.trades["lots"]) == {size}
+
+
+class SizedByAGlobal(OfGlobalSize):
+    def observe(self, bar):
+        globals()["SIZE"] = 0.1 + 0.1 * (bar.time.year % 2)
+        return 0.0
+
+
+class FlatInOddYears(bw.ExitRule):
+    def observe(self, bar):
+        self.is_odd = bar.time.year % 2 == 1
+        return 0.0
+
+    def deadline(self, time):
+        return time if self.is_odd else None
+
+
+def test_a_rule_that_keeps_more_than_its_reading_is_asked_bar_by_bar_on_a_long_history(monkeypatch):
+    monkeypatch.setitem(globals(), "SIZE", 0.1)
+    given = {"signals": "ma", "end": "2020", "doubts": False}
+    sized = bw.backtest(settings={"money.kind": SizedByAGlobal}, **given).orders
+    assert sized["lots"].tolist() == pytest.approx(0.1 + 0.1 * (sized["time"].dt.year % 2))
+    timed = bw.backtest(settings={"exits.odd.kind": FlatInOddYears}, **given).orders
+    assert set(timed["time"].dt.year) == set(range(2000, 2021, 2))

@@ -141,6 +141,8 @@ class Trader:
         self._money, self._rules = money, list[Any]([money, trailing, *exits])
         self._observing = [place for place, rule in enumerate(self._rules) if defines(type(rule), "observe")]
         self._timed = [rule for rule in exits if defines(type(rule), "deadline")]
+        self._stepped = [place for place in self._observing if not reads_columns(self._rules[place])]
+        self._asked = [rule for rule in self._timed if not vars(type(rule)).get("deadlines_rise")]
         self._reads_bars = bool(reads_atr(self.plan) or orders.range_bars or self._observing or self._timed)
         self._atr, self._channel = Atr(ATR_PERIOD), Channel(max(orders.range_bars, 1))
         self._readings = Readings(math.nan, math.nan, math.nan, math.inf)
@@ -157,29 +159,29 @@ class Trader:
             return
         if bars is not self._bars:
             self._read_ahead(bars)
-        self._readings = Readings._make(self._columns[row - self._first_new].tolist())
+        atr, high, low, deadline = self._columns[row - self._first_new].tolist()
         for place, line in self._lines.items():
             self._observed[place] = line.item(row - self._first_new)
         # A user's rule may keep more than its reading, so it is never shown a bar ahead.
-        for seen, bar in self._unseen if self._stepped else ():
+        for seen, bar in self._unseen if self._stepped or self._asked else ():
             for place in self._stepped:
                 with naming_failures(self._rules[place], "observe"):
                     self._observed[place] = self._rules[place].observe(bar)
             if seen == row:
                 break
+        if self._asked:
+            deadline = min(deadline, deadlines(self._asked, self._starts[row : row + 1]).item())
+        self._readings = Readings(atr, high, low, deadline)
 
     def _read_ahead(self, bars: Bars) -> None:
         first = self._first_new = int(bars.time.searchsorted(self._last_time, "right"))
         new, self._bars, self._last_time = bars.select(slice(first, None)), bars, bars.time[-1]
-        due = deadlines(self._timed, next_starts(bars)[first:] if self._timed else new.time)
+        self._starts = next_starts(bars) if self._timed else bars.time
+        due = deadlines([rule for rule in self._timed if rule not in self._asked], self._starts[first:])
         edges = self._channel.update(new.high, new.low)
         self._columns = np.column_stack([self._atr.update(Candles.of(new)), *edges, due])
-        self._stepped = [place for place in self._observing if not reads_columns(self._rules[place])]
-        self._lines = {
-            place: readings_of(self._rules[place], new)
-            for place in self._observing
-            if place not in self._stepped
-        }
+        ahead = (place for place in self._observing if place not in self._stepped)
+        self._lines = {place: readings_of(self._rules[place], new) for place in ahead}
         self._unseen = enumerate(History(new), first)
 
     def decide(self, machine: Machine, book: Book, vote: BarVote) -> list[Command]:

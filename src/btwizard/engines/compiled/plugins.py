@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import math
 import sys
 from functools import cache
 from types import FunctionType
@@ -19,6 +20,8 @@ from btwizard.settings import Settings
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.plugins import Entry, ExitRule, MoneyRule, StrategyRule, defines
 from btwizard.trading.records import Terms, layout
+
+_ALONE = "It runs on backtrader alone."
 
 
 class _Self(NamedTuple):
@@ -54,10 +57,12 @@ def addresses(rule: Any) -> tuple[int, int]:
     """Of its compiled `lots` or `levels`, and of its `share_to_close`, as in `RuleEntry`."""
     found = []
     noun = "money" if issubclass(rule, MoneyRule) else "exit" if issubclass(rule, ExitRule) else "trailing"
-    for name in ("lots" if noun == "money" else "levels", "share_to_close"):
-        compiled = (
-            _compile(rule, name, _outside_values(getattr(rule, name))) if defines(rule, name) else (0, None)
+    if defines(rule, "observe") and defines(rule, "deadline"):
+        raise NotCompilableError(
+            f"The exit rule {rule.__name__} may set deadlines by what it observes. {_ALONE}"
         )
+    for name in ("lots" if noun == "money" else "levels", "share_to_close"):
+        compiled = _compile(rule, name, _outside_values(rule, name)) if defines(rule, name) else (0, None)
         if isinstance(compiled, str):
             raise NotCompilableError(f"numba can't compile the {noun} rule {rule.__name__}: {compiled}")
         found.append(compiled[0])
@@ -68,17 +73,21 @@ def _is_built_in(method: Any) -> bool:
     return bool(method.__module__.startswith("btwizard."))
 
 
-def _outside_values(method: Any) -> str:
-    """A digest of the globals that a user's rule reads. numba fixes them, and a user may change them."""
-    if _is_built_in(method) or not inspect.isfunction(method):
+def _outside_values(rule: Any, name: str) -> str:
+    """A digest of the globals that a user's method reads. numba fixes them, and a user may change them."""
+    if _is_built_in(method := getattr(rule, name)) or not inspect.isfunction(method):
         return ""
     read = inspect.getclosurevars(method)
     values = [*read.nonlocals.values(), *read.globals.values()]
+    modules = [value for value in values if inspect.ismodule(value) and value not in (math, np)]
     values += [
-        vars(module).get(name)
-        for module in filter(inspect.ismodule, values)
-        for name in method.__code__.co_names
+        vars(module)[key] for module in modules for key in method.__code__.co_names if key in vars(module)
     ]
+    values = [value for value in values if not (callable(value) or inspect.ismodule(value))]
+    if values and defines(rule, "observe") and not _is_built_in(rule.observe):
+        raise NotCompilableError(
+            f"The rule {rule.__name__} reads a global that its observe() may change. {_ALONE}"
+        )
     spelt = (value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode() for value in values)
     return hashlib.sha256(b" ".join(spelt)).hexdigest()
 
