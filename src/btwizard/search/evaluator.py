@@ -35,7 +35,7 @@ from btwizard.spec.strategy import StrategySpec
 from btwizard.trading.statistics import Statistics
 
 _TRAINED_TOGETHER = 7
-_MOST_BARS_CONFIRMED = 100_000
+_MOST_BARS_CONFIRMED = 20_000
 """On more, backtrader would take longer to run the winner again than a search takes."""
 
 Skip = Callable[[int, str], None]
