@@ -5,6 +5,7 @@ import numpy as np
 import btwizard as bw
 from btwizard import Bar, History, Scores, Signal, setting
 from btwizard.arrays import Floats
+from btwizard.market.indicators import Shift
 
 
 class Momentum(Signal):
@@ -16,7 +17,7 @@ class Momentum(Signal):
         period: int = setting(252, "The bars that the return is over", ge=1, le=100_000, search=(21, 252, 21))
 
     def start(self) -> None:
-        self._closes, self._sign = np.full(self.settings.period, np.nan), 0.0
+        self._earlier, self._sign = Shift(self.settings.period), 0.0
 
     def warm_up(self) -> int:
         return int(self.settings.period)
@@ -37,7 +38,6 @@ class Momentum(Signal):
         return Scores(np.where(signs > 0, 100.0, 0.0), np.where(signs < 0, 100.0, 0.0))
 
     def _signs(self, closes: Floats) -> Floats:
-        known = np.append(self._closes, closes)
-        signs: Floats = np.sign(closes - known[: len(closes)])
-        self._closes, self._sign = known[len(closes) :], float(signs[-1])
+        signs: Floats = np.sign(closes - self._earlier.update(closes))
+        self._sign = float(signs[-1])
         return signs

@@ -12,10 +12,11 @@ from filelock import FileLock
 from platformdirs import user_data_path
 
 from btwizard import WizardError
+from btwizard.cache import key_of
 from btwizard.errors import print_notes
 from btwizard.extras import agent_library
 from btwizard.job import tally
-from btwizard.shelf import Shelf, key_of
+from btwizard.shelf import Shelf
 from btwizard.wording import one_line
 
 from .charts import Chart, png

@@ -1,11 +1,13 @@
 """The cache folder, and the hashes that keep its entries from going stale."""
 
 import hashlib
+import json
 import os
 import sys
 import time
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -22,6 +24,11 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("BTWIZARD_CACHE_DIR") or user_cache_path("btwizard")) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def key_of(*parts: Any) -> str:
+    """Stored answers are found by it, so the same parts must give the same key in every release."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:

@@ -77,6 +77,11 @@ def kind_name(group: Group, kind: str | type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
+def is_built_in(code: Any) -> bool:
+    """Whether a class or a function is btwizard's own."""
+    return getattr(code, "__module__", "").startswith("btwizard.")
+
+
 def author_of(kind: type, name: str) -> type:
     """The class that gives `kind` this method."""
     return next(base for base in kind.__mro__ if name in vars(base))

@@ -1,21 +1,14 @@
 """Values by key in one SQLite file, for what is dear to make again. Several processes may share it."""
 
-import hashlib
-import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from btwizard.errors import WizardError
 
 VERSION = 1
 _WAIT_SECONDS = 60
-
-
-def key_of(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
 class Shelf:

@@ -20,8 +20,8 @@ import pytest
 from PIL import Image
 
 import btwizard as bw
+from btwizard.cache import key_of
 from btwizard.market.bars import PRICES
-from btwizard.shelf import key_of
 from btwizard.signal.conformance import random_walk
 from btwizard.signals.finagent_llm.masking import masked
 from tests.news.stand_ins import WORDS, completion, facts_of, question_of, scripted_reply

@@ -23,6 +23,7 @@ from numba.extending import lower_builtin, overload_method
 
 from btwizard.jit.disk_cache import cache_compiled
 from btwizard.jit.rule import NOT_INLINED, ONLY_FOR, REORDERED, RULES
+from btwizard.plugins import is_built_in
 
 # No reference counting, as nothing allocates; and dividing by zero gives inf, with no test for it.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
@@ -157,7 +158,7 @@ def _lower(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.forceinline = False, function not in NOT_INLINED
     # In a user's rule, dividing by zero must fail as it does in Python.
-    flags.error_model = "numpy" if function.__module__.startswith("btwizard.") else "python"
+    flags.error_model = "numpy" if is_built_in(function) else "python"
     flags.fastmath = FastMathOptions({"reassoc", "nnan", "nsz"} if function in REORDERED else False)
     library = _LinkedOnly(context.codegen(), name)
     library.is_inlined = flags.forceinline

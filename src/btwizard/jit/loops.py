@@ -11,6 +11,7 @@ from typing import Any, Generic, ParamSpec
 import numpy as np
 
 from btwizard.cache import code_fingerprint
+from btwizard.plugins import is_built_in
 
 Arguments = ParamSpec("Arguments")
 ROWS_IN_PYTHON = 20_000
@@ -41,7 +42,7 @@ class Loop(Generic[Arguments]):
         function: Any = self._function
         register_rules()
         register(function)
-        digest = _digest(self._author.__module__)
+        digest = _digest(self._author.__module__) if is_built_in(self._author) else None
 
         def call(*arguments: Any) -> None:
             _ = digest
@@ -55,7 +56,7 @@ class Loop(Generic[Arguments]):
 @cache
 def _digest(module: str) -> str | None:
     """numba watches only this file. Closing over the digest makes it watch the rest of the code too."""
-    return code_fingerprint(Loop, sys.modules[module]) if module.startswith("btwizard.") else None
+    return code_fingerprint(Loop, sys.modules[module])
 
 
 def _for_numba(given: Any) -> Any:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from btwizard.cache import file_digest
+from btwizard.cache import file_digest, key_of
 from btwizard.cores import usable_cores
 from btwizard.errors import WizardError
 from btwizard.extras import agent_library
 from btwizard.progress import progress
-from btwizard.shelf import Shelf, key_of
+from btwizard.shelf import Shelf
 from btwizard.storage import typed_path
 
 LENGTH = 1024

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from btwizard.arrays import Ints
 from btwizard.search.axes import Role
 from btwizard.search.space import Space
-from btwizard.search.swept import Swept
+from btwizard.search.swept import Swept, run_starts
 from btwizard.search.tasks import Environment
 from btwizard.signal.vote import Votes
 from btwizard.spec.strategy import StrategySpec
@@ -74,9 +75,7 @@ def group_rows(space: Space, points: Ints, rows: Ints, swept: Swept) -> Iterator
     dear = sorted(set(range(len(space.axes))) - cheap, key=lambda c: (-space.axes[c].role, c))
     if order := [*swept.votes[::-1], *dear]:
         rows = rows[np.lexsort([points[rows, column] for column in order])]
-    places = points[:, dear][rows]
-    changes = np.flatnonzero((places[1:] != places[:-1]).any(axis=1)) + 1
-    for first, stop in zip(np.append(0, changes), np.append(changes, len(rows)), strict=True):
+    for first, stop in pairwise([*run_starts(points[:, dear][rows]), len(rows)]):
         if stop > first:
             yield rows[first:stop]
 

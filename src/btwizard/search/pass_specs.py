@@ -131,7 +131,8 @@ class PassSpecs:
         at_market = (prices == 0) & (ranges == 0)
         rows = np.flatnonzero(limits.refuses(stops, in_atr > 0, at_market, spreads)).tolist()
         reason = ""
-        for row in rows[:1]:
+        if rows:
+            row = rows[0]
             reason = limits.refusal(
                 stops[row], in_atr[row] > 0, at_market[row], None if spreads is None else spreads[row]
             )

@@ -34,8 +34,7 @@ class Swept(NamedTuple):
 
     def vote_starts(self, points: Ints) -> Ints:
         """The rows at which the votes change, and the first."""
-        places = points[:, self.votes]
-        return np.flatnonzero(np.append(True, (places[1:] != places[:-1]).any(axis=1)))
+        return run_starts(points[:, self.votes])
 
     def costs_of(
         self, space: Space, spec: StrategySpec, points: Ints
@@ -50,6 +49,11 @@ class Swept(NamedTuple):
         }
         spreads = given.pop("spread", None)
         return pricer.cost_terms(given), None if spreads is None else pricer.cost_ticks(spreads)
+
+
+def run_starts(places: Ints) -> Ints:
+    """The first row, and each that differs from the one before."""
+    return np.flatnonzero(np.append(True, (places[1:] != places[:-1]).any(axis=1)))
 
 
 def own_settings(space: Space, name: str) -> set[int]:

@@ -1,7 +1,6 @@
 """Scores kept on disk, under a hash of everything that shaped them."""
 
 import hashlib
-import json
 import os
 import platform
 import sys
@@ -10,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from btwizard.cache import cache_folder, code_fingerprint, file_digest
+from btwizard.cache import cache_folder, code_fingerprint, file_digest, key_of
 from btwizard.errors import WizardError
 from btwizard.signal.array_file import ArrayFormat, scores_as_arrays, scores_from_arrays
 from btwizard.signal.contract import History, Scores, Signal
@@ -29,14 +28,14 @@ def first_key(signal: Signal) -> str | None:
     except OSError:
         return None
     settings = signal.settings.model_dump_json(), signal.context.instrument.model_dump_json()
-    return _hash(kind.__qualname__, code, settings, files, signal.context.seed, _environment())
+    return key_of(kind.__qualname__, code, settings, files, signal.context.seed, _environment())
 
 
 def next_key(key: str, history: History, frozen: bool) -> str:
     """What stands for the signal behind `key` once it has taken in `history` as well."""
     beside = {"": history.next_time, **history.series}
     digests = {name: hashlib.sha256(v.tobytes()).hexdigest() for name, v in beside.items() if v is not None}
-    return _hash(key, history.bars.digest(), digests, frozen)
+    return key_of(key, history.bars.digest(), digests, frozen)
 
 
 def fetch(key: str) -> Scores | None:
@@ -83,7 +82,3 @@ def _environment() -> list[Any]:
     libraries = sorted({found.name for folder in sys.path for found in Path(folder).glob("*.dist-info")})
     switches = sorted(item for item in os.environ.items() if item[0].startswith(("JAX_", "XLA_")))
     return [sys.version, platform.machine(), libraries, switches]
-
-
-def _hash(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

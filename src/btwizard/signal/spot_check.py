@@ -9,6 +9,7 @@ import numpy as np
 from btwizard.arrays import Floats, Times
 from btwizard.errors import WizardError
 from btwizard.market.bars import PRICES
+from btwizard.plugins import is_built_in
 from btwizard.signal.contract import SIDES, History, Proposal, Scores, Signal, on_bar
 from btwizard.signal.guard import checked_scores
 
@@ -30,7 +31,7 @@ _stepped_through: WeakKeyDictionary[type, int] = WeakKeyDictionary()
 
 def has_users_fast_path(kind: type[Signal]) -> bool:
     methods = (getattr(kind, name) for name in _FAST_PATHS if hasattr(kind, name))
-    return any(not getattr(method, "__module__", "").startswith("btwizard.") for method in methods)
+    return not all(map(is_built_in, methods))
 
 
 def spot_check(

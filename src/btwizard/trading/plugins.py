@@ -148,6 +148,11 @@ def reads_columns(rule: StrategyRule) -> bool:
     return type(rule).observe is IndicatorRule.observe
 
 
+def deadlines_rise(rule: ExitRule) -> bool:
+    """Whether its own class says so. A subclass may have changed `deadline`."""
+    return bool(vars(type(rule)).get("deadlines_rise"))
+
+
 def defines(rule: type[StrategyRule], method: str) -> bool:
     """Whether it has this method, and not just the one that does nothing."""
     return hasattr(rule, method) and author_of(rule, method) not in (StrategyRule, ExitRule)

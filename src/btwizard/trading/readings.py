@@ -15,7 +15,7 @@ from btwizard.market.next_bar import following
 from btwizard.market.timeframes import WEEK
 from btwizard.signal.contract import History
 from btwizard.trading.failures import naming_failures
-from btwizard.trading.plugins import ExitRule, reads_columns
+from btwizard.trading.plugins import ExitRule, deadlines_rise, reads_columns
 
 ATR_PERIOD = 14
 _EPOCH = datetime(1970, 1, 1)
@@ -47,7 +47,7 @@ def _deadlines_of(rule: ExitRule, times: Times) -> Floats:
         deadline = rule.deadline(cast(datetime, times.item(row)))
         return math.inf if deadline is None else (deadline - _EPOCH).total_seconds()
 
-    if not vars(type(rule)).get("deadlines_rise"):
+    if not deadlines_rise(rule):
         return np.fromiter(map(seconds, range(len(times))), float)
     found, row = np.empty(len(times)), 0
     while row < len(times):

@@ -23,6 +23,7 @@ from btwizard.trading.plugins import (
     Holding,
     MoneyRule,
     TrailingRule,
+    deadlines_rise,
     defines,
     reads_columns,
 )
@@ -142,7 +143,7 @@ class Trader:
         self._observing = [place for place, rule in enumerate(self._rules) if defines(type(rule), "observe")]
         self._timed = [rule for rule in exits if defines(type(rule), "deadline")]
         self._stepped = [place for place in self._observing if not reads_columns(self._rules[place])]
-        self._asked = [rule for rule in self._timed if not vars(type(rule)).get("deadlines_rise")]
+        self._asked = [rule for rule in self._timed if not deadlines_rise(rule)]
         self._reads_bars = bool(reads_atr(self.plan) or orders.range_bars or self._observing or self._timed)
         self._atr, self._channel = Atr(ATR_PERIOD), Channel(max(orders.range_bars, 1))
         self._readings = Readings(math.nan, math.nan, math.nan, math.inf)
@@ -163,7 +164,7 @@ class Trader:
         for place, line in self._lines.items():
             self._observed[place] = line.item(row - self._first_new)
         # A user's rule may keep more than its reading, so it is never shown a bar ahead.
-        for seen, bar in self._unseen if self._stepped or self._asked else ():
+        for seen, bar in self._unseen if self._stepped else ():
             for place in self._stepped:
                 with naming_failures(self._rules[place], "observe"):
                     self._observed[place] = self._rules[place].observe(bar)

@@ -16,6 +16,7 @@ from btwizard.engines.compiled.kernel import SIGNATURES, rules_digest
 from btwizard.engines.compiled.memory import as_record
 from btwizard.errors import NotCompilableError
 from btwizard.jit.compiling import compile_for, register, register_rules
+from btwizard.plugins import is_built_in
 from btwizard.settings import Settings
 from btwizard.trading.costs import whole_lots
 from btwizard.trading.plugins import Entry, ExitRule, MoneyRule, StrategyRule, defines
@@ -69,13 +70,9 @@ def addresses(rule: Any) -> tuple[int, int]:
     return found[0], found[1]
 
 
-def _is_built_in(method: Any) -> bool:
-    return bool(method.__module__.startswith("btwizard."))
-
-
 def _outside_values(rule: Any, name: str) -> str:
     """A digest of the globals that a user's method reads. numba fixes them, and a user may change them."""
-    if _is_built_in(method := getattr(rule, name)) or not inspect.isfunction(method):
+    if is_built_in(method := getattr(rule, name)) or not inspect.isfunction(method):
         return ""
     read = inspect.getclosurevars(method)
     values = [*read.nonlocals.values(), *read.globals.values()]
@@ -84,7 +81,7 @@ def _outside_values(rule: Any, name: str) -> str:
         vars(module)[key] for module in modules for key in method.__code__.co_names if key in vars(module)
     ]
     values = [value for value in values if not (callable(value) or inspect.ismodule(value))]
-    if values and defines(rule, "observe") and not _is_built_in(rule.observe):
+    if values and defines(rule, "observe") and not is_built_in(rule.observe):
         raise NotCompilableError(
             f"The rule {rule.__name__} reads a global that its observe() may change. {_ALONE}"
         )
@@ -104,7 +101,7 @@ def _compile(rule: Any, name: str, outside_values: str) -> tuple[int, object] | 
     register_rules()
     register(method)
     # A user's rule may read other files, which the cache would not watch.
-    built_in = _is_built_in(method)
+    built_in = is_built_in(method)
     digest = rules_digest() + str(code_fingerprint(sys.modules[method.__module__])) if built_in else ""
 
     def call(settings: Any, given: Any) -> Any:
