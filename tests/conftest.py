@@ -50,9 +50,9 @@ def cli(capsys):
     return run
 
 
-@pytest.fixture(params=["on_backtrader", "compiled"])
+@pytest.fixture(params=["on_backtrader", "with_backtraders_orders", "compiled"])
 def each_engine(request, monkeypatch):
-    """Run a candle table on both engines."""
+    """Run a candle table on each engine, and through the orders of backtrader."""
     monkeypatch.setattr(markets, "ENGINE", getattr(markets, request.param))
 
 

@@ -85,6 +85,12 @@ def on_backtrader(spec, bars, votes):
     return _outcome(run_strategy(spec, *_listed(bars, votes)).broker.run_log())
 
 
+def with_backtraders_orders(spec, bars, votes):
+    """As when an observer or an analyzer hears of them."""
+    with patch("btwizard.strategies.wizard.has_listeners", return_value=True):
+        return on_backtrader(spec, bars, votes)
+
+
 def compiled(spec, bars, votes):
     markets, votes = _listed(bars, votes)
     with patch("btwizard.engines.compiled.sweep.kernel", lambda *room: fenced(kernel(*room))):

@@ -270,9 +270,11 @@ def test_the_genetic_search_climbs_to_a_far_peak_and_tries_no_pass_twice():
 def test_a_sampler_takes_a_space_far_too_large_for_a_grid():
     ranges = dict.fromkeys(
         ["orders.stop_level", "orders.take_level", "orders.price_level", "orders.threshold_open"],
-        (5, 99, 0.001),
+        (0.001, 99, 0.001),
     )
-    assert optimize(None, ranges, **options(method="genetic", passes=50)).pass_count == 50
+    # With a spread, a pass whose stop happens to lie inside it would be skipped.
+    given = options(method="genetic", passes=50, settings={"account.spread": 0})
+    assert optimize(None, ranges, **given).pass_count == 50
 
 
 @pytest.mark.parametrize(

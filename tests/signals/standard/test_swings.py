@@ -1,7 +1,10 @@
+from unittest.mock import patch
+
 import numpy as np
 from hypothesis import given, strategies as st
 
 from btwizard.market.indicators import Candles
+from btwizard.signals.standard import swings as module
 from btwizard.signals.standard.swings import MEMORY, SwingFinder
 
 
@@ -13,6 +16,25 @@ def swings(values, lows=None, reach=2):
 def extrema(values):
     """The values of the three newest."""
     return [column[-1] for column in swings(values)[1:4]]
+
+
+def traced(values, lows=None):
+    """What the finder read, and the oldest row that it remembers at the last bar."""
+    with patch.object(module, "_find_swings", wraps=module._find_swings) as find:
+        swings(values, lows)
+    return find.call_args.args[1], len(values) - 1
+
+
+def chain(values, count, lows=None):
+    trace, oldest = traced(values, lows)
+    found = [module._extremum_before(trace, oldest + MEMORY - 1, oldest)]
+    while len(found) < count:
+        found.append(module._extremum_before(trace, found[-1].row, oldest))
+    return found
+
+
+def ages_and_troughs(values, count):
+    return [(len(values) + MEMORY - 2 - row, way < 0) for row, way in chain(values, count)]
 
 
 def walk_back(values, count):
@@ -35,18 +57,24 @@ def walk_back(values, count):
 def test_extrema_equal_those_found_by_walking_back(values):
     found = swings(values)
     for last in range(len(values)):
+        assert ages_and_troughs(values[: last + 1], 7) == walk_back(values[: last + 1], 7)
         walked = walk_back(values[: last + 1], 3)
         assert [column[last] for column in found[1:4]] == [values[last - age] for age, _ in walked]
         assert (abs(found.run[last]), found.run[last] > 0) == walked[0]
 
 
 def test_the_extremum_of_a_plateau_is_its_oldest_bar():
+    assert [age for age, _ in ages_and_troughs([5, 9, 9, 2, 2, 2, 4], 2)] == [3, 5]
     assert swings([5, 9, 9, 2, 2, 2, 4]).run[[3, 6]].tolist() == [-2, 3]
     assert extrema([5, 9, 9, 2, 2, 2, 4]) == [2, 9, 5]
 
 
 def test_a_run_longer_than_the_memory_ends_at_the_oldest_bar_remembered():
-    assert extrema(list(range(MEMORY + 50))) == [50] * 3
+    values = list(range(MEMORY + 50))
+    assert extrema(values) == [50] * 3
+    assert ages_and_troughs(values, 2) == [(MEMORY - 1, True), (MEMORY - 1, False)]
+    trace, oldest = traced(values)
+    assert module._price_at(trace, chain(values, 1)[0], 2, 1, oldest) == 1
 
 
 VALUES = [9, 8, 7, 1, 5, 6, 7, 8, 7, 6, 5, 2, 3, 4]
